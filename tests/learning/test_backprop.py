@@ -31,6 +31,17 @@ def test_the_first_step_follows_the_numeric_gradient(kind, hidden, rule):
     np.testing.assert_allclose((before - layers.weights) * ROWS, expected, atol=1e-5)
 
 
+def test_first_weights_give_net_inputs_of_variance_one_around_small_biases():
+    rng = np.random.default_rng(0)
+    inputs = rng.normal(size=(ROWS, 301)).astype(np.float32)
+    network = Layers(inputs, OutputUnits(TARGETS["numbers"]), [501], rng).network()
+    layer = network.hidden[0]
+    assert (inputs @ layer.weights).var() == pytest.approx(1, rel=0.1)
+    assert abs(layer.weights.mean()) < 1e-3
+    assert [layer.bias.min(), layer.bias.max()] == pytest.approx([-1, 1], abs=0.03)
+    assert np.abs(network.output.weights).max() == pytest.approx(0.5 / 502**0.5, rel=0.03)
+
+
 def test_blocks_of_rows_add_up_to_the_same_step(monkeypatch):
     whole = train("off", max_epochs=3)[0].weights
     monkeypatch.setattr(backprop, "BLOCK_ROWS", 5)

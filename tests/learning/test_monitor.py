@@ -1,17 +1,16 @@
 import numpy as np
+import pytest
 
 from spanfit.learning.least_squares import with_bias
-from spanfit.learning.monitor import goals_of, solve_paper, solve_relaxed
+from spanfit.learning.monitor import desired_of, goals_of, solve_paper, solve_relaxed
 from spanfit.learning.problem import Targets, Task
 
 
 def test_goals_are_plus_and_minus_rho():
     classes = Targets(Task.CLASSIFICATION, np.array([2, 0]), 3)
     labels = Targets(Task.MULTILABEL, np.array([[1.0, 0.0]]), 2)
-    numbers = Targets(Task.REGRESSION, np.array([[0.5]]), 1)
-    assert goals_of(classes, 4).tolist() == [[-4, -4, 4], [4, -4, -4]]
-    assert goals_of(labels, 4).tolist() == [[4, -4]]
-    assert goals_of(numbers, 4).tolist() == [[0.5]]
+    assert goals_of(desired_of(classes), 4).tolist() == [[-4, -4, 4], [4, -4, -4]]
+    assert goals_of(desired_of(labels), 4).tolist() == [[4, -4]]
 
 
 def test_goals_within_the_span_are_met_even_with_dependent_columns():
@@ -19,6 +18,30 @@ def test_goals_within_the_span_are_met_even_with_dependent_columns():
     design = np.repeat(rng.normal(size=(30, 4)), 2, axis=1)
     goals = design @ rng.normal(size=(8, 2))
     np.testing.assert_allclose(design @ solve_paper(design, goals), goals, atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("difference", "size", "precision"),
+    [
+        (1, 1, np.float32),
+        (1e-3, 1, np.float64),
+        (1e-3, 1e3, np.float64),
+        (0, 1, np.float64),
+        (1, 1e25, np.float64),
+    ],
+)
+@pytest.mark.parametrize("wide", [False, True])
+@pytest.mark.filterwarnings("ignore:overflow")
+def test_single_precision_is_used_only_where_it_is_enough(difference, size, precision, wide):
+    """The last column differs from the first by little, or its squares overflow."""
+    rng = np.random.default_rng(0)
+    design = rng.normal(size=(40, 5))
+    design[:, -1] = size * (design[:, 0] + difference * design[:, -1])
+    design = (design.T if wide else design).astype(np.float32)
+    goals = design @ rng.normal(size=(design.shape[1], 2)).astype(np.float32)
+    weights = solve_paper(design, goals)
+    assert weights.dtype == precision
+    np.testing.assert_allclose(design @ weights, goals, atol=1e-5 * np.abs(goals).max())
 
 
 def test_relaxed_separates_what_least_squares_does_not():

@@ -1,6 +1,7 @@
 """Back-propagation through tanh layers. Backprop and Quickprop differ only in their step rule."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
@@ -22,30 +23,34 @@ class Layers:
     ) -> None:
         self.units, self.inputs = units, signals_of(inputs)
         shapes = [(a + 1, b) for a, b in pairwise([inputs.shape[1], *hidden, len(units)])]
-        self.weights = rng.random(sum(a * b for a, b in shapes), np.float32) - np.float32(0.5)
-        self.gradient = np.empty_like(self.weights)
-        self._layers, self._slopes = _views(self.weights, shapes), _views(self.gradient, shapes)
-        for layer in self._layers[:-1]:  # net inputs of variance 1, around biases within +-1
-            layer[:-1] *= (12 / max(len(layer) - 1, 1)) ** 0.5
-            layer[-1] *= 2
-        self._layers[-1] *= len(self._layers[-1]) ** -0.5
+        self.weights, self._layers = _random_layers(shapes, rng)
         self.decay = 0.0  # half this times each squared weight is added to an epoch's error
         self._whole_pass: list[Matrix] | None = None
+        self._whole_outputs: Matrix | None = None
+
+    @cached_property
+    def gradient(self) -> Matrix:
+        return np.empty_like(self.weights)
+
+    @cached_property
+    def _slopes(self) -> list[Matrix]:
+        return _views(self.gradient, [layer.shape for layer in self._layers])
 
     def forward(self, inputs: Matrix) -> list[Matrix]:
-        """What feeds each layer, and then the outputs."""
+        """What feeds each layer."""
         signals = [inputs]
         for layer in self._layers[:-1]:
             signal = np.empty((layer.shape[1] + 1, inputs.shape[1]), layer.dtype)
-            np.tanh(np.dot(layer.T, signals[-1], out=signal[:-1]), out=signal[:-1])
+            net = layer.T.dot(signals[-1], out=signal[:-1])
+            np.tanh(net, out=net)
             signal[-1] = 1
             signals.append(signal)
-        return [*signals, self.units.respond(self._layers[-1], signals[-1])]
+        return signals
 
-    def backward(self, signals: list[Matrix], desired: Matrix) -> None:
+    def backward(self, signals: list[Matrix], outputs: Matrix, desired: Matrix) -> None:
         """Sets `gradient` to that of half the summed squared error, plus these rows' decay."""
         decay = self.decay * desired.shape[1] / self.inputs.shape[1]
-        deltas = self.units.deltas(signals[-1], signals[-1] - desired)
+        deltas = self.units.deltas(outputs, outputs - desired)
         for depth in reversed(range(len(self._layers))):
             np.dot(signals[depth], deltas.T, out=self._slopes[depth])
             if decay:  # biases are spared
@@ -61,16 +66,15 @@ class Layers:
         else:
             order = rng.permutation(rows)
             for batch in (order[start::batches] for start in range(batches)):
-                inputs = self.inputs.T.take(batch, axis=0).T
-                self.backward(self.forward(inputs), desired.take(batch, axis=1))
+                self._propagate(self.inputs.T.take(batch, axis=0).T, desired.take(batch, axis=1))
                 step.update(self.weights, self.gradient, len(batch))
-        self._whole_pass = None
+        self._whole_pass = self._whole_outputs = None
 
     def features(self) -> Matrix:
-        return self._signals()[-2]
+        return self._signals()[-1]
 
     def errors(self) -> Matrix:
-        return self._signals()[-1] - self.units.desired
+        return self._outputs() - self.units.desired
 
     def network(self, output: Matrix | None = None) -> LayeredNetwork:
         hidden = tuple(Layer.from_matrix(layer, "tanh") for layer in self._layers[:-1])
@@ -78,15 +82,19 @@ class Layers:
             hidden, self.units.layer(self._layers[-1] if output is None else output)
         )
 
+    def _propagate(self, inputs: Matrix, desired: Matrix) -> None:
+        signals = self.forward(inputs)
+        self.backward(signals, self.units.respond(self._layers[-1], signals[-1]), desired)
+
     def _whole_gradient(self) -> Matrix:
         desired = self.units.desired
         if self.inputs.shape[1] <= BLOCK_ROWS:
-            self.backward(self._signals(), desired)
+            self.backward(self._signals(), self._outputs(), desired)
             return self.gradient
         total = np.zeros_like(self.gradient)
         for start in range(0, self.inputs.shape[1], BLOCK_ROWS):
             block = slice(start, start + BLOCK_ROWS)
-            self.backward(self.forward(self.inputs[:, block]), desired[:, block])
+            self._propagate(self.inputs[:, block], desired[:, block])
             total += self.gradient
         return total
 
@@ -95,6 +103,27 @@ class Layers:
         if self._whole_pass is None:
             self._whole_pass = self.forward(self.inputs)
         return self._whole_pass
+
+    def _outputs(self) -> Matrix:
+        if self._whole_outputs is None:
+            self._whole_outputs = self.units.respond(self._layers[-1], self.features())
+        return self._whole_outputs
+
+
+def _random_layers(
+    shapes: list[tuple[int, int]], rng: np.random.Generator
+) -> tuple[Matrix, list[Matrix]]:
+    """Flat weights, and a view for each layer. Sixteen random bits a weight are plenty."""
+    count = sum(rows * columns for rows, columns in shapes)
+    draws = rng.bit_generator.random_raw(count // 4 + 1).view(np.int16)  # within +-2**15
+    weights = draws[:count].astype(np.float32)
+    *hidden, output = layers = _views(weights, shapes)
+    for layer in hidden:  # net inputs of variance 1, around biases within +-1
+        incoming, bias = layer[:-1], layer[-1]
+        incoming *= (3 / max(len(incoming), 1)) ** 0.5 / 2**15
+        bias /= 2**15
+    output *= len(output) ** -0.5 / 2**16
+    return weights, layers
 
 
 def _views(flat: Matrix, shapes: list[tuple[int, int]]) -> list[Matrix]:

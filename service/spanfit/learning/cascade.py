@@ -6,10 +6,11 @@ import numpy as np
 
 from spanfit.learning.cascade_network import CascadeNetwork
 from spanfit.learning.layered import Layer
-from spanfit.learning.output_units import OutputUnits, mean_square, meets_criterion
+from spanfit.learning.output_units import OutputUnits, meets_criterion
 from spanfit.learning.problem import Matrix, Progress
 from spanfit.learning.steps import Quickprop, diverged
 from spanfit.learning.stopping import Criterion, Outcome, StoppingRule
+from spanfit.learning.summaries import mean_square
 
 MAX_GROWTH = 2.0
 PATIENCE = 8

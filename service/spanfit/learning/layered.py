@@ -54,7 +54,8 @@ class Layer:
     @classmethod
     def from_matrix(cls, matrix: Matrix, activation: Activation) -> Self:
         """From (inputs + 1) x units, bias last. The layer keeps a copy."""
-        return cls(matrix[:-1].copy(), matrix[-1].copy(), activation)
+        matrix = matrix.copy()
+        return cls(matrix[:-1], matrix[-1], activation)
 
     def apply(self, inputs: Matrix) -> Matrix:
         net: Matrix = np.dot(inputs, self.weights)

@@ -4,12 +4,19 @@ scipy is imported on first use, because processes that only predict never solve.
 """
 
 from collections.abc import Callable
+from functools import cache
+from typing import Any
 
 import numpy as np
 
 from spanfit.learning.problem import Matrix, TrainingError
+from spanfit.learning.summaries import smallest
 
 Solver = Callable[[Matrix], Matrix]
+
+# The sine of the angle between a column and those before it. In single precision a solution is off
+# by about 1e-6 over its square.
+LEAST_SINE = 0.01
 
 
 def with_bias(features: Matrix) -> Matrix:
@@ -20,25 +27,38 @@ def with_bias(features: Matrix) -> Matrix:
 
 
 def factor_gram(gram: Matrix, ridge: float) -> Solver:
-    """Solves (gram + ridge I) X = B for any B, by Cholesky's method. Overwrites `gram`."""
-    from scipy.linalg.lapack import dpotrf, dpotrs
+    """Solves (gram + ridge I) X = B for any B, by Cholesky's method. Overwrites `gram`.
 
-    gram.flat[:: len(gram) + 1] += ridge
+    It works in the precision of `gram`, and refuses if that is too little.
+    """
+    potrf, trtrs = _cholesky_in(gram.dtype)
+    if ridge:
+        gram.flat[:: len(gram) + 1] += ridge
+    lengths = np.sqrt(gram.diagonal())
     # The transpose is the same matrix, in the order that LAPACK takes without a copy.
-    factor, failure = dpotrf(gram.T, lower=True, clean=False, overwrite_a=True)
-    if failure:
+    factor, failure = potrf(gram.T, lower=True, clean=False, overwrite_a=True)
+    single = gram.dtype == np.float32
+    if failure or (single and not smallest(factor.diagonal() / lengths) > LEAST_SINE):
         raise TrainingError("The output layer cannot be solved: scale the inputs, and try again.")
-    return lambda right: dpotrs(factor, right, lower=True)[0]
+    # For one right-hand side, two triangular solves are quicker than potrs.
+    return lambda right: trtrs(factor, trtrs(factor, right, lower=True)[0], lower=True, trans=1)[0]
+
+
+@cache
+def _cholesky_in(precision: np.dtype[Any]) -> Any:
+    from scipy.linalg import get_lapack_funcs
+
+    return get_lapack_funcs(("potrf", "trtrs"), dtype=precision)
 
 
 def ridge_solver(design: Matrix, ridge: float) -> Solver:
     """W = (A'A + ridge I)^-1 A'D for any D, or A'(AA' + ridge I)^-1 D when that is less work."""
     rows, columns = design.shape
     if rows < columns:
-        by_rows = factor_gram(design @ design.T, ridge)
-        return lambda goals: design.T @ by_rows(goals)
-    by_columns = factor_gram(design.T @ design, ridge)
-    return lambda goals: by_columns(design.T @ goals)
+        by_rows = factor_gram(design.dot(design.T), ridge)
+        return lambda goals: design.T.dot(by_rows(goals))
+    by_columns = factor_gram(design.T.dot(design), ridge)
+    return lambda goals: by_columns(design.T.dot(goals))
 
 
 def solve_ridge(design: Matrix, goals: Matrix, ridge: float) -> Matrix:

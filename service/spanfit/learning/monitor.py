@@ -7,7 +7,8 @@
 import numpy as np
 
 from spanfit.learning.least_squares import Solver, ridge_solver
-from spanfit.learning.problem import Matrix, Targets, Task
+from spanfit.learning.problem import Matrix, Targets, Task, TrainingError
+from spanfit.learning.summaries import smallest
 
 RELAXED_PASSES = 40
 MOMENTUM = 0.95
@@ -22,15 +23,15 @@ def desired_of(targets: Targets) -> Matrix:
     return values.astype(np.float64)
 
 
-def goals_of(targets: Targets, rho: float = 1.0) -> Matrix:
-    """Equation 2: +rho for a one and -rho for a zero. Regression targets stand as they are."""
-    desired = desired_of(targets)
-    return desired if targets.task is Task.REGRESSION else 2 * rho * desired - rho
+def goals_of(desired: Matrix, rho: float = 1.0) -> Matrix:
+    """Equation 2, for binary outputs: +rho for a one and -rho for a zero."""
+    return 2 * rho * desired - rho
 
 
 def solve_paper(design: Matrix, goals: Matrix) -> Matrix:
     """Equation 3, by least squares."""
-    return _solver(design)(goals)
+    _, solve = _factorised(design)
+    return solve(goals)
 
 
 def solve_relaxed(design: Matrix, goals: Matrix, enough: float) -> Matrix:
@@ -41,19 +42,27 @@ def solve_relaxed(design: Matrix, goals: Matrix, enough: float) -> Matrix:
     momentum). That lack tends to zero whenever a plane separates the patterns, and one
     factorisation serves every pass and every output.
     """
-    solve = _solver(design)
-    paper = solve(goals)
-    weights, step = paper, np.zeros_like(paper)
+    design, solve = _factorised(design)
+    weights = paper = solve(goals)
+    step = None
     for _ in range(RELAXED_PASSES):
-        reach = np.dot(design, weights) / goals
-        if reach.min() > enough:
+        reach = design.dot(weights) / goals
+        if smallest(reach) > enough:
             return weights
-        step = MOMENTUM * step + OVERSHOOT * solve(np.maximum(1 - reach, 0) * goals)
+        push = OVERSHOOT * solve(np.maximum(1 - reach, 0) * goals)
+        step = push if step is None else push + MOMENTUM * step
         weights = weights + step
     return paper
 
 
-def _solver(design: Matrix) -> Solver:
-    """With just enough ridge for dependent columns. More would keep XOR from its one epoch."""
-    cells = design.ravel(order="K")
-    return ridge_solver(design, 1e-12 * float(np.dot(cells, cells)))
+def _factorised(design: Matrix) -> tuple[Matrix, Solver]:
+    """The design in a precision that is enough for it, and its solver.
+
+    Columns that all but depend on each other need double precision, and a trace of ridge. More
+    ridge would keep XOR from its one epoch.
+    """
+    try:
+        return design, ridge_solver(design, 0)
+    except TrainingError:
+        design = design.astype(np.float64)
+        return design, ridge_solver(design, 1e-12 * float(np.linalg.norm(design)) ** 2)

@@ -6,11 +6,13 @@ Trainers hold signals as units x rows, and weights as (inputs + 1) x units with 
 import numpy as np
 
 from spanfit.learning.layered import OUTPUT_ACTIVATION, Layer, sigmoid
-from spanfit.learning.monitor import goals_of
+from spanfit.learning.monitor import desired_of
 from spanfit.learning.problem import Matrix, Targets, Task
+from spanfit.learning.summaries import largest
 
 TOLERANCE = 0.4  # the 40-20-40 criterion: above 0.6 is a one, and below 0.4 a zero
 FLAT_SPOT = 0.1  # Fahlman adds it to the sigmoid's slope, so that a saturated unit still learns
+EITHER_CLASS = np.array([[-0.5, 0.5]], np.float32)  # their softmax is the one unit's sigmoid
 
 
 class OutputUnits:
@@ -18,15 +20,14 @@ class OutputUnits:
         self.linear = targets.task is Task.REGRESSION
         self._task, self._flat_spot = targets.task, flat_spot
         self._two_classes = targets.task is Task.CLASSIFICATION and targets.outputs == 2
-        self.goals = goals_of(targets)[:, int(self._two_classes) :]  # two classes share one unit
-        desired = self.goals if self.linear else self.goals > 0
-        self.desired: Matrix = np.ascontiguousarray(desired.T, np.float32)
+        desired = targets.values[None] if self._two_classes else desired_of(targets).T
+        self.desired: Matrix = desired.astype(np.float32, order="C")  # two classes share one unit
 
     def __len__(self) -> int:
         return len(self.desired)
 
     def respond(self, weights: Matrix, features: Matrix) -> Matrix:
-        net: Matrix = np.dot(weights.T, features)
+        net: Matrix = weights.T.dot(features)
         return net if self.linear else sigmoid(net)
 
     def deltas(self, outputs: Matrix, errors: Matrix) -> Matrix:
@@ -38,20 +39,16 @@ class OutputUnits:
     def layer(self, weights: Matrix) -> Layer:
         """These weights as a served network holds them, with a probability for every class."""
         if self._two_classes:
-            weights = weights * np.array([-0.5, 0.5], weights.dtype)
+            weights = weights.dot(EITHER_CLASS)
         return Layer.from_matrix(weights, OUTPUT_ACTIVATION[self._task])
 
 
 def meets_criterion(errors: Matrix) -> bool:
-    return bool(np.abs(errors).max() < TOLERANCE)
-
-
-def mean_square(errors: Matrix) -> float:
-    return float(np.vdot(errors, errors)) / errors.size
+    return largest(np.abs(errors)) < TOLERANCE
 
 
 def signals_of(inputs: Matrix) -> Matrix:
     """(inputs + 1) x rows, with ones last. Stored row by row, to be cheap to sample."""
-    signals = np.ones((len(inputs), inputs.shape[1] + 1), np.float32)
-    signals[:, :-1] = inputs
+    signals = np.empty((len(inputs), inputs.shape[1] + 1), np.float32)
+    signals[:, :-1], signals[:, -1] = inputs, 1
     return signals.T

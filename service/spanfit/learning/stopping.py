@@ -6,10 +6,11 @@ from typing import Literal, Protocol
 
 import numpy as np
 
-from spanfit.learning.monitor import solve_paper, solve_relaxed
+from spanfit.learning.monitor import goals_of, solve_paper, solve_relaxed
 from spanfit.learning.network import SolvableNetwork
-from spanfit.learning.output_units import TOLERANCE, OutputUnits, mean_square, meets_criterion
+from spanfit.learning.output_units import TOLERANCE, OutputUnits, meets_criterion
 from spanfit.learning.problem import Check, Matrix, TrainingError
+from spanfit.learning.summaries import mean_square
 
 Monitor = Literal["off", "paper", "relaxed"]
 StoppedBy = Literal["monitor", "criterion", "validation", "budget"]
@@ -94,17 +95,16 @@ class Criterion(StoppingRule):
         return bool(wrong <= MISTAKES_PER_WEIGHT * columns)
 
     def review(self, learner: Learner, epoch: int, *, solve: bool) -> bool:
-        errors, monitor_loss = learner.errors(), None
-        if meets_criterion(errors):
-            self._outcome = Outcome(learner.network(), "criterion", [])
-        elif solve and self.monitor != "off":
-            weights, solved_errors = self._solve(learner)
-            monitor_loss = mean_square(solved_errors)
-            if meets_criterion(solved_errors):
-                self._outcome = Outcome(learner.network(weights), "monitor", [])
-        self.history.append(Check(epoch, mean_square(errors), monitor_loss))
+        solve = solve and self.monitor != "off"
+        trainer_loss = monitor_loss = None
+        if epoch > 1 or not solve:  # an output layer that was never trained is no rival to a solve
+            trainer_loss = self._consider(learner, None, learner.errors())
+        if solve and not self._outcome:
+            monitor_loss = self._consider(learner, *self._solve(learner))
+        self.history.append(Check(epoch, trainer_loss, monitor_loss))
         return self._outcome is not None
 
+    @np.errstate(over="ignore", invalid="ignore")  # the solve then turns to double precision
     def solve_once(self, learner: Learner) -> Outcome:
         weights, errors = self._solve(learner)
         self.history.append(Check(0, None, mean_square(errors)))
@@ -116,18 +116,24 @@ class Criterion(StoppingRule):
             return self._outcome
         return Outcome(learner.network(), "budget", [_unmet(learner.errors(), f"Raise `{budget}`")])
 
+    def _consider(self, learner: Learner, solved: Matrix | None, errors: Matrix) -> float:
+        if meets_criterion(errors):
+            stopped_by: StoppedBy = "criterion" if solved is None else "monitor"
+            self._outcome = Outcome(learner.network(solved), stopped_by, [])
+        return mean_square(errors)
+
     def _solve(self, learner: Learner) -> tuple[Matrix, Matrix]:
         """The monitor's weights, and their errors in the precision that they will be served in."""
         features, units = learner.features(), learner.units
-        design = features.T.astype(np.float64)
+        design, desired = features.T, units.desired.T
         if units.linear:
-            weights = solve_paper(design, units.goals)
+            weights = solve_paper(design, desired)
         elif self.monitor == "paper":
-            weights = solve_paper(design, self._rho * units.goals)
+            weights = solve_paper(design, goals_of(desired, self._rho))
         else:
             enough = 1.05 * LEAST_NET_INPUT / self._rho  # with room for rounding
-            weights = solve_relaxed(design, self._rho * units.goals, enough)
-        weights = weights.astype(features.dtype)
+            weights = solve_relaxed(design, goals_of(desired, self._rho), enough)
+        weights = weights.astype(features.dtype, copy=False)
         return weights, units.respond(weights, features) - units.desired
 
 

@@ -10,9 +10,9 @@ from spanfit.learning.least_squares import choose_ridge, solve_ridge, with_bias
 from spanfit.learning.monitor import desired_of, goals_of
 from spanfit.learning.network import SolvableNetwork
 from spanfit.learning.output_layer import solve_output
-from spanfit.learning.output_units import mean_square
 from spanfit.learning.problem import Check, Matrix, Targets, Task
 from spanfit.learning.stopping import Criterion, Learner, Monitor, Outcome, StoppedBy, StoppingRule
+from spanfit.learning.summaries import mean_square
 
 MOST_ROWS = 4000
 FEWEST_ROWS = 50  # a smaller table can spare none, and is judged on its training rows
@@ -153,7 +153,8 @@ def _sampled(rows: int) -> str:
 
 def _solve_calibrated(features: Matrix, targets: Targets) -> Matrix:
     """The paper's least squares with a ridge, then a map from its scores to probabilities."""
-    design, goals = with_bias(features), goals_of(targets)
+    design, desired = with_bias(features), desired_of(targets)
+    goals = desired if targets.task is Task.REGRESSION else goals_of(desired)
     ridge, left_out = choose_ridge(design, goals)
     weights = solve_ridge(design, goals, ridge)
     if targets.task is Task.REGRESSION:
