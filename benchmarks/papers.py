@@ -27,7 +27,10 @@ SECTIONS = {
     "accuracy": ("Test accuracy with 12 hidden units", lambda args: monitor.accuracy(args.data)),
     "generalising": ("Rows answered, rows right", lambda args: corners.generalising(args.data)),
     "building": ("Building corner networks", lambda args: corners.building()),
-    "predicting": ("CC4 against brute-force neighbours", lambda args: corners.predicting()),
+    "predicting": (
+        "CC4 against brute-force neighbours",
+        lambda args: corners.predicting(args.data),
+    ),
 }
 
 

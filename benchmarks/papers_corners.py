@@ -3,19 +3,23 @@
 import time
 import timeit
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from statistics import median
 
 import numpy as np
-from sklearn.neighbors import KNeighborsClassifier
+from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 
 from benchmarks.papers_problems import read
+from spanfit.learning import packed
 from spanfit.learning.problem import Targets, Task
 from spanfit.modeling.algorithm import Algorithm, Fit, Inputs
 from spanfit.modeling.corner_builders import CC1, CC2, CC4
+from spanfit.server.tuning import keep_freed_memory
 
 SEEDS = 5
 REPEATS = 7
+QUERIES = 500
 BUILDERS = {
     "CC2": (CC2, {}),
     "CC1, zeros": (CC1, {"init": "zeros"}),
@@ -30,8 +34,11 @@ def _inputs(numbers: np.ndarray) -> Inputs:
 
 
 def _fit(algorithm: Algorithm, inputs: Inputs, labels: np.ndarray, options: dict, seed=0) -> Fit:
-    """The labels count as named classes, so every row gets a unit: the most work there can be."""
-    targets = Targets(Task.CLASSIFICATION, labels, int(labels.max()) + 1)
+    """Labels count as named classes, so every row gets a unit: the most work there can be."""
+    if labels.ndim == 2:
+        targets = Targets(Task.REGRESSION, labels, labels.shape[1])
+    else:
+        targets = Targets(Task.CLASSIFICATION, labels, int(labels.max()) + 1)
     loaded, rng = algorithm.options().load(options), np.random.default_rng(seed)
     return algorithm.fit(inputs, targets, loaded, rng, lambda done: None)
 
@@ -57,32 +64,48 @@ def building() -> Iterator[dict]:
         yield {"Network": name, "Table": f"{rows:,} x {bits} bits", "Seconds": f"{seconds:.3f}"}
 
 
-def predicting() -> Iterator[dict]:
-    for units, bits in ((2000, 32), (20_000, 64), (10_000, 256)):
-        yield _race(units, bits, queries=500)
+def predicting(data: Path) -> Iterator[dict]:
+    keep_freed_memory()  # as a server does, and for both sides
+    for units, bits in ((500, 16), (2000, 32), (5000, 24), (20_000, 64), (10_000, 256)):
+        yield _race("Two classes", *_majority_table(units + QUERIES, bits))
+    table, _ = _majority_table(20_000 + QUERIES, 64)
+    yield _race("32 classes", table, table[:, :5] @ 2 ** np.arange(5))
+    for units, bits in ((2000, 32), (20_000, 64)):
+        table, _ = _majority_table(units + QUERIES, bits)
+        yield _race("A number", table, table @ np.random.default_rng(0).normal(size=(bits, 1)))
+    yield _race("WAVEFORM", *read(data / "papers/waveform.csv", "class"))
 
 
-def _race(units: int, bits: int, queries: int) -> dict:
-    table, labels = _majority_table(units + queries, bits)
-    fit, asked = _fit(CC4, _inputs(table[:units]), labels[:units], {}), _inputs(table[units:])
-    ours = _seconds(lambda: fit.network.predict(fit.encoder.encode(asked)))
-    peer = KNeighborsClassifier(metric="hamming", algorithm="brute")
-    theirs = min(  # whichever type of array suits it best
-        _peer_seconds(peer, table.astype(kind), labels, units) for kind in (bool, np.float64)
-    )
+def _race(name: str, table: np.ndarray, answers: np.ndarray) -> dict:
+    """The last rows are the queries. scikit-learn gets their bits ready made."""
+    units = len(table) - QUERIES
+    fit = _fit(CC4, _inputs(table[:units]), answers[:units], {})
+    bits = packed.unpack(fit.encoder.encode(_inputs(table)), fit.encoder.width)
+    peers = [_peer(bits.astype(kind), answers, units) for kind in (bool, np.float64)]
+
+    def seconds(rows: slice) -> tuple[float, float]:
+        asked = _inputs(table[rows])
+        ours = _seconds(lambda: fit.network.predict(fit.encoder.encode(asked)))
+        return ours, min(_seconds(partial(peer, rows)) for peer in peers)
+
+    ours, theirs = seconds(slice(units, None))
+    our_one, their_one = seconds(slice(-1, None))
     return {
-        "Units": f"{units:,} x {bits} bits",
-        "CC4, rows/s": f"{queries / ours:,.0f}",
-        "scikit-learn, rows/s": f"{queries / theirs:,.0f}",
-        "Ratio": f"{theirs / ours:.0f}",
+        "Target": name,
+        "Table": f"{units:,} x {fit.encoder.width} bits",
+        "CC4, rows/s": f"{QUERIES / ours:,.0f}",
+        "scikit-learn, rows/s": f"{QUERIES / theirs:,.0f}",
+        "Ratio": f"{theirs / ours:.1f}",
+        "Ratio for one row": f"{their_one / our_one:.1f}",
     }
 
 
-def _peer_seconds(
-    peer: KNeighborsClassifier, table: np.ndarray, labels: np.ndarray, units: int
-) -> float:
-    peer.fit(table[:units], labels[:units])
-    return _seconds(lambda: peer.predict_proba(table[units:]))
+def _peer(bits: np.ndarray, answers: np.ndarray, units: int) -> Callable[[slice], np.ndarray]:
+    numeric = answers.ndim == 2
+    kind = KNeighborsRegressor if numeric else KNeighborsClassifier
+    peer = kind(metric="hamming", algorithm="brute").fit(bits[:units], answers[:units])
+    predict = peer.predict if numeric else peer.predict_proba
+    return lambda rows: predict(bits[rows])
 
 
 def generalising(data: Path) -> Iterator[dict]:

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from spanfit.learning import cc1, corners, packed
+from spanfit.learning import cc1, packed
 from spanfit.learning.cc1 import build_cc1, sweep
 from spanfit.learning.cc2 import build_cc2
 from spanfit.learning.cc4 import build_cc4, choose_radius, trial_rows
@@ -128,9 +128,7 @@ def test_the_margin_holds_even_where_cc2_has_to_take_over(max_passes, unfinished
     assert effort.unfinished == unfinished
 
 
-@pytest.mark.parametrize("many_units", [0, corners.MANY_UNITS])
-def test_cc4_votes_within_its_radius_or_else_among_the_nearest(many_units, monkeypatch):
-    monkeypatch.setattr(corners, "MANY_UNITS", many_units)
+def test_cc4_votes_within_its_radius_or_else_among_the_nearest():
     rng = np.random.default_rng(0)
     inputs, outputs = rng.integers(0, 2, (400, 12)), rng.integers(0, 2, (400, 2))
     network = build_cc4(samples_of(inputs, outputs), radius=1)

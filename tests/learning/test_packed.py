@@ -3,7 +3,7 @@ import pytest
 
 from spanfit.learning import packed
 
-WIDTHS = [1, 63, 64, 65, 300]
+WIDTHS = [1, 63, 64, 65, 192, 256, 300]
 
 
 @pytest.mark.parametrize("width", WIDTHS)
@@ -23,7 +23,7 @@ def test_distinct_rows_keep_the_order_in_which_they_appear(width):
     assert (first.tolist(), which.tolist()) == ([0, 1, 3], [0, 1, 0, 2, 1])
 
 
-@pytest.mark.parametrize("width", [1, 32, 33])
+@pytest.mark.parametrize("width", [1, 8, 9, 48, 49])
 def test_narrowed_rows_are_as_far_apart(width):
     words = packed.pack(np.random.default_rng(0).integers(0, 2, (9, width)))
     narrow = packed.narrowed(words, width)

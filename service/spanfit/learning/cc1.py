@@ -68,7 +68,7 @@ def _leap(weights: Matrix, own: NDArray[np.intp], inputs: Matrix, margin: int) -
     A random start is far below zero, and each such pass only adds the unit's own sample.
     """
     updates = 0
-    for block in packed.blocks(len(weights), len(inputs) // 8):
+    for block in packed.blocks(len(weights), len(inputs)):
         gains, room = inputs[own[block]] @ inputs.T, -margin - weights[block] @ inputs.T
         passes = np.floor((room / gains).min(axis=1, keepdims=True)).clip(0)
         weights[block] += passes * inputs[own[block]]

@@ -4,11 +4,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spanfit.learning import packed
-from spanfit.learning.corners import CornerNetwork, shares, tally, within
+from spanfit.learning.corners import CornerNetwork
 from spanfit.learning.least_squares import with_bias
 from spanfit.learning.monitor import desired_of
 from spanfit.learning.problem import Matrix, Targets, Task
 from spanfit.learning.samples import Samples
+from spanfit.learning.voting import Electorate, shares
 
 TRIAL_ROWS = 1000
 PILOT_ROWS = 25
@@ -35,16 +36,18 @@ def choose_radius(samples: Samples, targets: Targets, rows: NDArray[np.intp]) ->
         return np.inf, 0
     own = samples.corner_of[rows]
     truths = with_bias(desired_of(targets.take(rows)))  # each row's own votes
-    corners, prior = np.asfortranarray(samples.corners), _prior(samples)
+    corners, prior = samples.corners, _prior(samples)
+    electorate = Electorate(corners, samples.votes, samples.width)
+    seats = np.argsort(electorate.order)[own]
     radii = _trial_radii(samples, own[:PILOT_ROWS])
     errors = np.zeros(len(radii))
-    for block in packed.blocks(len(rows), len(corners) // 8):
-        distances = packed.hamming(corners[own[block]], corners)
+    for block in packed.blocks(len(rows), len(corners)):
+        distances = electorate.distances(corners[own[block]])
         alone = samples.votes[own[block], -1] == 1
-        distances[alone, own[block][alone]] = np.iinfo(distances.dtype).max
+        distances[alone, seats[block][alone]] = np.iinfo(distances.dtype).max
         itself = truths[block] * ~alone[:, None]
         for trial, radius in enumerate(radii):
-            totals = tally(within(distances, radius)[0], samples.votes) - itself
+            totals = electorate.poll(distances, radius)[0] - itself
             errors[trial] += np.square(shares(totals, prior) - truths[block, :-1]).sum()
     return float(errors.min()), radii[errors.argmin()]
 

@@ -11,10 +11,7 @@ from spanfit.learning import packed
 from spanfit.learning.network import State
 from spanfit.learning.packed import Words
 from spanfit.learning.problem import Matrix
-
-Mask = NDArray[np.bool_]
-
-MANY_UNITS = 4096  # above this, most units fire for no row of a block, and are worth leaving out
+from spanfit.learning.voting import Electorate, Mask, shares, tally
 
 # How the output layer reads the units that fire:
 #   or     The paper's network: an output is 1 if a unit wired to it fires, and otherwise 0.
@@ -31,32 +28,6 @@ def corner_weights(bits: NDArray[Any], radius: int = 0) -> NDArray[np.int32]:
     """
     ones = bits.astype(np.int32)
     return np.column_stack([2 * ones - 1, radius + 1 - ones.sum(axis=1, dtype=np.int32)])
-
-
-def tally(fired: Mask, votes: Matrix) -> Matrix:
-    if len(votes) > MANY_UNITS:
-        used = np.flatnonzero(fired.any(axis=0))
-        if 8 * len(used) < len(votes):
-            fired, votes = fired.take(used, axis=1), votes.take(used, axis=0)
-    totals: Matrix = np.dot(fired.astype(votes.dtype), votes)
-    return totals
-
-
-def within(distances: NDArray[Any], radius: int) -> tuple[Mask, Mask]:
-    """The units within the radius, or else the nearest; and the rows that had some within it."""
-    fired = distances <= radius
-    matched: Mask = np.logical_or.reduce(fired, axis=1)
-    if not matched.all():
-        far = distances[~matched]
-        fired[~matched] = far == far.min(axis=1, keepdims=True)
-    return fired, matched
-
-
-def shares(totals: Matrix, prior: Matrix) -> Matrix:
-    """Mean outputs, from sums of outputs with their count last."""
-    totals = totals + prior
-    means: Matrix = totals[:, :-1] / totals[:, -1:]
-    return means
 
 
 @dataclass(frozen=True)
@@ -115,17 +86,15 @@ class CornerNetwork:
 
     def _tally_neighbours(self, inputs: Words) -> tuple[Matrix, Mask]:
         totals, matched = np.empty((len(inputs), len(self.prior))), np.empty(len(inputs), bool)
-        rows = packed.narrowed(inputs, self.width)
         for block in packed.blocks(len(inputs), len(self.corners)):
-            distances = packed.hamming(rows[block], self._by_word)
-            fired, matched[block] = within(distances, self.radius)
-            totals[block] = tally(fired, self.votes)
+            distances = self._electorate.distances(inputs[block])
+            totals[block], matched[block] = self._electorate.poll(distances, self.radius)
         return totals, matched
 
     def _tally_learned(self, inputs: Words) -> Matrix:
         weights, thresholds = self._perceptrons
         totals = np.empty((len(inputs), len(self.prior)))
-        for block in packed.blocks(len(inputs), len(self.corners) // 8):
+        for block in packed.blocks(len(inputs), len(self.corners) + self.width):
             fired = packed.unpack(inputs[block], self.width) @ weights > thresholds
             totals[block] = tally(fired, self.votes)
         return totals
@@ -141,8 +110,8 @@ class CornerNetwork:
         return totals
 
     @cached_property
-    def _by_word(self) -> NDArray[Any]:
-        return np.asfortranarray(packed.narrowed(self.corners, self.width))
+    def _electorate(self) -> Electorate:
+        return Electorate(self.corners, self.votes, self.width)
 
     @cached_property
     def _perceptrons(self) -> tuple[Matrix, Matrix]:

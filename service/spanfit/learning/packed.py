@@ -1,6 +1,8 @@
 """Binary vectors packed 64 to a word: corners of the cube, and the distances between them."""
 
 from collections.abc import Iterator
+from functools import reduce
+from operator import iadd
 from typing import Any
 
 import numpy as np
@@ -8,14 +10,16 @@ from numpy.typing import NDArray
 
 Words = NDArray[np.uint64]  # rows x words
 
-PAIRS_PER_BLOCK = 2**17  # so that a block of rows against every unit stays in the CPU's cache
+BLOCK_BYTES = 2**22  # so that the work on a block of rows stays in the CPU's cache
+FEW_BYTES = 6  # numpy counts the bits of many bytes at once, but of one word at a time
 
 
 def pack(bits: NDArray[Any]) -> Words:
     rows, width = bits.shape
-    padded = np.zeros((rows, 64 * max(1, -(-width // 64))), dtype=bool)
+    words = max(1, -(-width // 64))
+    padded = np.zeros((rows, 64 * words), dtype=bool)
     padded[:, :width] = bits
-    return np.packbits(padded, axis=1).view(np.uint64)
+    return np.packbits(padded).view(np.uint64).reshape(rows, words)
 
 
 def unpack(words: Words, width: int) -> NDArray[np.uint8]:
@@ -38,14 +42,16 @@ def distinct(words: Words) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
     return first[order], rank[inverse]
 
 
-def blocks(rows: int, units: int) -> Iterator[slice]:
-    step = max(1, PAIRS_PER_BLOCK // max(units, 1))
+def blocks(rows: int, columns: int) -> Iterator[slice]:
+    """Slices of rows, for work that takes up to eight bytes a cell."""
+    step = max(1, BLOCK_BYTES // 8 // max(columns, 1))
     return (slice(start, start + step) for start in range(0, rows, step))
 
 
 def narrowed(words: Words, width: int) -> NDArray[Any]:
-    """The same rows for `hamming`, which is quicker on half words if they are enough."""
-    return np.ascontiguousarray(words).view(np.uint32)[:, :1] if width <= 32 else words
+    """The same rows for `hamming`, which is quicker on a few bytes than on a whole word."""
+    used = max(1, -(-width // 8))
+    return np.ascontiguousarray(words).view(np.uint8)[:, :used] if used <= FEW_BYTES else words
 
 
 @np.errstate()  # restores the buffer size
@@ -53,8 +59,10 @@ def hamming(rows: Words, corners: Words) -> NDArray[np.unsignedinteger[Any]]:
     """Rows x corners. Fastest when `corners` is in column order."""
     np.setbufsize(256)  # numpy copies rows shorter than its buffer, which triples the time
     words = corners.shape[1]
-    distances: NDArray[np.unsignedinteger[Any]] = np.bitwise_count(rows[:, :1] ^ corners[:, 0])
-    distances = distances.astype(np.min_scalar_type(64 * words), copy=False)
-    for word in range(1, words):
-        distances += np.bitwise_count(rows[:, word, None] ^ corners[:, word])
+    size = np.min_scalar_type(8 * corners.itemsize * words)
+    counts = (
+        np.bitwise_count(rows[:, word, None] ^ corners[:, word]).astype(size, copy=False)
+        for word in range(words)
+    )
+    distances: NDArray[np.unsignedinteger[Any]] = reduce(iadd, counts)
     return distances

@@ -51,7 +51,7 @@ class BitEncoder:
 
     def encode(self, inputs: Inputs) -> Words:
         parts = packed.blocks(max(len(inputs.numbers), 1), self.width)
-        return np.vstack([self._encode(inputs.numbers[part], inputs.codes[part]) for part in parts])
+        return np.concatenate([self._encode(inputs.numbers[at], inputs.codes[at]) for at in parts])
 
     def state(self) -> State:
         return State({"kind": "bits"}, {f.name: getattr(self, f.name) for f in fields(self)})
@@ -64,10 +64,12 @@ class BitEncoder:
     def _encode(self, numbers: NDArray[np.float64], codes: NDArray[np.int32]) -> Words:
         bits = np.zeros((len(numbers), self.width), bool)
         missing = np.isnan(numbers)
-        filled = np.where(missing, self.medians, numbers)
-        bits[:, : len(self.cuts)] = filled.take(self.sources, axis=1) > self.cuts
-        bits[:, len(self.cuts) : self.offsets[0]] = missing[:, self.flagged]
-        bits[np.arange(len(codes))[:, None], codes + self.offsets[:-1]] = True
+        if np.count_nonzero(missing):
+            numbers = np.where(missing, self.medians, numbers)
+            bits[:, len(self.cuts) : self.offsets[0]] = missing[:, self.flagged]
+        bits[:, : len(self.cuts)] = numbers.take(self.sources, axis=1) > self.cuts
+        if codes.size:
+            bits[np.arange(len(codes))[:, None], codes + self.offsets[:-1]] = True
         return packed.pack(bits)
 
 

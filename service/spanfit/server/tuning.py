@@ -23,8 +23,12 @@ def tune_process(open_files: int) -> None:
     # Collections would walk the preloaded modules, and a parsed batch several times over.
     gc.freeze()
     gc.set_threshold(20_000, 2, 2)
+    keep_freed_memory()
+
+
+def keep_freed_memory() -> None:
+    """Giving a batch's buffers back, and faulting them in again, takes half of its time."""
     if platform.libc_ver()[0] == "glibc":
-        # Giving a batch's buffers back, and faulting them in again, took half of its time.
         mallopt = ctypes.CDLL(None).mallopt
         mallopt(_M_MMAP_THRESHOLD, 8 * MEGABYTE)
         mallopt(_M_TRIM_THRESHOLD, 32 * MEGABYTE)
