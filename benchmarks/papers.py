@@ -21,7 +21,6 @@ SECTIONS = {
         "Table 3: cascade-correlation",
         lambda args: monitor.comparison("cascade", args.data),
     ),
-    "floor": ("The least work on SONAR, in microseconds", lambda args: monitor.floor(args.data)),
     "figure": ("Ten epochs", lambda args: boundaries(args.figure)),
     "spirals": ("Two spirals", lambda args: monitor.spirals()),
     "accuracy": ("Test accuracy with 12 hidden units", lambda args: monitor.accuracy(args.data)),

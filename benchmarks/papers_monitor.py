@@ -1,29 +1,27 @@
 """Teng and Wah's Tables 1 to 3: each trainer with and without the monitor, all of them tuned."""
 
-import time
-import timeit
 from collections.abc import Iterator
 from itertools import product
 from pathlib import Path
 from statistics import mean
 
-import numpy as np
-from scipy.linalg.lapack import dpotrf
-
 from benchmarks import papers_problems as problems
-from benchmarks.papers_problems import Problem, Run, Split, run
-from spanfit.learning.backprop import Layers
-from spanfit.learning.output_units import OutputUnits
+from benchmarks.papers_problems import Problem, Run, run
 from spanfit.learning.problem import TrainingError
 
 RUNS = 30
-TUNING_SEEDS = range(100, 105)
+TUNING_SEEDS = range(100, 115)
+LAG = 1.5  # mean runs by which a setting may trail the best before it is dropped
 MAX_EPOCHS = 1000
 MONITORS = ("off", "paper", "relaxed")
-RATES = (6, 10, 3, 1.5, 0.7, 0.3, 15, 25)
+RATES = (4.5, 3, 6, 2, 10, 1.5, 1, 0.7, 0.3, 15, 25)
 GRIDS = {
     "Quickprop": {"learning_rate": RATES, "max_growth": (1.75, 2.25)},
-    "backprop": {"learning_rate": RATES, "momentum": (0.8, 0.9, 0.6), "batch_size": (1000, 64)},
+    "backprop": {
+        "learning_rate": RATES,
+        "momentum": (0.8, 0.9, 0.95, 0.98, 0.6),
+        "batch_size": (1000, 64),
+    },
     "cascade": {"learning_rate": (None, 10, 3, 1, 0.3)},
 }
 SHORT = {
@@ -61,9 +59,11 @@ def comparison(trainer: str, data: Path) -> Iterator[dict]:
     for name, problem, widths in (
         ("XOR", problems.xor(), [3]),
         ("SONAR", problems.sonar(data), [24, 80, 200]),
+        ("SONAR, raw", problems.sonar(data, scale=False), [24, 80, 200]),
         ("WAVEFORM", problems.waveform(data), [24, 80, 200]),
     ):
-        yield from _published(trainer, name)
+        if (trainer, name, "off") in PUBLISHED:
+            yield from _published(trainer, name)
         for shape in [{}] if trainer == "cascade" else [{"hidden": [width]} for width in widths]:
             yield from _measured(trainer, name, problem, {"stop": "40-20-40", **shape})
 
@@ -114,20 +114,20 @@ def _tune(trainer: str, problem: Problem, fixed: dict, first: list[dict]) -> dic
     if fixed["monitor"] == "paper" and trainer != "cascade":
         grid["check_every"] = (None, 8)
     tables = [problem(seed) for seed in TUNING_SEEDS]
-    best, best_ms, epochs = None, float("inf"), MAX_EPOCHS
+    best, record, epochs = None, [], MAX_EPOCHS
     for settings in first + [dict(zip(grid, v, strict=True)) for v in product(*grid.values())]:
         budget = {} if trainer == "cascade" else {"max_epochs": epochs}
-        results = _trial(trainer, tables, {**fixed, **settings, **budget}, best_ms)
+        results = _trial(trainer, tables, {**fixed, **settings, **budget}, record)
         if results:
-            best, best_ms = settings, sum(r.ms for r in results)
-            epochs = min(MAX_EPOCHS, 8 + 5 * sum(r.report.epochs for r in results))
+            best, record = settings, [r.ms for r in results]
+            epochs = min(MAX_EPOCHS, 8 + 5 * max(r.report.epochs for r in results))
             if not any(r.report.steps for r in results):
                 break  # no weight was updated, so only noise could favour other settings
     return best
 
 
-def _trial(trainer: str, tables: list, options: dict, limit_ms: float) -> list[Run] | None:
-    """None once the runs have taken longer than the best so far. A stuck run costs its time."""
+def _trial(trainer: str, tables: list, options: dict, record: list[float]) -> list[Run] | None:
+    """None if the runs cannot beat the `record` times. A stuck run costs its time."""
     results = []
     for seed, table in zip(TUNING_SEEDS, tables, strict=True):
         try:
@@ -135,7 +135,8 @@ def _trial(trainer: str, tables: list, options: dict, limit_ms: float) -> list[R
         except TrainingError:
             return None
         cut_short = not results[-1].met and results[-1].report.epochs < MAX_EPOCHS
-        if cut_short or sum(r.ms for r in results) >= limit_ms:
+        allowed = min(sum(record), sum(record[: len(results)]) + LAG * mean(record or [0]))
+        if cut_short or (record and sum(r.ms for r in results) >= allowed):
             return None
     return results
 
@@ -150,36 +151,6 @@ def _range(values: list[float]) -> tuple[float, float, float]:
 
 def _spread(values: list[int]) -> str:
     return str(values[0]) if len(set(values)) == 1 else "{:.1f} ({}-{})".format(*_range(values))
-
-
-def floor(data: Path) -> Iterator[dict]:
-    """What even a run that passes in epoch 1 must do, in microseconds."""
-    table = problems.sonar(data)(0)
-    for width in (80, 200):
-        yield {"Hidden units": width, **_least_work(table, width)}
-
-
-def _least_work(table: Split, width: int) -> dict:
-    rng = np.random.default_rng(0)
-
-    def set_up() -> Layers:
-        return Layers(table.inputs, OutputUnits(table.targets), [width], rng)
-
-    layers = set_up()
-    features = layers.features().astype(np.float64)
-    wide = features if len(features) <= len(table.inputs) else features.T  # the smaller Gram matrix
-    gram = wide @ wide.T
-    parts = {
-        "Set-up": set_up,
-        "Forward pass": lambda: layers.forward(layers.inputs),
-        "Gram matrix": lambda: wide @ wide.T,
-        "Cholesky": lambda: dpotrf(gram.T, lower=True, clean=False),
-    }
-    times = {
-        name: min(timeit.repeat(part, timer=time.process_time, number=100)) * 1e4
-        for name, part in parts.items()
-    }
-    return {name: round(us) for name, us in {**times, "Sum": sum(times.values())}.items()}
 
 
 def spirals() -> Iterator[dict]:

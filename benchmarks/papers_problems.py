@@ -68,11 +68,11 @@ def xor() -> Problem:
     return lambda seed: table
 
 
-def sonar(data: Path) -> Problem:
+def sonar(data: Path, *, scale: bool = True) -> Problem:
     """Gorman and Sejnowski's own split, 104 rows each way."""
     path = data / "papers/sonar_split.csv"
     train = (pl.read_csv(path)["split"] == "train").to_numpy()
-    table = split(*read(path, "label"), train, ~train)
+    table = split(*read(path, "label"), train, ~train, scale=scale)
     return lambda seed: table
 
 
