@@ -41,6 +41,8 @@ TWINS = {
     "group names": "Who,What,\n" + CLEAN,
     "dashes": CLEAN.replace("Ann", ",-,-\nAnn"),
     "totals": CLEAN + "Total,9.75,12\n",
+    "joined files": CLEAN.replace("Bob", "name,size,café\nBob"),
+    "joined with marks": CLEAN.replace("Cy", '\ufeff"name","size","café"\nCy'),
     "excel hint": "sep=;\n" + CLEAN.replace(",", ";"),
     "trailing columns": CLEAN.replace("\n", ",,\n"),
     "trailing commas in rows": "name,size,café\nAnn Lee,1.5,3,\nBob,-2,4,\nCy,10.25,5,\n",
@@ -78,6 +80,8 @@ def test_a_file_as_people_save_it_equals_its_clean_twin(twin):
         ("f,n\nShell,5\nBP,4\nTotal,30\n", [["Shell", 5], ["BP", 4], ["Total", 30]]),
         ("op,n\nsum,5\nmax,4\nsum,9\n", [["sum", 5], ["max", 4], ["sum", 9]]),
         (",a\nx,1\ny,2\n", [["x", 1], ["y", 2]]),
+        ("a,b\nx,u\na,b\ny,v\n", [["x", "u"], ["y", "v"]]),
+        ("a,b,c,d\nx,u,p,q\na,b,r,s\n", [["x", "u", "p", "q"], ["a", "b", "r", "s"]]),
         ("[id],{b}\n1,2\n", [[1, 2]]),
     ],
 )
@@ -109,6 +113,7 @@ def test_guesses_about_the_layout_are_reported():
     assert "?header=true" in read("1,2\n3,4\n").warnings[0]
     assert "'Report'" in read(TWINS["padded title"]).warnings[0]
     assert "totals" in read(TWINS["totals"]).warnings[0]
+    assert read(TWINS["joined files"]).warnings == ["Skipped rows that repeat the header."]
     assert "?charset=" in read(TWINS["cp1252"]).warnings[0]
     assert read(CLEAN).warnings == []
 
@@ -132,6 +137,7 @@ def test_overrides_settle_the_layout():
         ('a,b\n1,x\n2,"y\n3,z\n4,"w\n', "unclosed_quote", "Line 3 "),
         ('a,b\n1,x\n2,"cut of', "unclosed_quote", "Line 3 "),
         ("t\n\na,b\n" + "1.5,x\n" * 30 + "\noops,y\n", "mixed_column", "Line 35, column 'a'"),
+        ("a,b\n" + "1.5,x\n" * 30 + "a,b\noops,y\n", "mixed_column", "Line 33, column 'a'"),
         (CLEAN.replace("\n", ""), "single_line", "--data-binary"),
         ("a,b\n", "empty_table", "no rows"),
         ("", "empty_table", "no rows"),

@@ -126,6 +126,13 @@ def test_a_sheet_keeps_precision_text_and_dates():
     ]
 
 
+def test_a_sheet_may_repeat_its_header_on_every_page():
+    rows = [["a", "b"], [1.5, "x"], ["a", "b"], [2.5, "y"]]
+    assert records(workbook(data=rows)) == [{"a": 1.5, "b": "x"}, {"a": 2.5, "b": "y"}]
+    assert "repeat the header" in read(workbook(data=rows)).warnings[0]
+    assert "Row 5, column 'a'" in refusal(read, workbook(data=[*rows, ["oops", "z"]])).detail
+
+
 def test_a_stated_decimal_mark_applies_to_text_cells_only():
     body = workbook(data=[["x"], [1.234], ["1.234"]])
     assert records(body, decimal=",") == [{"x": 1.234}, {"x": 1234}]

@@ -34,6 +34,10 @@ from tests.tables.samples import column_file, read, records, refusal, values
         (["01/02/2024", "13/02/2024"], ["2024-02-01", "2024-02-13"]),
         (["1/2/24", "2/13/24"], ["2024-01-02", "2024-02-13"]),
         (["01.02.2024"], ["2024-02-01"]),
+        (["02/01/24", "31/01/24"], ["2024-01-02", "2024-01-31"]),
+        (["01.01.20", "01.12.24"], ["2020-01-01", "2024-12-01"]),
+        (["28/06/05", "03/01/24"], ["2005-06-28", "2024-01-03"]),
+        (["15/06/85", "15/01/24"], ["1985-06-15", "2024-01-15"]),
         (["5 Mar 2024", "March 6, 2024", "07-MAR-24"], ["2024-03-05", "2024-03-06", "2024-03-07"]),
         (["2024-01", "2024-02"], ["2024-01-01", "2024-02-01"]),
         (["1/13/2024 1:05 PM"], ["2024-01-13T13:05:00Z"]),
@@ -65,6 +69,10 @@ def test_cells_keep_their_meaning(cells, expected):
         (["955", "870", "1.360", "1.402", "990"], ",", "ambiguous_number", 4, "?decimal="),
         (["01/02/2024", "03/04/2024"], ",", "ambiguous_date", 2, "?date_format="),
         (["24-01-31", "24-02-15"], ",", "ambiguous_date", 2, "?date_format=%y-%m-%d"),
+        (["24/01/02", "24/01/31"], ",", "ambiguous_date", 2, "?date_format=%y/%m/%d"),
+        (["23.12.30", "24.01.02"], ",", "ambiguous_date", 2, "?date_format=%y.%m.%d"),
+        (["10/01/13", "10/01/31"], ",", "ambiguous_date", 2, "?date_format=%y/%m/%d"),
+        (["24/01/02 9:00", "24/03/25 9:00"], ",", "ambiguous_date", 2, "?date_format=%y/%m/%d"),
         (["13/02/2024", "14/02/2024", "02/15/2024"], ",", "mixed_column", 4, "not a date"),
         (["2024-01-01", "2024-01-02", "2024-02-30"], ",", "mixed_column", 4, "not a date"),
     ],
@@ -86,6 +94,15 @@ def test_overrides_settle_doubt():
     assert values(["1.50", "NA"], text=("v",)) == ["1.50", "NA"]
     assert "'v'" in refusal(values, ["1"], text=("vv",)).detail
     assert refusal(values, ["2024"], date_format="%Q%").code == "invalid_date_format"
+
+
+@pytest.mark.parametrize("mark", "/.-")
+def test_a_year_that_is_said_to_come_first_stays_first(mark):
+    days = [mark.join(day) for day in (["24", "01", "02"], ["24", "01", "31"], ["24", "02", "30"])]
+    columns = read(column_file(days[:2]), date_format=mark.join(["%y", "%m", "%d"])).columns
+    assert values(days[:2], columns) == ["2024-01-02", "2024-01-31"]
+    assert values([f"{days[0]} 10:00"], columns) == ["2024-01-02T10:00:00Z"]
+    assert "is not a date" in refusal(values, days, columns).detail
 
 
 def test_one_column_settles_doubt_in_another():

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from datetime import timedelta
 
 import polars as pl
 
@@ -15,6 +16,8 @@ _EARLIEST, _LATEST = -30_610_224_000_000_000, 253_402_300_800_000_000
 _SHAPES_PER_COLUMN = 12
 _MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _TWO_DIGITS = re.compile(r"\d\d")
+_SHORT_YEAR_LAST = re.compile(r"^%[dm]([-/.])%[dm]\1%y")
+_DECADE = timedelta(days=3653)
 _YEAR = r"(?P<year>\d{4}|\d\d)"
 _TIME = (
     r"(?:(?P<gap>T|,? )\d\d?:\d\d(?P<seconds>:\d\d(?:\.\d+)?)?(?P<half> ?[AP]M)?"
@@ -92,8 +95,13 @@ def parse_dates(cells: pl.Series, expected: str, order: bool | None) -> tuple[pl
         if (row := first_unread(unread, values)) is None:
             break
         if formats := formats_of(unread[row]):
+            if expected.startswith("%y") and _SHORT_YEAR_LAST.match(formats[0]):
+                formats = [_with_year_first(formats[0])]
             chosen = formats[0] if len(formats) == 1 else _choose(unread, row, formats, order)
-            values = values.fill_null(_parse(unread, chosen))
+            found = _parse(unread, chosen)
+            if order is None:
+                _check_year_is_last(unread, row, chosen, found)
+            values = values.fill_null(found)
             if len(formats) > 1:
                 order, remembered = day_first(chosen), chosen
             remembered = remembered or chosen
@@ -110,14 +118,35 @@ def _choose(cells: pl.Series, row: int, formats: Sequence[str], order: bool | No
         if days_first or days_second:  # 24-01-31 may still have its year first
             other = chosen.replace("%d-%m-%y", "%y-%m-%d")
         if other != chosen and 0 < _parse(cells, chosen).count() <= _parse(cells, other).count():
-            raise CellError(
-                row,
-                cells[row],
-                f"can be read as two dates. Pass ?date_format={chosen[:8]} or "
-                f"?date_format={other[:8]} to say which.",
-                "ambiguous_date",
-            )
+            raise _either(row, cells[row], chosen, other)
     return formats[0] if order else formats[1]
+
+
+def _check_year_is_last(cells: pl.Series, row: int, chosen: str, found: pl.Series) -> None:
+    """Taken for years, the days of 24/01/02 to 24/01/31 would scatter one month over decades."""
+    other = _with_year_first(chosen)
+    if other != chosen and found.count() and _span(found) > _DECADE:
+        rival = _parse(cells, other)
+        if rival.count() >= found.count() and _span(rival) < _span(found):
+            raise _either(row, cells[row], chosen, other)
+
+
+def _with_year_first(date_format: str) -> str:
+    return _SHORT_YEAR_LAST.sub(r"%y\1%m\1%d", date_format)
+
+
+def _span(times: pl.Series) -> timedelta:
+    return times.max() - times.min()  # type: ignore[operator, return-value]
+
+
+def _either(row: int, cell: str, chosen: str, other: str) -> CellError:
+    return CellError(
+        row,
+        cell,
+        f"can be read as two dates. Pass ?date_format={chosen[:8]} or ?date_format={other[:8]} "
+        "to say which.",
+        "ambiguous_date",
+    )
 
 
 def _parse(cells: pl.Series, date_format: str) -> pl.Series:

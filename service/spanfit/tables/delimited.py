@@ -87,6 +87,8 @@ class _Body:
 
     def _kept(self, rows: Iterable[Record]) -> Iterator[Record]:
         for record in rows:
+            if self.layout.skips(record[1]):
+                continue
             if len(self.layout.names) == 1 or is_filled(record):
                 yield record
             elif _SKIPPED_EMPTY not in self.layout.warnings:
@@ -103,7 +105,7 @@ class _Body:
             if (frame := regular_block(data[offset:end], self.dialect, width)) is None:
                 break
             offset = end
-            yield (kept := without_blank_rows(frame))
+            yield self.layout.without_headers(kept := without_blank_rows(frame))
             if kept.height < frame.height:
                 self.layout.warnings.append(_SKIPPED_EMPTY)
         else:

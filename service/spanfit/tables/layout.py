@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, zip_longest
 from math import isclose
 from statistics import median
 
@@ -21,6 +21,8 @@ HEAD_ROWS = 100  # enough to see the layout
 _TITLE_ROWS = 30
 _NUMBER = re.compile(r"[-+$€£]*[.,]?\d+(?:[.,' ]\d+)*\.?(?:[eE][-+]?\d+)?(?: ?[%€])?")
 _TOTAL = re.compile(r"(?:grand )?totals?:?|sum:?", re.IGNORECASE)
+_AROUND_NAME = ' "\ufeff'  # a joined file's byte-order mark also hides the quotes after it
+_SKIPPED_HEADER = "Skipped rows that repeat the header."
 _POSITIONAL = re.compile(r"c([1-9][0-9]*)")
 
 
@@ -29,10 +31,31 @@ class Layout:
     first_row: int  # of data, as an index into the head
     names: list[str]  # as written, so perhaps empty or repeated
     warnings: list[str]
+    header: Row = ()  # the file's own, which `names` may replace
 
     @property
     def unnamed(self) -> list[int]:
         return [position for position, name in enumerate(self.names) if not name.strip()]
+
+    def skips(self, row: Sequence[str | None]) -> bool:
+        """Whether this is the header again, as where files were joined. If so, it warns."""
+        if len(self.header) < 2 or len(row) < 2 or (row[1] or "") != self.header[1]:
+            return False
+        cells = zip_longest(row, self.header)
+        if any((a or "").strip(_AROUND_NAME) != (b or "").strip(_AROUND_NAME) for a, b in cells):
+            return False
+        if _SKIPPED_HEADER not in self.warnings:
+            self.warnings.append(_SKIPPED_HEADER)
+        return True
+
+    def without_headers(self, frame: pl.DataFrame) -> pl.DataFrame:
+        if len(self.header) < 2 or frame.width < 2:
+            return frame
+        suspects = (frame.to_series(1).fill_null("") == self.header[1]).arg_true()
+        rows = zip(suspects, frame[suspects].iter_rows(), strict=True)
+        if not (skipped := [index for index, row in rows if self.skips(row)]):
+            return frame
+        return frame.filter(~pl.int_range(frame.height, eager=True).is_in(skipped))
 
 
 def find_layout(head: Sequence[Row], options: ReadOptions, expected: Sequence[str]) -> Layout:
@@ -63,7 +86,7 @@ def find_layout(head: Sequence[Row], options: ReadOptions, expected: Sequence[st
     if has_header and head[first_row + 1 :] and set(head[first_row]) - {""} == {"-"}:
         warnings.append("Skipped the row of dashes below the header.")  # units, or a rule
         first_row += 1
-    return Layout(first_row, names, warnings)
+    return Layout(first_row, names, warnings, head[start] if has_header else ())
 
 
 def _row_naming(head: Sequence[Row], names: Sequence[str]) -> int | None:

@@ -48,13 +48,14 @@ def read_workbook(data: bytes, options: ReadOptions, expected: Sequence[str]) ->
         raise no_rows()
     head = [[cell or "" for cell in row] for row in filled.head(HEAD_ROWS).rows()]
     layout = find_layout(head, options, expected)
+    body = layout.without_headers(filled[layout.first_row :])[:, : len(layout.names)]
     warnings += layout.warnings
-    body = filled[layout.first_row :, : len(layout.names)]
 
     def place(row: int) -> str:
-        is_filled = (any(cell and cell.strip() for cell in cells) for cells in sheet.iter_rows())
-        numbers = [number for number, counts in enumerate(is_filled, 1) if counts]
-        return f"Row {numbers[layout.first_row + row]}"
+        rows = enumerate(sheet.iter_rows(), 1)
+        kept = [(n, cells) for n, cells in rows if any(cell and cell.strip() for cell in cells)]
+        numbers = [n for n, cells in kept[layout.first_row :] if not layout.skips(cells)]
+        return f"Row {numbers[row]}"
 
     names = unique_names(layout.names, warnings)
     marks = Marks(options.decimal, "." if mark_seen_in(head) == "." else None)
