@@ -8,6 +8,7 @@ from spanfit.api import shapes
 from spanfit.api.context import actor, db
 from spanfit.api.routing import Blueprint
 from spanfit.api.shapes import A_TIME, PageQuery, like
+from spanfit.modeling.described import whole
 from spanfit.registry import aliases, models
 from spanfit.registry.database import Document
 from spanfit.registry.paging import Page
@@ -40,7 +41,7 @@ class ModelChangesSchema(LabelsSchema):
 
 
 class AliasTargetSchema(Schema):
-    version = shapes.count_field("The version's number.", strict=True, required=True)
+    version = whole("The version's number.", 1, required=True)
     reason = shapes.text_field("For the history.")
 
 

@@ -4,10 +4,10 @@ from typing import Any
 
 from marshmallow import Schema, ValidationError, fields, validate, validates_schema
 
-from spanfit.api import shapes
 from spanfit.api.context import db
 from spanfit.api.routing import Blueprint
 from spanfit.api.shapes import A_JOB, A_TIME, like
+from spanfit.modeling.described import whole
 from spanfit.modeling.spec import RetrainSchema
 from spanfit.registry import schedules
 from spanfit.registry.database import Document
@@ -32,9 +32,7 @@ class PlanSchema(RetrainSchema):
     every = _when("An interval: `30s`, `15m`, `6h` or `1d`.")
     cron = _when("Instead of `every`: minute, hour, day, month and weekday.")
     timezone = _when("The IANA time zone of `cron`.", "UTC")
-    min_new_rows = shapes.count_field(
-        "Skip a tick with fewer new labelled rows.", strict=True, load_default=1
-    )
+    min_new_rows = whole("Skip a tick with fewer new labelled rows.", 1, load_default=1)
     paused = fields.Boolean(load_default=False)
 
     @validates_schema

@@ -11,6 +11,7 @@ from marshmallow import Schema, fields, validate
 
 from spanfit import names
 from spanfit.limits import LARGEST_COUNT
+from spanfit.modeling.described import whole
 
 A_TIME = datetime(2027, 1, 4, 9, 30, tzinfo=UTC)
 A_JOB = "5f0c6a1d0b7e4c39a2d8e4b6c1f37a90"
@@ -93,13 +94,13 @@ def name_field(description: str, **options: Any) -> fields.String:
 
 
 def count_field(description: str, most: int = LARGEST_COUNT, **options: Any) -> fields.Integer:
-    metadata = {"description": description}
-    return fields.Integer(validate=validate.Range(1, most), metadata=metadata, **options)
+    """For a query string, where a number is text."""
+    return whole(description, 1, most, strict=False, **options)
 
 
 def keep_field(what: str) -> fields.Integer:
     description = f"Keep only this many of the newest {what}; null, the default, keeps all."
-    return count_field(description, strict=True, allow_none=True)
+    return whole(description, 1, allow_none=True)
 
 
 def text_field(description: str) -> fields.String:

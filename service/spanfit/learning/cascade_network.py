@@ -28,8 +28,7 @@ class CascadeNetwork:
         return self.output.apply(self.features(inputs))
 
     def with_output(self, weights: Matrix) -> Self:
-        weights = weights.astype(self.output.weights.dtype, copy=False)
-        return replace(self, output=Layer.from_matrix(weights, self.output.activation))
+        return replace(self, output=self.output.with_matrix(weights))
 
     def state(self) -> State:
         tensors = {

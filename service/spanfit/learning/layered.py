@@ -57,6 +57,10 @@ class Layer:
         matrix = matrix.copy()
         return cls(matrix[:-1], matrix[-1], activation)
 
+    def with_matrix(self, matrix: Matrix) -> Self:
+        """Other weights, in this layer's precision."""
+        return self.from_matrix(matrix.astype(self.weights.dtype, copy=False), self.activation)
+
     def apply(self, inputs: Matrix) -> Matrix:
         net: Matrix = np.dot(inputs, self.weights)
         net += self.bias
@@ -77,8 +81,7 @@ class LayeredNetwork:
         return self.output.apply(self.features(inputs))
 
     def with_output(self, weights: Matrix) -> Self:
-        weights = weights.astype(self.output.weights.dtype, copy=False)
-        return replace(self, output=Layer.from_matrix(weights, self.output.activation))
+        return replace(self, output=self.output.with_matrix(weights))
 
     def state(self) -> State:
         layers = (*self.hidden, self.output)

@@ -1,7 +1,7 @@
 """`algorithm: auto`: its options, and its encoder and learner put together."""
 
 import numpy as np
-from marshmallow import Schema, fields, validate
+from marshmallow import Schema
 
 from spanfit import limits
 from spanfit.errors import InvalidError
@@ -11,16 +11,15 @@ from spanfit.learning.problem import Progress, Targets
 from spanfit.modeling.algorithm import Algorithm, Fit, Inputs, Options
 from spanfit.modeling.auto_code import learn_encoder
 from spanfit.modeling.dense import EncodedRows
+from spanfit.modeling.described import choice
 
 CELL_BYTES = 16  # the pipeline holds each feature twice while it sets the holdout apart
 ROW_BYTES = 100  # hashes, targets and orders
 
 
 class AutoOptions(Schema):
-    effort = fields.String(
-        load_default="balanced",
-        validate=validate.OneOf(list(EFFORTS)),
-        metadata={"description": "How much training time to spend on accuracy."},
+    effort = choice(
+        "How much training time to spend on accuracy.", list(EFFORTS), load_default="balanced"
     )
 
 

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from marshmallow import Schema, fields, validate
+from marshmallow import Schema, fields
 
 from spanfit import limits
 from spanfit.errors import InvalidError
@@ -18,6 +18,7 @@ from spanfit.learning.problem import Progress, Report, Targets, Task, TrainingEr
 from spanfit.learning.samples import Samples
 from spanfit.modeling.algorithm import Algorithm, Fit, Inputs, Options
 from spanfit.modeling.bits import BitEncoder, all_binary
+from spanfit.modeling.described import choice, whole
 
 USUAL_BINS = 16
 FEWER_BINS = (8, 4)  # that CC4 tries as well, since they give categories more weight
@@ -28,11 +29,11 @@ GOOD_COVERAGE = 0.95
 
 
 def _bins(description: str) -> fields.Integer:
-    return fields.Integer(
-        strict=True,
+    return whole(
+        f"Quantile bins for each number that is not 0/1. {description}",
+        2,
+        MAX_BINS,
         load_default=None,
-        validate=validate.Range(2, MAX_BINS),
-        metadata={"description": f"Quantile bins for each number that is not 0/1. {description}"},
     )
 
 
@@ -41,26 +42,20 @@ class CC2Options(Schema):
 
 
 class CC1Options(CC2Options):
-    init = fields.String(
+    init = choice(
+        "The perceptrons' first weights. The paper's XOR uses zeros.",
+        ["random", "zeros"],
         load_default="random",
-        validate=validate.OneOf(["random", "zeros"]),
-        metadata={"description": "The perceptrons' first weights. The paper's XOR uses zeros."},
     )
-    margin = fields.Integer(
-        strict=True,
-        load_default=0,
-        validate=validate.Range(0, 100),
-        metadata={"description": "How far each unit's threshold must stay from every sample."},
+    margin = whole(
+        "How far each unit's threshold must stay from every sample.", 0, 100, load_default=0
     )
 
 
 class CC4Options(Schema):
     bins = _bins(f"By default chosen along with the radius, or {USUAL_BINS} if that is given.")
-    radius = fields.Integer(
-        strict=True,
-        load_default=None,
-        validate=validate.Range(0, 100_000),
-        metadata={"description": "Bits that may differ. By default chosen by leave-one-out."},
+    radius = whole(
+        "Bits that may differ. By default chosen by leave-one-out.", 0, 100_000, load_default=None
     )
 
 

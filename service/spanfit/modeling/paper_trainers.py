@@ -20,6 +20,7 @@ from spanfit.learning.stopping import Criterion, Outcome, StoppingRule
 from spanfit.learning.validation import Validation
 from spanfit.modeling.algorithm import Algorithm, Fit, Inputs, Options
 from spanfit.modeling.dense import DenseEncoder
+from spanfit.modeling.described import choice, real, whole
 
 HISTORY_POINTS = 200
 GRACE_STEPS = 60
@@ -27,49 +28,28 @@ GRACE_UNITS = 4
 BATCH_ROWS = 50_000  # Quickprop and cascade read all their rows for each step, so they get a sample
 
 
-def _whole(default: int | None, low: int, high: int, description: str) -> fields.Integer:
-    return fields.Integer(
-        strict=True,
-        load_default=default,
-        validate=validate.Range(low, high),
-        metadata={"description": description},
-    )
-
-
-def _real(default: float | None, bounds: validate.Range, description: str) -> fields.Float:
-    return fields.Float(
-        load_default=default, validate=bounds, metadata={"description": description}
-    )
-
-
-def _choice(choices: list[str], description: str) -> fields.String:
-    return fields.String(
-        load_default=choices[0],
-        validate=validate.OneOf(choices),
-        metadata={"description": description},
-    )
-
-
 class _MonitoredOptions(Schema):
-    monitor = _choice(
-        ["relaxed", "paper", "off"],
+    monitor = choice(
         "How the output layer is solved during training: `paper` by least squares, `relaxed` "
         "without pulling back rows that are already beyond their target.",
+        ["relaxed", "paper", "off"],
+        load_default="relaxed",
     )
-    stop = _choice(
-        ["validation", "40-20-40"],
+    stop = choice(
         "Stop when unseen rows gain no more, or, as in the paper, when every training output is "
         "within 0.4 of its target.",
+        ["validation", "40-20-40"],
+        load_default="validation",
     )
-    rho = _real(
-        5.0,
-        validate.Range(0.5, 100),
+    rho = real(
         "The net input that the monitor asks of a sigmoid output, under `40-20-40`.",
+        validate.Range(0.5, 100),
+        load_default=5.0,
     )
-    learning_rate = _real(
-        None,
-        validate.Range(0, 1e6, min_inclusive=False),
+    learning_rate = real(
         "The step along the mean gradient. By default chosen from the task and the widths.",
+        validate.Range(0, 1e6, min_inclusive=False),
+        load_default=None,
     )
     scale = fields.Boolean(
         load_default=True, metadata={"description": "Standardise numbers; false passes them raw."}
@@ -83,26 +63,35 @@ class _LayeredOptions(_MonitoredOptions):
         validate=validate.Length(max=32),
         metadata={"description": "Hidden layers' widths. With none, a monitor needs one solve."},
     )
-    max_epochs = _whole(1000, 1, 1_000_000, "The most passes over the training rows.")
-    check_every = _whole(
-        None, 1, 1_000_000, "Epochs between the monitor's solves. By default 1, 2, 4, 8 and so on."
+    max_epochs = whole("The most passes over the training rows.", 1, 1_000_000, load_default=1000)
+    check_every = whole(
+        "Epochs between the monitor's solves. By default 1, 2, 4, 8 and so on.",
+        1,
+        1_000_000,
+        load_default=None,
     )
 
 
 class BackpropOptions(_LayeredOptions):
-    momentum = _real(
-        0.9, validate.Range(0, 1, max_inclusive=False), "The share of each step kept in the next."
+    momentum = real(
+        "The share of each step kept in the next.",
+        validate.Range(0, 1, max_inclusive=False),
+        load_default=0.9,
     )
-    batch_size = _whole(128, 1, limits.ROWS, "The most rows behind one update of the weights.")
+    batch_size = whole(
+        "The most rows behind one update of the weights.", 1, limits.ROWS, load_default=128
+    )
 
 
 class QuickpropOptions(_LayeredOptions):
-    max_growth = _real(1.75, validate.Range(1, 10), "How many times its last step a step may be.")
+    max_growth = real(
+        "How many times its last step a step may be.", validate.Range(1, 10), load_default=1.75
+    )
 
 
 class CascadeOptions(_MonitoredOptions):
-    max_hidden = _whole(50, 0, 1000, "The most hidden units to add.")
-    candidates = _whole(8, 1, 256, "Units that compete for each place.")
+    max_hidden = whole("The most hidden units to add.", 0, 1000, load_default=50)
+    candidates = whole("Units that compete for each place.", 1, 256, load_default=8)
 
 
 def train_backprop(

@@ -5,10 +5,10 @@ from typing import Any
 
 from marshmallow import Schema, ValidationError, fields, validate, validates_schema
 
-from spanfit import limits
 from spanfit.errors import InvalidError, near_miss
 from spanfit.learning.problem import Task
 from spanfit.modeling.algorithms import ALGORITHMS, MEMORISERS
+from spanfit.modeling.described import choice, real, whole
 from spanfit.modeling.labels import settled_task
 from spanfit.tables.table import Column, ColumnType
 
@@ -19,20 +19,10 @@ DEFAULT_HOLDOUT = 0.1
 LONGEST_TIME_LIMIT = 7 * 24 * 3600
 
 
-def _count(least: int, description: str, **settings: Any) -> fields.Integer:
-    bounds = validate.Range(least, limits.LARGEST_COUNT)
-    metadata = {"description": description}
-    return fields.Integer(strict=True, validate=bounds, metadata=metadata, **settings)
-
-
-def _choice(choices: Sequence[str], description: str) -> fields.String:
-    return fields.String(validate=validate.OneOf(choices), metadata={"description": description})
-
-
 def _promote() -> fields.String:
-    return _choice(
-        ["if_better", "always", "never"],
+    return choice(
         "When the new version becomes the champion. By default `if_better`: when the gate agrees.",
+        ["if_better", "always", "never"],
     )
 
 
@@ -46,7 +36,7 @@ class SpecSchema(Schema):
     """Loads only what was asked for, so that a retraining can settle the rest afresh."""
 
     dataset = fields.String(required=True, metadata={"description": "The dataset to learn from."})
-    revision = _count(1, "A revision of the dataset. By default the newest.")
+    revision = whole("A revision of the dataset. By default the newest.", 1)
     target = fields.Raw(
         required=True,
         validate=_check_target,
@@ -58,23 +48,21 @@ class SpecSchema(Schema):
             ],
         },
     )
-    task = _choice([task.value for task in Task], "By default inferred from the target.")
+    task = choice("By default inferred from the target.", [task.value for task in Task])
     features = fields.List(
         fields.String(),
         validate=validate.Length(min=1),
         metadata={"description": "The inputs. By default all but identifiers and constants."},
     )
     ignore = fields.List(fields.String(), metadata={"description": "Columns to leave out."})
-    algorithm = _choice(list(ALGORITHMS), "By default `auto`.")
+    algorithm = choice("By default `auto`.", list(ALGORITHMS))
     options = fields.Dict(keys=fields.String(), metadata={"description": "The algorithm's own."})
-    holdout = fields.Float(
-        validate=validate.Range(0, 0.9),
-        metadata={
-            "description": f"The share of rows kept back for metrics and the gate. By default "
-            f"{DEFAULT_HOLDOUT}, or 0 for `cc1`, `cc2` and tables too small to spare rows."
-        },
+    holdout = real(
+        f"The share of rows kept back for metrics and the gate. By default "
+        f"{DEFAULT_HOLDOUT}, or 0 for `cc1`, `cc2` and tables too small to spare rows.",
+        validate.Range(0, 0.9),
     )
-    window = _count(2, "Use only this many of the newest rows.")
+    window = whole("Use only this many of the newest rows.", 2)
     order_by = fields.String(
         metadata={"description": "A time column. It defines the newest rows, which are held out."}
     )
@@ -82,10 +70,10 @@ class SpecSchema(Schema):
         metadata={"description": "An entity column. Its rows stay on one side of the holdout."}
     )
     promote = _promote()
-    seed = _count(0, "The same data, spec and seed give the same weights. By default 0.")
-    time_limit = fields.Float(
-        validate=validate.Range(0, LONGEST_TIME_LIMIT, min_inclusive=False),
-        metadata={"description": f"Seconds until the job fails. By default {DEFAULT_TIME_LIMIT}."},
+    seed = whole("The same data, spec and seed give the same weights. By default 0.", 0)
+    time_limit = real(
+        f"Seconds until the job fails. By default {DEFAULT_TIME_LIMIT}.",
+        validate.Range(0, LONGEST_TIME_LIMIT, min_inclusive=False),
     )
     tags = fields.Dict(
         keys=fields.String(),
@@ -104,14 +92,14 @@ class SpecSchema(Schema):
 
 
 class RetrainSchema(Schema):
-    mode = _choice(
-        ["auto", "refresh", "full"],
+    mode = choice(
         "`refresh` keeps the hidden layers and solves the output layer again; `full` trains from "
         "the start; `auto`, the default, refreshes unless that would not do.",
+        ["auto", "refresh", "full"],
     )
-    window = _count(
-        2,
+    window = whole(
         "Use only this many of the newest rows; null for all. By default as the champion did.",
+        2,
         allow_none=True,
     )
     promote = _promote()
