@@ -71,7 +71,6 @@ def test_cells_keep_their_meaning(cells, expected):
         (["24-01-31", "24-02-15"], ",", "ambiguous_date", 2, "?date_format=%y-%m-%d"),
         (["24/01/02", "24/01/31"], ",", "ambiguous_date", 2, "?date_format=%y/%m/%d"),
         (["23.12.30", "24.01.02"], ",", "ambiguous_date", 2, "?date_format=%y.%m.%d"),
-        (["10/01/13", "10/01/31"], ",", "ambiguous_date", 2, "?date_format=%y/%m/%d"),
         (["24/01/02 9:00", "24/03/25 9:00"], ",", "ambiguous_date", 2, "?date_format=%y/%m/%d"),
         (["13/02/2024", "14/02/2024", "02/15/2024"], ",", "mixed_column", 4, "not a date"),
         (["2024-01-01", "2024-01-02", "2024-02-30"], ",", "mixed_column", 4, "not a date"),

@@ -16,7 +16,7 @@ _EARLIEST, _LATEST = -30_610_224_000_000_000, 253_402_300_800_000_000
 _SHAPES_PER_COLUMN = 12
 _MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _TWO_DIGITS = re.compile(r"\d\d")
-_SHORT_YEAR_LAST = re.compile(r"^%[dm]([-/.])%[dm]\1%y")
+_SHORT_YEAR_LAST = re.compile(r"^%d([-/.])%m\1%y")
 _DECADE = timedelta(days=3653)
 _YEAR = r"(?P<year>\d{4}|\d\d)"
 _TIME = (
