@@ -1,14 +1,18 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PYTEST := $(BIN)/pytest -n 3 --dist worksteal
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
-.PHONY: run test lint bench-setup openapi
+.PHONY: run test test-faults lint bench-setup openapi
 
 run: .venv/.run
 	@exec $(BIN)/spanfit serve
 
 test: .venv/.test
-	$(BIN)/pytest -n 3 --dist worksteal
+	$(PYTEST) -m 'not faults'
+
+test-faults: .venv/.test
+	$(PYTEST) -m faults
 
 lint: .venv/.lint
 	$(BIN)/ruff check .

@@ -52,6 +52,7 @@ def test_cancelling_deleting_and_the_time_limit_each_free_the_trainer(service):
     ok(service.delete("/v1/datasets/noise"))
 
 
+@pytest.mark.faults
 def test_a_job_that_keeps_losing_its_process_fails_after_three_attempts(service):
     job = submit(service)
     for attempt in (1, 2, 3):
@@ -63,6 +64,7 @@ def test_a_job_that_keeps_losing_its_process_fails_after_three_attempts(service)
     service.train("quick", target="left")
 
 
+@pytest.mark.faults
 def test_a_job_survives_kill_9_and_sigterm_costs_it_no_attempt(service):
     service.train("quick", target="left")
     before = service.predict("quick", customers(5))

@@ -4,6 +4,7 @@ from tests.chaos import deployed, wreak
 from tests.peers import INITDB
 
 
+@pytest.mark.faults
 def test_nothing_acknowledged_is_lost_whichever_part_is_killed(backend):
     """`python -m benchmarks.operations faults` is the long form."""
     if backend == "postgres" and not INITDB:

@@ -26,6 +26,7 @@ def is_running(service, job, attempts):
     return state["state"] == "running" and state["progress"] > 0 and state["attempts"] == attempts
 
 
+@pytest.mark.faults
 def test_the_cluster_outlives_an_outage_a_frozen_node_and_a_shutdown():
     """One story, since starting a cluster costs more than any of its chapters."""
     with deployed("postgres") as cluster:

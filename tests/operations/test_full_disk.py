@@ -25,6 +25,7 @@ def fill(path):
             file.write(os.urandom(4096))
 
 
+@pytest.mark.faults
 def test_a_full_disk_refuses_writes_and_corrupts_nothing(small_disk, launch):
     database = f"sqlite:///{small_disk}/spanfit.db"
     service = launch(database)

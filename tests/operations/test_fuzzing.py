@@ -4,6 +4,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 ROOT = Path(__file__).parents[2]
 DESCRIPTION = ROOT / "openapi.yaml"
 CHECKS = [
@@ -45,6 +47,7 @@ def set_up(service):
     return job["id"]
 
 
+@pytest.mark.faults
 def test_no_request_gets_a_server_error_or_an_answer_off_its_schema(launch, sqlite_url, tmp_path):
     service = launch(sqlite_url)
     run = fuzz(
