@@ -2,7 +2,7 @@ import gzip
 
 import pytest
 
-from spanfit.tables import delimited, tokens
+from spanfit.tables import delimited, header, tokens
 from tests.tables.samples import read, records, refusal
 
 CLEAN = "name,size,café\nAnn Lee,1.5,3\nBob,-2,4\nCy,10.25,5\n"
@@ -42,6 +42,7 @@ TWINS = {
     "dashes": CLEAN.replace("Ann", ",-,-\nAnn"),
     "totals": CLEAN + "Total,9.75,12\n",
     "joined files": CLEAN.replace("Bob", "name,size,café\nBob"),
+    "joined and padded": CLEAN.replace("Bob", "name,size,café\nBob").replace(",", ", "),
     "joined with marks": CLEAN.replace("Cy", '\ufeff"name","size","café"\nCy'),
     "excel hint": "sep=;\n" + CLEAN.replace(",", ";"),
     "trailing columns": CLEAN.replace("\n", ",,\n"),
@@ -82,6 +83,7 @@ def test_a_file_as_people_save_it_equals_its_clean_twin(twin):
         (",a\nx,1\ny,2\n", [["x", 1], ["y", 2]]),
         ("a,b\nx,u\na,b\ny,v\n", [["x", "u"], ["y", "v"]]),
         ("a,b,c,d\nx,u,p,q\na,b,r,s\n", [["x", "u", "p", "q"], ["a", "b", "r", "s"]]),
+        ("0,1,2\n0,0,0\n0,1,2\n1,0,1\n", [[0, 0, 0], [0, 1, 2], [1, 0, 1]]),
         ("[id],{b}\n1,2\n", [[1, 2]]),
     ],
 )
@@ -113,7 +115,7 @@ def test_guesses_about_the_layout_are_reported():
     assert "?header=true" in read("1,2\n3,4\n").warnings[0]
     assert "'Report'" in read(TWINS["padded title"]).warnings[0]
     assert "totals" in read(TWINS["totals"]).warnings[0]
-    assert read(TWINS["joined files"]).warnings == ["Skipped rows that repeat the header."]
+    assert read(TWINS["joined files"]).warnings == [header.SKIPPED_HEADER]
     assert "?charset=" in read(TWINS["cp1252"]).warnings[0]
     assert read(CLEAN).warnings == []
 

@@ -1,4 +1,5 @@
 import json
+import random
 
 import pytest
 
@@ -102,6 +103,27 @@ def test_a_year_that_is_said_to_come_first_stays_first(mark):
     assert values(days[:2], columns) == ["2024-01-02", "2024-01-31"]
     assert values([f"{days[0]} 10:00"], columns) == ["2024-01-02T10:00:00Z"]
     assert "is not a date" in refusal(values, days, columns).detail
+
+
+def test_a_year_first_format_leaves_dates_of_another_shape_alone():
+    rows = records("a,b\n24/01/02,31.01.24\n", date_format="%y/%m/%d")
+    assert rows == [{"a": "2024-01-02", "b": "2024-01-31"}]
+
+
+@pytest.mark.parametrize("shape", ["15/{month:02}/{year}", "01.{month:02}.{year}"])
+@pytest.mark.parametrize("direction", [1, -1])
+def test_a_dozen_years_of_months_have_their_year_last(shape, direction):
+    months = [(year, month) for year in range(12, 25) for month in range(1, 13)][::direction] * 3
+    cells = [shape.format(year=year, month=month) for year, month in months]
+    assert values(cells) == [f"20{year}-{month:02}-{shape[:2]}" for year, month in months]
+
+
+@pytest.mark.parametrize("shuffled", [False, True])
+def test_a_year_of_days_with_the_year_first_is_doubted(shuffled):
+    cells = [f"24/{month:02}/{day:02}" for month in range(1, 13) for day in range(1, 29)]
+    if shuffled:
+        random.Random(0).shuffle(cells)
+    assert refusal(values, cells).code == "ambiguous_date"
 
 
 def test_one_column_settles_doubt_in_another():

@@ -95,8 +95,9 @@ def parse_dates(cells: pl.Series, expected: str, order: bool | None) -> tuple[pl
         if (row := first_unread(unread, values)) is None:
             break
         if formats := formats_of(unread[row]):
-            if expected.startswith("%y") and _SHORT_YEAR_LAST.match(formats[0]):
-                formats = [_with_year_first(formats[0])]
+            year_first = _with_year_first(formats[0])
+            if year_first != formats[0] and expected[:8] == year_first[:8]:
+                formats = [year_first]
             chosen = formats[0] if len(formats) == 1 else _choose(unread, row, formats, order)
             found = _parse(unread, chosen)
             if order is None:
@@ -127,7 +128,8 @@ def _check_year_is_last(cells: pl.Series, row: int, chosen: str, found: pl.Serie
     other = _with_year_first(chosen)
     if other != chosen and found.count() and _span(found) > _DECADE:
         rival = _parse(cells, other)
-        if rival.count() >= found.count() and _span(rival) < _span(found):
+        is_series = 2 * _disorder(found) < _disorder(rival)  # such as a dozen years of months
+        if rival.count() >= found.count() and _span(rival) < _span(found) and not is_series:
             raise _either(row, cells[row], chosen, other)
 
 
@@ -137,6 +139,12 @@ def _with_year_first(date_format: str) -> str:
 
 def _span(times: pl.Series) -> timedelta:
     return times.max() - times.min()  # type: ignore[operator, return-value]
+
+
+def _disorder(times: pl.Series) -> int:
+    """How often the times step against their usual direction."""
+    steps = times.drop_nulls().to_physical().diff()
+    return int(min((steps < 0).sum(), (steps > 0).sum()))
 
 
 def _either(row: int, cell: str, chosen: str, other: str) -> CellError:

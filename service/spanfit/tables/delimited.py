@@ -10,6 +10,7 @@ import polars as pl
 from spanfit import limits
 from spanfit.errors import InvalidError, UnparsableError
 from spanfit.tables.grid import USE_BINARY, Grid, Part, excerpt, no_rows, unique_names
+from spanfit.tables.header import SKIPPED_HEADER
 from spanfit.tables.layout import (
     HEAD_ROWS,
     Layout,
@@ -87,12 +88,12 @@ class _Body:
 
     def _kept(self, rows: Iterable[Record]) -> Iterator[Record]:
         for record in rows:
-            if self.layout.skips(record[1]):
-                continue
-            if len(self.layout.names) == 1 or is_filled(record):
+            if self.layout.repeats_header(record[1]):
+                self.layout.warn(SKIPPED_HEADER)
+            elif len(self.layout.names) == 1 or is_filled(record):
                 yield record
-            elif _SKIPPED_EMPTY not in self.layout.warnings:
-                self.layout.warnings.append(_SKIPPED_EMPTY)
+            else:
+                self.layout.warn(_SKIPPED_EMPTY)
 
     def _frames(self) -> Iterator[pl.DataFrame]:
         data, width = self.data, len(self.layout.names)
@@ -104,10 +105,10 @@ class _Body:
             end = block_end(data, offset, width)
             if (frame := regular_block(data[offset:end], self.dialect, width)) is None:
                 break
-            offset = end
-            yield self.layout.without_headers(kept := without_blank_rows(frame))
-            if kept.height < frame.height:
-                self.layout.warnings.append(_SKIPPED_EMPTY)
+            offset, filled = end, without_blank_rows(frame)
+            if filled.height < frame.height:
+                self.layout.warn(_SKIPPED_EMPTY)
+            yield self.layout.without_headers(filled)
         else:
             return
         line = first_line + data.count(b"\n", start, offset)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise, zip_longest
+from itertools import pairwise
 from math import isclose
 from statistics import median
 
@@ -12,6 +12,7 @@ import polars as pl
 from spanfit.errors import InvalidError
 from spanfit.tables.dates import formats_of
 from spanfit.tables.grid import Part, column_of, excerpt
+from spanfit.tables.header import SKIPPED_HEADER, Header
 from spanfit.tables.options import ReadOptions
 from spanfit.tables.words import MISSING, fold
 
@@ -21,8 +22,6 @@ HEAD_ROWS = 100  # enough to see the layout
 _TITLE_ROWS = 30
 _NUMBER = re.compile(r"[-+$€£]*[.,]?\d+(?:[.,' ]\d+)*\.?(?:[eE][-+]?\d+)?(?: ?[%€])?")
 _TOTAL = re.compile(r"(?:grand )?totals?:?|sum:?", re.IGNORECASE)
-_AROUND_NAME = ' "\ufeff'  # a joined file's byte-order mark also hides the quotes after it
-_SKIPPED_HEADER = "Skipped rows that repeat the header."
 _POSITIONAL = re.compile(r"c([1-9][0-9]*)")
 
 
@@ -31,31 +30,24 @@ class Layout:
     first_row: int  # of data, as an index into the head
     names: list[str]  # as written, so perhaps empty or repeated
     warnings: list[str]
-    header: Row = ()  # the file's own, which `names` may replace
+    header: Header | None = None  # if a row that repeats it cannot be data
 
     @property
     def unnamed(self) -> list[int]:
         return [position for position, name in enumerate(self.names) if not name.strip()]
 
-    def skips(self, row: Sequence[str | None]) -> bool:
-        """Whether this is the header again, as where files were joined. If so, it warns."""
-        if len(self.header) < 2 or len(row) < 2 or (row[1] or "") != self.header[1]:
-            return False
-        cells = zip_longest(row, self.header)
-        if any((a or "").strip(_AROUND_NAME) != (b or "").strip(_AROUND_NAME) for a, b in cells):
-            return False
-        if _SKIPPED_HEADER not in self.warnings:
-            self.warnings.append(_SKIPPED_HEADER)
-        return True
+    def repeats_header(self, row: Sequence[str | None]) -> bool:
+        return self.header is not None and self.header.matches(row)
 
     def without_headers(self, frame: pl.DataFrame) -> pl.DataFrame:
-        if len(self.header) < 2 or frame.width < 2:
-            return frame
-        suspects = (frame.to_series(1).fill_null("") == self.header[1]).arg_true()
-        rows = zip(suspects, frame[suspects].iter_rows(), strict=True)
-        if not (skipped := [index for index, row in rows if self.skips(row)]):
-            return frame
-        return frame.filter(~pl.int_range(frame.height, eager=True).is_in(skipped))
+        kept = self.header.drop_from(frame) if self.header else frame
+        if kept.height < frame.height:
+            self.warn(SKIPPED_HEADER)
+        return kept
+
+    def warn(self, warning: str) -> None:
+        if warning not in self.warnings:
+            self.warnings.append(warning)
 
 
 def find_layout(head: Sequence[Row], options: ReadOptions, expected: Sequence[str]) -> Layout:
@@ -86,7 +78,14 @@ def find_layout(head: Sequence[Row], options: ReadOptions, expected: Sequence[st
     if has_header and head[first_row + 1 :] and set(head[first_row]) - {""} == {"-"}:
         warnings.append("Skipped the row of dashes below the header.")  # units, or a rule
         first_row += 1
-    return Layout(first_row, names, warnings, head[start] if has_header else ())
+    return Layout(first_row, names, warnings, _telling(head[start]) if has_header else None)
+
+
+def _telling(names: Row) -> Header | None:
+    """A lone name, or names such as 0, 1 and 2, could just as well be a row of data."""
+    words = (i for i, name in enumerate(names) if name.strip() and not is_value(name))
+    word = next(words, None)
+    return None if word is None or len(names) == 1 else Header(names, word)
 
 
 def _row_naming(head: Sequence[Row], names: Sequence[str]) -> int | None:

@@ -5,6 +5,7 @@ import re
 import zipfile
 import zlib
 from collections.abc import Sequence
+from itertools import islice
 from typing import TYPE_CHECKING
 
 import polars as pl
@@ -53,8 +54,9 @@ def read_workbook(data: bytes, options: ReadOptions, expected: Sequence[str]) ->
 
     def place(row: int) -> str:
         rows = enumerate(sheet.iter_rows(), 1)
-        kept = [(n, cells) for n, cells in rows if any(cell and cell.strip() for cell in cells)]
-        numbers = [n for n, cells in kept[layout.first_row :] if not layout.skips(cells)]
+        kept = ((n, cells) for n, cells in rows if any(cell and cell.strip() for cell in cells))
+        below = islice(kept, layout.first_row, None)
+        numbers = [n for n, cells in below if not layout.repeats_header(cells)]
         return f"Row {numbers[row]}"
 
     names = unique_names(layout.names, warnings)
