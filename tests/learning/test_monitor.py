@@ -32,7 +32,7 @@ def test_goals_within_the_span_are_met_even_with_dependent_columns():
 )
 @pytest.mark.parametrize("wide", [False, True])
 @pytest.mark.filterwarnings("ignore:overflow")
-def test_single_precision_is_used_only_where_it_is_enough(difference, size, precision, wide):
+def test_single_precision_gives_way_where_it_plainly_fails(difference, size, precision, wide):
     """The last column differs from the first by little, or its squares overflow."""
     rng = np.random.default_rng(0)
     design = rng.normal(size=(40, 5))

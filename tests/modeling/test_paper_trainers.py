@@ -109,6 +109,28 @@ def test_a_large_raw_input_does_not_drown_a_small_one(monitor):
     assert summary(columns, "backprop", options)["metrics"]["r2"] > 0.95
 
 
+@pytest.mark.parametrize(
+    ("algorithm", "rows", "options"),
+    [
+        ("backprop", 15, {"hidden": []}),
+        ("backprop", 2000, {"hidden": [], **CRITERION}),
+        ("cascade", 2000, CRITERION),
+    ],
+)
+@pytest.mark.parametrize("seed", range(3))
+def test_a_small_difference_of_large_columns_is_found(algorithm, rows, options, seed):
+    revenue, profit, fee = np.random.default_rng(seed).normal(0, [300, 10, 0.2], (rows, 3)).T
+    columns = {"revenue": revenue, "cost": revenue - profit, "net": profit - fee, "y": fee}
+    assert summary(columns, algorithm, options, holdout=0)["metrics"]["r2"] > 0.9999
+
+
+def test_a_line_through_raw_years_is_found():
+    years = np.tile(np.arange(2015, 2025), 10)
+    options = {"hidden": [], "scale": False, **CRITERION}
+    result = summary({"year": years, "y": 0.7 * (years - 2000)}, "backprop", options, holdout=0)
+    assert result["metrics"]["r2"] > 0.9999
+
+
 @pytest.mark.parametrize("monitor", ["paper", "relaxed"])
 def test_a_layer_wider_than_the_table_is_long_is_solved(monitor):
     options = {"hidden": [400], "monitor": monitor, "max_epochs": 1}

@@ -38,7 +38,7 @@ def choose_radius(samples: Samples, targets: Targets, rows: NDArray[np.intp]) ->
     truths = with_bias(desired_of(targets.take(rows)))  # each row's own votes
     corners, prior = samples.corners, _prior(samples)
     electorate = Electorate(corners, samples.votes, samples.width)
-    seats = np.argsort(electorate.order)[own]
+    seats = electorate.seats(own)
     radii = _trial_radii(samples, own[:PILOT_ROWS])
     errors = np.zeros(len(radii))
     for block in packed.blocks(len(rows), len(corners)):

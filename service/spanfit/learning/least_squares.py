@@ -14,8 +14,8 @@ from spanfit.learning.summaries import smallest
 
 Solver = Callable[[Matrix], Matrix]
 
-# The sine of the angle between a column and those before it. In single precision a solution is off
-# by about 1e-6 over its square.
+# The sine of the angle between a column and those before it, below which single precision is sure
+# to fail. Several angles a little wider than this can defeat it too.
 LEAST_SINE = 0.01
 
 
@@ -29,7 +29,7 @@ def with_bias(features: Matrix) -> Matrix:
 def factor_gram(gram: Matrix, ridge: float) -> Solver:
     """Solves (gram + ridge I) X = B for any B, by Cholesky's method. Overwrites `gram`.
 
-    It works in the precision of `gram`, and refuses if that is too little.
+    It works in the precision of `gram`, and refuses if that is plainly too little.
     """
     potrf, trtrs = _cholesky_in(gram.dtype)
     if ridge:

@@ -4,6 +4,8 @@
 `goals` is their D_0: the net input that each output unit should receive.
 """
 
+from contextlib import suppress
+
 import numpy as np
 
 from spanfit.learning.least_squares import Solver, ridge_solver
@@ -56,13 +58,17 @@ def solve_relaxed(design: Matrix, goals: Matrix, enough: float) -> Matrix:
 
 
 def _factorised(design: Matrix) -> tuple[Matrix, Solver]:
-    """The design in a precision that is enough for it, and its solver.
+    """The design in the precision that it is solved in, and its solver.
 
-    Columns that all but depend on each other need double precision, and a trace of ridge. More
-    ridge would keep XOR from its one epoch.
+    Single precision is kept unless it plainly fails, so its weights are only fit to be checked.
+    Double precision has just enough ridge for dependent columns: more would keep XOR from its one
+    epoch.
     """
-    try:
-        return design, ridge_solver(design, 0)
-    except TrainingError:
-        design = design.astype(np.float64)
-        return design, ridge_solver(design, 1e-12 * float(np.linalg.norm(design)) ** 2)
+    if design.dtype == np.float32:
+        with suppress(TrainingError):
+            return design, ridge_solver(design, 0)
+    design = design.astype(np.float64, copy=False)
+    sizes = np.abs(design).max(axis=0, initial=1)  # or one large raw input sets the ridge for all
+    scaled = design / sizes
+    solve = ridge_solver(scaled, 1e-12 * float(np.linalg.norm(scaled)) ** 2)
+    return design, lambda goals: solve(goals) / sizes[:, None]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal, Protocol
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from spanfit.learning.monitor import goals_of, solve_paper, solve_relaxed
 from spanfit.learning.network import SolvableNetwork
@@ -100,13 +101,14 @@ class Criterion(StoppingRule):
         if epoch > 1 or not solve:  # an output layer that was never trained is no rival to a solve
             trainer_loss = self._consider(learner, None, learner.errors())
         if solve and not self._outcome:
-            monitor_loss = self._consider(learner, *self._solve(learner))
+            # Binary outputs pass or fail, so a rough solve can do no worse than fail.
+            precision = np.float64 if learner.units.linear else np.float32
+            monitor_loss = self._consider(learner, *self._solve(learner, precision))
         self.history.append(Check(epoch, trainer_loss, monitor_loss))
         return self._outcome is not None
 
-    @np.errstate(over="ignore", invalid="ignore")  # the solve then turns to double precision
     def solve_once(self, learner: Learner) -> Outcome:
-        weights, errors = self._solve(learner)
+        weights, errors = self._solve(learner, np.float64)
         self.history.append(Check(0, None, mean_square(errors)))
         warnings = [] if meets_criterion(errors) else [_unmet(errors, "Add a `hidden` layer")]
         return Outcome(learner.network(weights), "monitor", warnings)
@@ -122,10 +124,10 @@ class Criterion(StoppingRule):
             self._outcome = Outcome(learner.network(solved), stopped_by, [])
         return mean_square(errors)
 
-    def _solve(self, learner: Learner) -> tuple[Matrix, Matrix]:
+    def _solve(self, learner: Learner, precision: DTypeLike) -> tuple[Matrix, Matrix]:
         """The monitor's weights, and their errors in the precision that they will be served in."""
         features, units = learner.features(), learner.units
-        design, desired = features.T, units.desired.T
+        design, desired = features.T.astype(precision, copy=False), units.desired.T
         if units.linear:
             weights = solve_paper(design, desired)
         elif self.monitor == "paper":

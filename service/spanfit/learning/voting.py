@@ -37,7 +37,10 @@ def shares(totals: Matrix, prior: Matrix) -> Matrix:
 
 
 def _form_blocs(votes: Matrix) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-    """A row for each bloc of units with equal votes, and the units that are left over."""
+    """A row for each bloc of units with equal votes, and the units that are left over.
+
+    The fingerprints only bring equal votes together. Each bloc is then checked in full.
+    """
     fingerprints = votes.dot(np.sqrt(np.arange(2, votes.shape[1] + 2, dtype=votes.dtype)))
     order = np.argsort(fingerprints, kind="stable")
     grouped, rest = np.split(order, [len(order) - len(order) % BLOC])
@@ -55,14 +58,17 @@ class Electorate:
 
     def __init__(self, corners: Words, votes: Matrix, width: int) -> None:
         blocs, loners = _form_blocs(votes)
-        self.order = np.concatenate([blocs.ravel(), loners])
+        self._order = np.concatenate([blocs.ravel(), loners])
         self._width, self._in_blocs = width, blocs.size
-        self._corners = np.asfortranarray(packed.narrowed(corners[self.order], width))
+        self._corners = np.asfortranarray(packed.narrowed(corners[self._order], width))
         self._bloc_votes = np.asfortranarray(votes[blocs[:, 0]])
         self._lone_votes = np.asfortranarray(votes[loners])
 
+    def seats(self, units: NDArray[np.intp]) -> NDArray[np.intp]:
+        """Which column of `distances` each of these units has."""
+        return np.argsort(self._order)[units]
+
     def distances(self, rows: Words) -> NDArray[Any]:
-        """Rows x units, in `order`."""
         return packed.hamming(packed.narrowed(rows, self._width), self._corners)
 
     def poll(self, distances: NDArray[Any], radius: int) -> tuple[Matrix, Mask]:
