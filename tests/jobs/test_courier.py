@@ -59,6 +59,7 @@ def test_every_event_arrives_signed_and_in_order(service, name, receiver):
     ok(service.delete(f"/v1/webhooks/{webhook['id']}"))
 
 
+@pytest.mark.faults
 def test_a_delivery_follows_no_redirect_and_is_retried_after_a_restart(
     launch, sqlite_url, receiver
 ):

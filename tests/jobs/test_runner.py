@@ -4,6 +4,8 @@ import pytest
 from tests.samples import ENDLESS, customers, noise
 from tests.service import eventually, ok, refusal
 
+pytestmark = pytest.mark.faults
+
 
 @pytest.fixture
 def service(launch, database_url):
@@ -52,7 +54,6 @@ def test_cancelling_deleting_and_the_time_limit_each_free_the_trainer(service):
     ok(service.delete("/v1/datasets/noise"))
 
 
-@pytest.mark.faults
 def test_a_job_that_keeps_losing_its_process_fails_after_three_attempts(service):
     job = submit(service)
     for attempt in (1, 2, 3):
@@ -64,7 +65,6 @@ def test_a_job_that_keeps_losing_its_process_fails_after_three_attempts(service)
     service.train("quick", target="left")
 
 
-@pytest.mark.faults
 def test_a_job_survives_kill_9_and_sigterm_costs_it_no_attempt(service):
     service.train("quick", target="left")
     before = service.predict("quick", customers(5))

@@ -103,6 +103,7 @@ def test_a_bad_schedule_is_refused(sqlite_service, name, plan, named):
     refusal(sqlite_service.get(f"/v1/models/{name}/schedule"), 404)
 
 
+@pytest.mark.faults
 def test_a_schedule_faster_than_its_training_never_overlaps_on_two_nodes(launch, postgres_url):
     service = launch(postgres_url)
     launch(postgres_url, "worker")

@@ -38,6 +38,7 @@ def differences_from_schema(url):
     return differences
 
 
+@pytest.mark.faults
 def test_four_processes_at_once_make_one_schema(database_url):
     with ThreadPoolExecutor(4) as pool:
         runs = list(pool.map(lambda _: spanfit("migrate", database=database_url), range(4)))
@@ -45,6 +46,7 @@ def test_four_processes_at_once_make_one_schema(database_url):
     assert differences_from_schema(database_url) == []
 
 
+@pytest.mark.faults
 def test_a_killed_migration_can_be_run_again(database_url):
     for table in ("reigns", "operation_outputs"):  # one of ours, and one of the engine's
         killed = subprocess.run([sys.executable, "-c", KILLED_MIGRATION, database_url, table])

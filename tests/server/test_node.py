@@ -9,6 +9,8 @@ import pytest
 from tests.samples import customers
 from tests.service import eventually, free_port, has_ended, spanfit
 
+pytestmark = pytest.mark.faults
+
 
 def ctrl_c(service):
     os.killpg(service.process.pid, signal.SIGINT)

@@ -113,6 +113,7 @@ def link(postgres_url):
     link.up.set()
 
 
+@pytest.mark.faults
 def test_loaded_models_predict_while_the_database_hangs(link, launch):
     service = launch(link.url)
     train_two_versions(service, "m")
