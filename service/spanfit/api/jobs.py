@@ -12,6 +12,7 @@ from spanfit.api.context import db, service
 from spanfit.api.routing import Blueprint, json_response
 from spanfit.api.shapes import A_JOB, A_TIME, PageQuery, like
 from spanfit.jobs import submitting
+from spanfit.modeling.described import real
 from spanfit.modeling.spec import RetrainSchema, SpecSchema
 from spanfit.registry import jobs
 from spanfit.registry.database import Document
@@ -49,11 +50,11 @@ class JobSchema(Schema):
 
 
 class WaitQuery(Schema):
-    wait = fields.Float(
+    wait = real(
+        f"Seconds to wait for the end, capped at {limits.WAIT_SECONDS}.",
+        validate.Range(min=0),
         load_default=0,
-        validate=validate.Range(min=0),
         post_load=lambda seconds: min(seconds, limits.WAIT_SECONDS),
-        metadata={"description": f"Seconds to wait for the end, capped at {limits.WAIT_SECONDS}."},
     )
 
 

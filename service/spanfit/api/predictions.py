@@ -17,6 +17,7 @@ from spanfit.api.replies import Reply
 from spanfit.api.routing import Blueprint
 from spanfit.api.scores import Document
 from spanfit.api.shapes import like
+from spanfit.modeling.described import real
 from spanfit.modeling.predictor import Prediction
 from spanfit.registry.keys import Scope
 from spanfit.serving.matrices import load_matrix
@@ -30,10 +31,10 @@ routes = Blueprint(
 
 
 class ThresholdQuery(VersionQuery):
-    threshold = fields.Float(
-        validate=validate.Range(0, 1),
+    threshold = real(
+        "The probability from which the second of two classes is chosen.",
+        validate.Range(0, 1),
         load_default=None,
-        metadata={"description": "The probability from which the second of two classes is chosen."},
     )
 
 
