@@ -3,7 +3,7 @@ import pytest
 from sklearn.linear_model import LogisticRegression, Ridge
 
 from spanfit.learning.layered import softmax
-from spanfit.learning.output_layer import OutputProblem, solve_output
+from spanfit.learning.output_layer import OutputProblem, solve_in_place, solve_output
 from spanfit.learning.problem import Targets, Task
 
 
@@ -69,7 +69,8 @@ def test_a_start_that_is_sure_and_wrong_is_corrected():
     labels = (features[:, 0] > 0).astype(int)
     start = np.zeros((4, 2))
     start[0] = 15, -15
-    weights = solve_output(features, Targets(Task.CLASSIFICATION, labels, 2), start)
+    design = design_of(features).astype(np.float32, order="C")
+    weights = solve_in_place(design, Targets(Task.CLASSIFICATION, labels, 2), start)
     assert (probabilities(features, weights).argmax(axis=1) == labels).mean() > 0.95
 
 

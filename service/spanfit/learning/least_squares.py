@@ -14,8 +14,8 @@ from spanfit.learning.summaries import smallest
 
 Solver = Callable[[Matrix], Matrix]
 
-# The sine of the angle between a column and those before it, below which single precision is sure
-# to fail. Several angles a little wider than this can defeat it too.
+# The sine of the angle between a column and those before it, below which single precision is too
+# rough. Several angles a little wider than this can defeat it too.
 LEAST_SINE = 0.01
 
 

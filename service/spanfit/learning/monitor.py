@@ -46,13 +46,12 @@ def solve_relaxed(design: Matrix, goals: Matrix, enough: float) -> Matrix:
     """
     design, solve = _factorised(design)
     weights = paper = solve(goals)
-    step = None
+    step: Matrix | float = 0.0
     for _ in range(RELAXED_PASSES):
         reach = design.dot(weights) / goals
         if smallest(reach) > enough:
             return weights
-        push = OVERSHOOT * solve(np.maximum(1 - reach, 0) * goals)
-        step = push if step is None else push + MOMENTUM * step
+        step = MOMENTUM * step + OVERSHOOT * solve(np.maximum(1 - reach, 0) * goals)
         weights = weights + step
     return paper
 

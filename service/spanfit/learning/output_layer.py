@@ -44,18 +44,18 @@ def wanted_outputs(targets: Targets, rows: int, dtype: DTypeLike) -> Matrix:
     return wanted
 
 
-def solve_output(features: Matrix, targets: Targets, start: Matrix | None = None) -> Matrix:
-    """From rows x features to (features + 1) x outputs, with a ridge chosen from the data.
-
-    The ridge pulls towards `start`, if there is one: it changes only as far as the rows demand.
-    """
+def solve_output(features: Matrix, targets: Targets) -> Matrix:
+    """From rows x features to (features + 1) x outputs, with a ridge chosen from the data."""
     design = np.empty((features.shape[1] + 1, len(features)), features.dtype)
     design[:-1] = features.T
-    return solve_in_place(design, targets, start)
+    return solve_in_place(design, targets, None)
 
 
 def solve_in_place(design: Matrix, targets: Targets, start: Matrix | None) -> Matrix:
-    """The same from features x rows with a spare last line, all of which it overwrites."""
+    """The same from features x rows with a spare last line, all of which it overwrites.
+
+    The ridge pulls towards `start`, if there is one: it changes only as far as the rows demand.
+    """
     rows = design.shape[1]
     design[-1] = 1
     mean = design[:-1] @ design[-1] / rows
