@@ -127,7 +127,7 @@ def _tune(trainer: str, problem: Problem, fixed: dict, first: list[dict]) -> dic
 
 
 def _trial(trainer: str, tables: list, options: dict, record: list[float]) -> list[Run] | None:
-    """None if the runs cannot beat the `record` times. A stuck run costs its time."""
+    """None once the runs fall behind the `record` times. A stuck run costs its time."""
     results = []
     for seed, table in zip(TUNING_SEEDS, tables, strict=True):
         try:
@@ -135,10 +135,13 @@ def _trial(trainer: str, tables: list, options: dict, record: list[float]) -> li
         except TrainingError:
             return None
         cut_short = not results[-1].met and results[-1].report.epochs < MAX_EPOCHS
-        allowed = min(sum(record), sum(record[: len(results)]) + LAG * mean(record or [0]))
-        if cut_short or (record and sum(r.ms for r in results) >= allowed):
+        if cut_short or (record and _is_behind([r.ms for r in results], record)):
             return None
     return results
+
+
+def _is_behind(times: list[float], record: list[float]) -> bool:
+    return sum(times) >= min(sum(record), sum(record[: len(times)]) + LAG * mean(record))
 
 
 def _mean_ms(results: list[Run]) -> float:
