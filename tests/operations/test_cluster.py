@@ -1,5 +1,6 @@
 """An API node and two worker nodes on one Postgres, and what can befall each of them."""
 
+import re
 import signal
 import socket
 from concurrent.futures import ThreadPoolExecutor
@@ -45,6 +46,7 @@ def test_the_cluster_outlives_an_outage_a_frozen_node_and_a_shutdown():
             assert "hunter2" not in node.log
             plain = [line for line in node.log.splitlines() if not line.startswith("{")]
             assert len(plain) <= 1  # the greeting on stdout
+            assert all(re.fullmatch("Spanfit is at .*|.* is up to date[.]", line) for line in plain)
 
 
 def database_goes_away_and_comes_back(cluster):
