@@ -1,7 +1,7 @@
 info:
   description: Upload a table, train a model, predict, and keep the model fresh.
   title: Spanfit
-  version: 0.1.0
+  version: 0.2.0
 security:
 - key: []
 paths:

@@ -1,3 +1,3 @@
 """From a table to a versioned, self-retraining prediction endpoint."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

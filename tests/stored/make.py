@@ -58,6 +58,8 @@ def forget_this_machine(file):
 
 
 def main():
+    if any(FOLDER.glob(f"{__version__}.*")):
+        raise SystemExit(f"Release {__version__} is stored already, and its files never change.")
     with TemporaryDirectory() as scratch:
         database, snapshot = f"sqlite:///{scratch}/spanfit.db", Path(scratch, "snapshot.db")
         expected = populate(database)
