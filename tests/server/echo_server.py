@@ -34,6 +34,8 @@ def application(environ, start_response):
         status = "400 Bad Request"
     seen = {
         "path": path,
+        "query": environ["QUERY_STRING"],
+        "headers": {name[5:]: value for name, value in environ.items() if name[:5] == "HTTP_"},
         "length": len(body),
         "sha": hashlib.sha256(body).hexdigest(),
         "pid": os.getpid(),

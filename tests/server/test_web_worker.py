@@ -166,18 +166,60 @@ def test_a_broken_body_does_not_pass_for_a_whole_one(client, header, body):
 
 
 @pytest.mark.parametrize(
-    "sent",
+    ("target", "seen"),
     [
-        b"hello there\r\n\r\n",
-        request("/", b"ab", "Content-Length: 3"),
-        request("/", b"ab", "Transfer-Encoding: chunked"),
-        request("/", b"", "Transfer-Encoding: gzip, chunked"),
-        request("/", b"", "X-Long: " + "x" * 9000),
-        request("/" + "x" * 9000),
-        b"GET / HTTP/1.1\r\nX-Endless: " + b"x" * 100_000,
+        ("/a%2Fb?c=%20&d?", ("x", "/a/b", "c=%20&d?")),
+        ("//a/b", ("x", "//a/b", "")),
+        ("http://example.com:81/a%20b?c=d", ("example.com:81", "/a b", "c=d")),
+        ("HTTPS://[::1]?c", ("[::1]", "/", "c")),
     ],
-    ids=["words", "two lengths", "length and chunks", "gzip", "header", "url", "endless"],
 )
+def test_a_target_may_be_absolute_and_then_names_the_host(client, target, seen):
+    answer = client.echo(request(target))
+    assert (answer["headers"]["HOST"], answer["path"], answer["query"]) == seen
+
+
+def test_a_query_may_hold_raw_utf_8_as_curl_sends_it(client):
+    assert client.echo(request("/?keep=Größe"))["query"] == "keep=Gr%C3%B6%C3%9Fe"
+
+
+def test_headers_may_be_long_repeated_or_empty(client):
+    token = "t" * 16 * 1024
+    sent = [f"Token: {token} ", "Via: a", "via: b", "Cookie: a=1", "Cookie: b=2", "Empty:"]
+    seen = client.echo(request("/", b"", *sent, "X_Real_Ip: 1"))["headers"]
+    assert seen == {"HOST": "x", "TOKEN": token, "VIA": "a,b", "COOKIE": "a=1; b=2", "EMPTY": ""}
+
+
+def test_an_offer_of_http_2_and_blank_lines_between_requests_are_ignored(client):
+    offer = request("/", b"body", "Connection: Upgrade, HTTP2-Settings", "Upgrade: h2c")
+    client.send(offer + b"\r\n\r\n" + offer)
+    assert [client.echo()["length"] for _ in range(2)] == [4, 4]
+
+
+def test_http_1_0_needs_no_host(client):
+    assert client.echo(b"GET /old HTTP/1.0\r\n\r\n")["path"] == "/old"
+
+
+NOT_HTTP = {
+    "words": b"hello there\r\n\r\n",
+    "TLS": b"\x16\x03\x01\x02\x00",
+    "HTTP/2": b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n",
+    "no version": b"GET /\r\n\r\n",
+    "no host": b"GET / HTTP/1.1\r\n\r\n",
+    "two hosts": request("/", b"", "Host: y"),
+    "bad host": b"GET / HTTP/1.1\r\nHost: a/b\r\n\r\n",
+    "user in target": request("http://user@x/"),
+    "two lengths": request("/", b"ab", "Content-Length: 3"),
+    "long length": request("/", b"", "Content-Length: " + "0" * 5000),
+    "length and chunks": request("/", b"ab", "Transfer-Encoding: chunked"),
+    "gzip": request("/", b"", "Transfer-Encoding: gzip, chunked"),
+    "header": request("/", b"", "X-Long: " + "x" * 70_000),
+    "url": request("/" + "x" * 70_000),
+    "endless": b"GET / HTTP/1.1\r\nX-Endless: " + b"x" * 100_000,
+}
+
+
+@pytest.mark.parametrize("sent", NOT_HTTP.values(), ids=NOT_HTTP)
 def test_what_is_not_http_gets_a_problem_and_a_closed_connection(client, sent):
     client.send(sent)
     response = client.response()

@@ -9,16 +9,13 @@ from contextlib import suppress
 from email.utils import formatdate
 from functools import lru_cache
 from typing import Any
-from urllib.parse import unquote
 from wsgiref.types import WSGIApplication, WSGIEnvironment
-
-from gunicorn_h1c import IncompleteError, ParseError, parse_to_wsgi_environ
 
 from spanfit.api import replies
 from spanfit.errors import UnparsableError
 from spanfit.server.request_body import ArrivingBody, ChunkedBody, SizedBody
+from spanfit.server.request_head import parse_head
 
-HEAD_BYTES = 64 * 1024
 SMALL_BODY_BYTES = 64 * 1024
 STALL_SECONDS = 60
 LINGER_SECONDS = 30
@@ -41,6 +38,7 @@ class Connection:
             "REMOTE_ADDR": client[0],
             "REMOTE_PORT": str(client[1]),
             "wsgi.version": (1, 0),
+            "wsgi.url_scheme": "http",
             "wsgi.errors": sys.stderr,
             "wsgi.multithread": True,
             "wsgi.multiprocess": True,
@@ -55,10 +53,11 @@ class Connection:
 
         It waits for the body too, if that is small or within `most_bytes` for this request.
         """
-        environ = _parse_head(self.received)
-        if environ is None:
+        self.received = self.received.lstrip(b"\r\n")  # some clients end a body with a line break
+        head = parse_head(self.received)
+        if head is None:
             return None
-        start = environ.pop("_consumed")
+        environ, start = head
         length = int(environ.get("CONTENT_LENGTH", 0))
         modern = environ["SERVER_PROTOCOL"] == "HTTP/1.1"
         expects = modern and environ.get("HTTP_EXPECT", "").lower() == "100-continue"
@@ -146,25 +145,6 @@ class Connection:
             f"Connection: {'keep-alive' if self.keep_alive else 'close'}\r\n\r\n"
         )
         return head.encode("latin-1"), chunked
-
-
-def _parse_head(received: bytes) -> WSGIEnvironment | None:
-    try:
-        environ: WSGIEnvironment = parse_to_wsgi_environ(received)
-    except IncompleteError:
-        if len(received) > HEAD_BYTES:
-            raise _not_http(f"its headers are over {HEAD_BYTES} bytes") from None
-        return None
-    except ParseError as error:
-        raise _not_http(str(error)) from error
-    if environ.get("HTTP_TRANSFER_ENCODING", "chunked").lower() != "chunked":
-        raise _not_http("the only Transfer-Encoding is chunked")
-    environ["PATH_INFO"] = unquote(environ["PATH_INFO"], "latin-1")
-    return environ
-
-
-def _not_http(reason: str) -> UnparsableError:
-    return UnparsableError("bad_http", f"The request is not plain HTTP/1.1: {reason}.")
 
 
 def _chunk(piece: bytes) -> bytes:
