@@ -6,20 +6,17 @@ The scheduler uses this too, so it imports no `modeling`: a worker would pay 50 
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from spanfit.names import check_name
-from spanfit.registry import revisions, watermarks
+from spanfit.registry import named, revisions, watermarks
 from spanfit.registry.schema import Dataset, Job, Model, Revision, Version
 
 
 def pin(session: Session, dataset: str, number: int | None = None) -> Revision:
     """A revision that cannot be deleted before this transaction ends."""
     check_name(dataset)
-    held = sa.select(Dataset).filter_by(name=dataset).with_for_update(read=True)
-    session.scalar(held.execution_options(populate_existing=True))  # a tick has an older copy
-    return revisions.by_name(session, dataset, number)
+    return revisions.find(session, named.hold(session, Dataset, dataset), number)
 
 
 def training(
