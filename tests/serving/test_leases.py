@@ -19,6 +19,7 @@ class Source:
         self.answer = 1
         self.reads = threading.Semaphore(0)
         self.calls = 0
+        self.away = threading.Event()
         self.responsive = threading.Event()
         self.responsive.set()
 
@@ -45,13 +46,13 @@ def source():
 
 def test_an_answer_is_reused_during_its_lease(source, monkeypatch):
     monkeypatch.setattr(leases, "LEASE_SECONDS", 60)
-    answers = Leases(source.fetch)
+    answers = Leases(source.fetch, source.away.is_set)
     assert [answers.get("a") for _ in range(5)] == [1] * 5
     assert source.calls == 1
 
 
 def test_a_lookup_that_began_before_a_change_serves_nobody_who_asks_after_it(source):
-    answers = Leases(source.fetch)
+    answers = Leases(source.fetch, source.away.is_set)
     source.responsive.clear()
     with ThreadPoolExecutor() as pool:
         early = pool.submit(answers.get, "a")
@@ -64,7 +65,7 @@ def test_a_lookup_that_began_before_a_change_serves_nobody_who_asks_after_it(sou
 
 
 def test_the_last_answer_stands_while_the_database_refuses(source):
-    answers = Leases(source.fetch)
+    answers = Leases(source.fetch, source.away.is_set)
     answers.get("a")
     source.change(AWAY)
     assert answers.get("a") == 1
@@ -74,18 +75,27 @@ def test_the_last_answer_stands_while_the_database_refuses(source):
     assert answers.get("a") == 2
 
 
-def test_requests_do_not_queue_up_behind_a_dead_connection(source, monkeypatch):
-    monkeypatch.setattr(leases, "PATIENCE_SECONDS", 0.05)
-    answers = Leases(source.fetch)
+def test_a_slow_lookup_is_waited_for(source):
+    answers = Leases(source.fetch, source.away.is_set)
     answers.get("a")
     source.responsive.clear()
+    source.change(2)
+    threading.Timer(1.2, source.responsive.set).start()
+    assert answers.get("a") == 2
+
+
+def test_requests_do_not_queue_up_behind_a_dead_connection(source):
+    answers = Leases(source.fetch, source.away.is_set)
+    answers.get("a")
+    source.responsive.clear()
+    source.away.set()
     source.change(2)
     assert [answers.get("a") for _ in range(100)] == [1] * 100
     assert source.calls == 2
 
 
 def test_what_was_deleted_does_not_return_when_the_database_goes_away(source):
-    answers = Leases(source.fetch)
+    answers = Leases(source.fetch, source.away.is_set)
     answers.get("a")
     source.change(NotFoundError("gone", "gone"))
     with pytest.raises(NotFoundError):

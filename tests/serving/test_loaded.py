@@ -14,10 +14,11 @@ from sqlalchemy import make_url
 from spanfit.limits import MEGABYTE
 from spanfit.registry import refs, versions
 from spanfit.registry.database import Database
+from spanfit.registry.lookups import SILENCE_SECONDS
 from spanfit.serving.loaded import LoadedVersions
 from spanfit.serving.prediction import predict
 from tests.served import ROWS, served, table
-from tests.service import ok, refusal
+from tests.service import eventually, ok, refusal
 
 
 def train_two_versions(service, name):
@@ -119,11 +120,19 @@ def test_loaded_models_predict_while_the_database_hangs(link, launch):
     train_two_versions(service, "m")
     assert service.predict("m", ROWS)["version"] == 2
     link.up.clear()
-    until = time.monotonic() + 2.5  # past the patience for the alias, and for the keys
+    until = time.monotonic() + SILENCE_SECONDS + 1.5  # and past the keys' reuse
     while time.monotonic() < until:
         assert service.predict("m", ROWS)["version"] == 2
     refusal(service.post("/v1/models/m/predict?version=1", json=ROWS), 503)
 
+    # Each web process and the worker tell of it once, and of its end.
+    def tellers(message):
+        return sorted(entry["pid"] for entry in service.logged(message=message))
+
+    everyone = sorted(p.pid for p in [*service.web_processes(), *service.running("worker")])
+    eventually(lambda: tellers("The database is unavailable") == everyone)
     link.up.set()
+    eventually(lambda: tellers("The database is back") == everyone)
     ok(service.put("/v1/models/m/aliases/champion", json={"version": 1}))
     assert service.predict("m", ROWS)["version"] == 1
+    assert tellers("The database is unavailable") == everyone

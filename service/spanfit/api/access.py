@@ -11,6 +11,8 @@ from spanfit.registry.keys import Caller, Scope
 from spanfit.serving.leases import Leases
 from spanfit.settings import Settings, is_loopback
 
+_Callers = dict[str, Caller | None]
+
 _KEYS_REUSED_SECONDS = 1.0
 _FORWARDING = frozenset(
     f"HTTP_{name}"
@@ -28,9 +30,8 @@ class Guard:
     def __init__(self, settings: Settings, db: Database) -> None:
         self._admin_digest = keys.digest(settings.api_key) if settings.api_key else None
         self._always_keyed = bool(settings.api_key) or not is_loopback(settings.host)
-        self._lookup = Leases[None, dict[str, Caller | None]](lambda _: keys.callers(db))
-        self._callers: dict[str, Caller | None] = {}
-        self._expires = float("-inf")
+        self._lookup = Leases[None, _Callers](lambda _: _fetch_callers(db), db.is_away)
+        self._reused: tuple[float, _Callers] = (float("-inf"), {})  # with the time of its expiry
         self._last_local_host: str | None = None
 
     def admit(self, environ: WSGIEnvironment, scope: Scope, key: str | None = None) -> Caller:
@@ -67,11 +68,12 @@ class Guard:
             return caller
         raise UnauthorizedError("key_invalid", "The key is unknown, or has been revoked.")
 
-    def _stored(self, afresh: bool = False) -> dict[str, Caller | None]:
-        if (now := time.monotonic()) > self._expires or afresh:
-            self._callers = self._lookup.get(None)
-            self._expires = now + _KEYS_REUSED_SECONDS
-        return self._callers
+    def _stored(self, afresh: bool = False) -> _Callers:
+        expires, callers = self._reused
+        if (now := time.monotonic()) > expires or afresh:
+            callers = self._lookup.get(None)
+            self._reused = (now + _KEYS_REUSED_SECONDS, callers)
+        return callers
 
     def _check_local(self, environ: WSGIEnvironment) -> None:
         if not _FORWARDING.isdisjoint(environ):
@@ -85,6 +87,11 @@ class Guard:
         origin = environ.get("HTTP_ORIGIN")
         if origin is not None and origin != f"http://{host}":
             raise ForbiddenError("cross_site", f"Pages of {origin!r} may not call this service.")
+
+
+def _fetch_callers(db: Database) -> _Callers:
+    db.check()
+    return keys.callers(db)
 
 
 def _bearer(environ: WSGIEnvironment) -> str:

@@ -1,7 +1,5 @@
 """What a load balancer or an orchestrator asks."""
 
-import logging
-
 from marshmallow import Schema
 
 from spanfit.api.context import db
@@ -12,7 +10,6 @@ from spanfit.registry.database import Document
 from spanfit.registry.keys import Scope
 
 routes = Blueprint("health", __name__, description="Checks that need no key.")
-log = logging.getLogger(__name__)
 
 
 class HealthSchema(Schema):
@@ -30,8 +27,7 @@ def check_readiness() -> Document:
     """Check that the database answers too"""
     try:
         db().check()
-    except UnavailableError as error:
-        log.warning("%s", error)  # it names hosts and users, and this route needs no key
+    except UnavailableError as error:  # it names hosts and users, and this route needs no key
         raise UnavailableError(
             error.code, "The database is unavailable, and only loaded models can predict."
         ) from error

@@ -58,7 +58,7 @@ def run(settings: Settings, db: Database) -> NoReturn:
     queue, runner = JobQueue(db), Runner(db, node, Pool(db, settings.workers))
     heartbeat = recovery.Heartbeat(queue, node, settings.workers)
     heartbeat.beat()
-    _repeat_in_background(1, heartbeat.beat)
+    _repeat_in_background(db, 1, heartbeat.beat)
 
     def start() -> None:
         try:
@@ -83,12 +83,13 @@ def run(settings: Settings, db: Database) -> NoReturn:
 
 def _start_chores(settings: Settings, queue: JobQueue, heartbeat: recovery.Heartbeat) -> None:
     db = queue.db
-    _repeat_in_background(1, heartbeat.recover_from_dead_nodes)
-    _repeat_in_background(1, partial(_wake_on_work, db))
-    _repeat_in_background(0.2, partial(scheduler.tick, queue))
-    _repeat_in_background(0.2, Courier(db, settings.webhook_hosts).dispatch)
-    _repeat_in_background(5, partial(recovery.requeue_strays, queue))
-    _repeat_in_background(60, partial(_tidy, db))
+    _repeat_in_background(db, 1, db.check)  # which logs an outage, and its end
+    _repeat_in_background(db, 1, heartbeat.recover_from_dead_nodes)
+    _repeat_in_background(db, 1, partial(_wake_on_work, db))
+    _repeat_in_background(db, 0.2, partial(scheduler.tick, queue))
+    _repeat_in_background(db, 0.2, Courier(db, settings.webhook_hosts).dispatch)
+    _repeat_in_background(db, 5, partial(recovery.requeue_strays, queue))
+    _repeat_in_background(db, 60, partial(_tidy, db))
 
 
 def _launch_engine(db: Database, node: str, runner: Runner) -> None:
@@ -147,7 +148,7 @@ def _tidy(db: Database) -> None:
     db.return_space()
 
 
-def _repeat_in_background(seconds: float, chore: Callable[[], object]) -> None:
+def _repeat_in_background(db: Database, seconds: float, chore: Callable[[], object]) -> None:
     def repeat() -> None:
         complaint = None
         while True:
@@ -155,7 +156,7 @@ def _repeat_in_background(seconds: float, chore: Callable[[], object]) -> None:
                 chore()
                 complaint = None
             except UnavailableError as error:
-                if error.detail != complaint:
+                if error.detail != complaint and _answers(db):  # as with a full disk
                     log.warning("%s", complaint := error.detail)
                 time.sleep(1)
             except Exception:
@@ -164,3 +165,9 @@ def _repeat_in_background(seconds: float, chore: Callable[[], object]) -> None:
             time.sleep(seconds)
 
     threading.Thread(target=repeat, daemon=True).start()
+
+
+def _answers(db: Database) -> bool:
+    with suppress(UnavailableError):
+        db.check()
+    return not db.is_away()

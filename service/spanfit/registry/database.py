@@ -1,5 +1,7 @@
 """Connections and transactions, alike on SQLite and Postgres."""
 
+import sqlite3
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
@@ -8,9 +10,11 @@ from typing import Any
 
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
+from sqlalchemy.orm.exc import StaleDataError
 
-from spanfit.errors import InvalidError, UnavailableError
+from spanfit.errors import ConflictError, InvalidError, UnavailableError
 from spanfit.registry import engines
+from spanfit.registry.lookups import Lookups, Rows, cause_of
 
 Document = dict[str, Any]  # what the registry hands out: JSON, with datetimes
 
@@ -19,14 +23,26 @@ _DRIVERS = {
     "postgres": "postgresql+psycopg",
     "postgresql": "postgresql+psycopg",
 }
+# Writers wait for locks while they hold a connection, so they may take only a part of the pool.
+WRITERS = 6
+_WRITER_WAIT_SECONDS = 30
+_BUSY = "The database is busy with other writes. Try again shortly."
+_PING = sa.select(1)
+# Postgres's SQLSTATEs and SQLite's extended result codes
 _READ_ONLY = "25006"
+_CONTENTION = ("40001", "40P01", "55P03", sqlite3.SQLITE_BUSY)
+_BROKEN_REFERENCE = ("23503", sqlite3.SQLITE_CONSTRAINT_FOREIGNKEY)
 
 
 class Database:
     def __init__(self, url: str) -> None:
         self.url = _parse(url)
         self.file = Path(str(self.url.database)) if self.url.drivername == "sqlite" else None
-        self.engine = (engines.for_sqlite if self.file else engines.for_postgres)(self.url)
+        make_engine = engines.for_sqlite if self.file else engines.for_postgres
+        self.engine = make_engine(self.url)
+        self._writers = threading.BoundedSemaphore(WRITERS)
+        self._lookups = Lookups(make_engine(self.url))
+        sa.event.listen(self.engine, "engine_disposed", lambda _: self._lookups.close())
         self._single = self.engine.execution_options(isolation_level="AUTOCOMMIT")
         self._snapshot = self.engine
         if not self.file:
@@ -39,6 +55,15 @@ class Database:
     @property
     def secret_url(self) -> str:
         return self.url.render_as_string(hide_password=False)
+
+    def look_up(self, query: sa.Executable, **values: object) -> Rows:
+        """For a small read that requests wait for. It is unavailable only in an outage."""
+        with outages_as_errors():
+            return self._lookups.run(query, values)
+
+    def is_away(self) -> bool:
+        """Whether the last lookup failed."""
+        return self._lookups.is_away
 
     @contextmanager
     def peek(self) -> Iterator[sa.Connection]:
@@ -57,12 +82,26 @@ class Database:
     @contextmanager
     def write(self) -> Iterator[Session]:
         """One transaction, on disk when the block ends."""
-        with outages_as_errors(), Session(self.engine, expire_on_commit=False) as session:
+        with (
+            self._as_writer(),
+            outages_as_errors(),
+            _races_as_conflicts(),
+            Session(self.engine, expire_on_commit=False) as session,
+        ):
             if self.file:
                 # A reader that turns writer fails at once when it meets another; this one waits.
                 session.connection().exec_driver_sql("BEGIN IMMEDIATE")
             yield session
             session.commit()
+
+    @contextmanager
+    def _as_writer(self) -> Iterator[None]:
+        if not self._writers.acquire(timeout=_WRITER_WAIT_SECONDS):
+            raise UnavailableError("database_busy", _BUSY)
+        try:
+            yield
+        finally:
+            self._writers.release()
 
     def now(self, session: Session) -> datetime:
         """The one clock that all nodes share."""
@@ -72,8 +111,7 @@ class Database:
         return now.astimezone(UTC)
 
     def check(self) -> None:
-        with self.peek() as connection:
-            connection.execute(sa.select(1))
+        self.look_up(_PING)
 
     def close(self) -> None:
         """Once no other process has it open, this leaves a SQLite database whole in one file."""
@@ -96,13 +134,33 @@ def outages_as_errors() -> Iterator[None]:
         detail = "Every database connection is in use. Try again shortly."
         raise UnavailableError("database_busy", detail) from error
     except sa.exc.DBAPIError as error:
-        is_standby = getattr(error.orig, "sqlstate", None) == _READ_ONLY  # as in a failover
+        if _code(error) in _CONTENTION:
+            raise UnavailableError("database_busy", _BUSY) from error
+        is_standby = _code(error) == _READ_ONLY  # as in a failover
         is_lost = isinstance(error, sa.exc.OperationalError) or error.connection_invalidated
         if not (is_lost or is_standby):
             raise
-        cause = str(error.orig).partition("\n")[0]
-        detail = f"The database is unavailable ({cause}). Try again once it is back."
+        detail = f"The database is unavailable ({cause_of(error)}). Try again once it is back."
         raise UnavailableError("database_unavailable", detail) from error
+
+
+@contextmanager
+def _races_as_conflicts() -> Iterator[None]:
+    """A write that loses a race with a delete is refused by the database, and is no fault."""
+    try:
+        yield
+    except (sa.exc.IntegrityError, StaleDataError) as error:
+        if isinstance(error, sa.exc.IntegrityError) and _code(error) not in _BROKEN_REFERENCE:
+            raise
+        raise ConflictError(
+            "changed_meanwhile",
+            "Something that this needs was deleted at the same moment, so nothing was stored. "
+            "Try again.",
+        ) from error
+
+
+def _code(error: sa.exc.DBAPIError) -> object:
+    return getattr(error.orig, "sqlstate", None) or getattr(error.orig, "sqlite_errorcode", None)
 
 
 def _parse(text: str) -> sa.URL:

@@ -32,7 +32,7 @@ class Cache(Generic[Key, Item]):
         if is_first:
             try:
                 loading.set_result(self._admit(key, *self._load(key)))
-            except Exception as error:
+            except BaseException as error:  # a panic too, or the others would wait for ever
                 loading.set_exception(error)
             finally:
                 del self._loading[key]

@@ -1,13 +1,14 @@
 """Database answers that a process reuses for a moment, and for as long as the database is away.
 
 An answer is good for `LEASE_SECONDS` from just before its lookup began. Whoever changes one waits
-that long after committing, so no request that is sent later can get the old answer.
+that long after committing, so no request that is sent later can get the old answer. A slow
+lookup is waited for: only the database's failure lets an answer outlive its lease.
 """
 
 import threading
 import time
 from collections.abc import Callable, Hashable
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from dataclasses import dataclass
 from queue import SimpleQueue
 from typing import Generic, TypeVar
@@ -18,9 +19,7 @@ from spanfit.registry.lease import LEASE_SECONDS
 Key = TypeVar("Key", bound=Hashable)
 Value = TypeVar("Value")
 
-PATIENCE_SECONDS = 1.0  # a lookup that takes longer means that the database is away
 PATIENCE_WHILE_AWAY_SECONDS = 0.025  # enough to connect to one that has come back
-ABANDON_SECONDS = 5.0  # a new connection may get through where an old one hangs
 KEYS = 10_000
 
 
@@ -31,14 +30,14 @@ class _Lookup(Generic[Value]):
 
 
 class Leases(Generic[Key, Value]):
-    """`fetch` runs on a thread, so that a dead connection holds up no caller."""
+    """`fetch` runs on a thread, so that during an outage no caller has to wait for it."""
 
-    def __init__(self, fetch: Callable[[Key], Value]) -> None:
-        self._fetch = fetch
+    def __init__(self, fetch: Callable[[Key], Value], is_away: Callable[[], bool]) -> None:
+        self._fetch, self._is_away = fetch, is_away
         self._known: dict[Key, tuple[float, Value]] = {}  # with the time at which each expires
         self._lookups: dict[Key, _Lookup[Value]] = {}
         self._lock = threading.Lock()
-        self._away_until = 0.0
+        self._has_failed = False  # the database may answer others, yet have our table locked
         self._requests: SimpleQueue[tuple[Key, _Lookup[Value]]] = SimpleQueue()
         self._idle_threads = 0
 
@@ -50,37 +49,33 @@ class Leases(Generic[Key, Value]):
         try:
             return self._look_up(key, asked)
         except UnavailableError:
-            self._away_until = time.monotonic() + ABANDON_SECONDS
-            if known is None:
-                raise
-            return known[1]
+            if known := self._known.get(key):
+                return known[1]
+            raise
 
     def _look_up(self, key: Key, asked: float) -> Value:
-        if asked < self._away_until:
-            patience = PATIENCE_WHILE_AWAY_SECONDS
-        else:
-            patience = PATIENCE_SECONDS if key in self._known else ABANDON_SECONDS
         while True:
             lookup = self._join_or_start(key)
-            try:
-                lookup.answer.exception(lookup.began + patience - time.monotonic())
-            except TimeoutError:
-                raise UnavailableError(
-                    "database_unavailable", "The database does not answer. Try again shortly."
-                ) from None
-            if asked < lookup.began + LEASE_SECONDS:
+            patience = lookup.began + PATIENCE_WHILE_AWAY_SECONDS - time.monotonic()
+            while not wait([lookup.answer], patience).done:
+                if self._has_failed or self._is_away():
+                    raise UnavailableError(
+                        "database_unavailable", "The database does not answer. Try again shortly."
+                    )
+                patience = PATIENCE_WHILE_AWAY_SECONDS
+            has_failed = isinstance(lookup.answer.exception(), UnavailableError)
+            if has_failed or asked < lookup.began + LEASE_SECONDS:
                 return lookup.answer.result()
 
     def _join_or_start(self, key: Key) -> _Lookup[Value]:
         with self._lock:
-            now = time.monotonic()
             lookup = self._lookups.get(key)
-            if lookup is None or now > lookup.began + ABANDON_SECONDS:
+            if lookup is None:
                 if self._idle_threads:
                     self._idle_threads -= 1
                 else:  # a daemon, unlike an executor's, so that a hung lookup cannot stop an exit
                     threading.Thread(target=self._work, daemon=True).start()
-                lookup = self._lookups[key] = _Lookup(now, Future())
+                lookup = self._lookups[key] = _Lookup(time.monotonic(), Future())
                 self._requests.put((key, lookup))
             return lookup
 
@@ -96,20 +91,19 @@ class Leases(Generic[Key, Value]):
             outcome = error
         with self._lock:
             self._idle_threads += 1
-            if self._lookups.get(key) is lookup:  # else it was abandoned
-                del self._lookups[key]
-                self._record(key, lookup.began, outcome)
+            del self._lookups[key]
+            self._record(key, lookup.began, outcome)
         if isinstance(outcome, Exception):
             lookup.answer.set_exception(outcome)
         else:
             lookup.answer.set_result(outcome)
 
     def _record(self, key: Key, began: float, outcome: Value | Exception) -> None:
-        if isinstance(outcome, UnavailableError):
+        self._has_failed = isinstance(outcome, UnavailableError)
+        if self._has_failed:
             if key in self._known:
                 self._known[key] = (time.monotonic() + LEASE_SECONDS, self._known[key][1])
             return
-        self._away_until = 0.0
         if isinstance(outcome, Exception):
             self._known.pop(key, None)
             return

@@ -39,7 +39,7 @@ class LoadedVersions:
 
     def __init__(self, db: Database, capacity: int = limits.LOADED_BYTES) -> None:
         self._db = db
-        self._refs = Leases(self._resolve)
+        self._refs = Leases(self._resolve, db.is_away)
         self._cache = Cache(self._load, capacity)
 
     def get(self, model: str, ref: str) -> LoadedVersion:

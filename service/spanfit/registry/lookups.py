@@ -1,0 +1,125 @@
+"""A connection kept for the small reads on which every request depends: aliases, keys, readiness.
+
+Nothing else uses it, so however busy a process is, a lookup fails only if the database does. That
+makes this the one place that decides, and logs, when an outage begins and ends.
+"""
+
+import logging
+import threading
+import time
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeVar
+
+import psycopg
+import sqlalchemy as sa
+from psycopg.abc import PQGen
+
+from spanfit import logs
+
+Result = TypeVar("Result")
+Rows = Sequence[sa.Row[*tuple[Any, ...]]]
+
+SILENCE_SECONDS = 2.0
+log = logging.getLogger(__name__)
+
+
+class Lookups:
+    def __init__(self, engine: sa.Engine) -> None:
+        """`engine` is for lookups alone."""
+        self._engine = engine.execution_options(isolation_level="AUTOCOMMIT")
+        self._connection: sa.Connection | None = None
+        self._lock = threading.Lock()
+        self._failure: sa.exc.DBAPIError | None = None
+        self._away_since = 0.0
+        if engine.dialect.name == "postgresql":
+            sa.event.listen(engine, "do_connect", _connect)
+
+    @property
+    def is_away(self) -> bool:
+        return self._failure is not None
+
+    def run(self, query: sa.Executable, values: Mapping[str, object]) -> Rows:
+        earlier = self._failure
+        with self._lock:
+            # Those who waited behind a failure share it, so that their timeouts do not add up.
+            if self._failure and self._failure is not earlier:
+                raise self._failure
+            try:
+                rows = self._execute(query, values)
+            except sa.exc.OperationalError as error:
+                self._note_failure(error)
+                raise
+            self._note_success()
+            return rows
+
+    def close(self) -> None:
+        with self._lock:
+            self._disconnect()
+
+    def _execute(self, query: sa.Executable, values: Mapping[str, object]) -> Rows:
+        while True:
+            is_new = self._connection is None
+            self._connection = self._connection or self._engine.connect()
+            try:
+                return self._connection.execute(query, values).all()
+            except sa.exc.DBAPIError as error:
+                self._disconnect()
+                # A restart or an idle timeout ends a connection, and says nothing of the next.
+                if is_new or isinstance(error.orig, _SilenceError):
+                    raise
+
+    def _disconnect(self) -> None:
+        if connection := self._connection:
+            self._connection = None
+            connection.invalidate()
+            connection.close()
+
+    def _note_failure(self, error: sa.exc.DBAPIError) -> None:
+        if self._failure is None:
+            self._away_since = time.monotonic()
+            log.error("The database is unavailable", extra=logs.fields(cause=cause_of(error)))
+        self._failure = error
+
+    def _note_success(self) -> None:
+        if self._failure:
+            self._failure = None
+            seconds = round(time.monotonic() - self._away_since, 3)
+            log.info("The database is back", extra=logs.fields(seconds=seconds))
+
+
+def cause_of(error: sa.exc.DBAPIError) -> str:
+    return str(error.orig).partition("\n")[0]
+
+
+class _SilenceError(psycopg.OperationalError):
+    pass
+
+
+class _Connection(psycopg.Connection[Any]):
+    """Gives up on a silent server.
+
+    psycopg's own timeout runs on the wall clock, and so also expires while the answer lies waiting
+    for a busy process. Here only a whole poll of the socket that finds nothing counts.
+    """
+
+    def wait(self, gen: PQGen[Result], *_: Any, **__: Any) -> Result:
+        return super().wait(self._until_silence(gen), interval=SILENCE_SECONDS)
+
+    def _until_silence(self, steps: PQGen[Result]) -> PQGen[Result]:
+        try:
+            awaited = next(steps)
+            while ready := (yield awaited):
+                awaited = steps.send(ready)
+        except StopIteration as done:
+            result: Result = done.value
+            return result
+        self.pgconn.finish()
+        raise _SilenceError(f"no answer in {SILENCE_SECONDS:g} s")
+
+
+def _connect(_dialect: sa.Dialect, _record: object, arguments: Any, options: Any) -> _Connection:
+    connection = _Connection.connect(*arguments, **options)
+    # Or each lookup that was given up behind a migration's lock would keep a server process.
+    connection.execute(f"SET lock_timeout = '{2 * SILENCE_SECONDS:g}s'")
+    connection.commit()
+    return connection
