@@ -1,6 +1,7 @@
 """Who may call. With keys, whoever has one; without, only this machine, and no other web page."""
 
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from wsgiref.types import WSGIEnvironment
 
@@ -34,8 +35,10 @@ class Guard:
         self._reused: tuple[float, _Callers] = (float("-inf"), {})  # with the time of its expiry
         self._last_local_host: str | None = None
 
-    def admit(self, environ: WSGIEnvironment, scope: Scope, key: str | None = None) -> Caller:
-        """Raises unless the request may use `scope`. `key` stands in for the header."""
+    def admit(
+        self, environ: WSGIEnvironment, scope: Scope, identify: Callable[[], Caller] | None = None
+    ) -> Caller:
+        """Raises unless the request may use `scope`. `identify` stands in for the header."""
         if scope is Scope.PUBLIC:
             with suppress(UnavailableError):
                 if not self.needs_key():
@@ -44,7 +47,7 @@ class Guard:
         if not self.needs_key():
             self._check_local(environ)
             return _LOCAL
-        caller = self._identify(key or _bearer(environ))
+        caller = identify() if identify else self._identify(_bearer(environ))
         if caller.scope < scope:
             raise ForbiddenError(
                 "scope_too_narrow",

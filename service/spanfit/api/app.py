@@ -65,8 +65,8 @@ def create_app(settings: Settings, db: Database) -> Flask:
 
 def _admit() -> None:
     view = current_app.view_functions.get(request.endpoint or "")
-    # The dashboard offers its cookie as `g.key`, on its own routes only.
-    g.caller = service().guard.admit(request.environ, scope_of(view), g.get("key"))
+    # The dashboard offers its session as `g.identify`, on its own routes only.
+    g.caller = service().guard.admit(request.environ, scope_of(view), g.get("identify"))
     request.environ[observer.CALLER] = g.caller.name
     for part, value in (request.view_args or {}).items():
         if part in ("name", "alias", "ref", "job"):

@@ -31,7 +31,7 @@ def _is_from_own_page() -> bool:
     if request.origin:  # all that browsers send over plain HTTP
         own = urlsplit(service_url())
         return request.origin in (f"{own.scheme}://{own.netloc}", request.host_url.rstrip("/"))
-    return not g.key  # not a browser, so it has no use for the cookie
+    return not g.token  # not a browser, so it has no use for the cookie
 
 
 def add_headers(response: Response) -> Response:

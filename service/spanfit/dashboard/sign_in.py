@@ -1,27 +1,37 @@
-"""A key, kept in a cookie that only the dashboard's own routes read."""
+"""A key is exchanged for a session, in a cookie that only the dashboard's own routes read."""
 
 import re
-from datetime import timedelta
+from functools import partial
 from typing import Any
 
 from flask import Blueprint, g, redirect, render_template, request
 from werkzeug import Response
 
-from spanfit.api.context import service
+from spanfit.api.context import db, service
 from spanfit.api.problems import Problem
 from spanfit.api.routing import needs
 from spanfit.dashboard import exchange
 from spanfit.dashboard.exchange import link
+from spanfit.registry import sign_ins
 from spanfit.registry.keys import Scope
 
 routes = Blueprint("sign_in", __name__, url_prefix="/ui")
-COOKIE = "spanfit_key"
-_LIFETIME = timedelta(days=14)
+COOKIE = "spanfit_session"
+_KEY_COOKIE = "spanfit_key"
 _PAGE = re.compile(r"/ui(/[A-Za-z0-9][A-Za-z0-9._-]*)+")
 
 
-def offer_key(*_: object) -> None:
-    g.key = request.cookies.get(COOKIE)
+def offer_session(*_: object) -> None:
+    g.token = request.cookies.get(COOKIE)
+    if g.token:
+        g.identify = partial(sign_ins.caller, db(), g.token, service().settings.api_key)
+
+
+def remove_key_cookie(response: Response) -> Response:
+    """Release 0.1.0 left the key itself in browsers, which send it to every port of the host."""
+    if _KEY_COOKIE in request.cookies:
+        response.delete_cookie(_KEY_COOKIE, **_cookie_attributes())
+    return response
 
 
 def page(problem: Problem | None = None) -> str:
@@ -42,19 +52,28 @@ def ask() -> Response | str:
 def enter() -> Response:
     form = exchange.form()
     key, g.return_to = form.get("key", "").strip(), form.get("return_to", "")
-    service().guard.admit(request.environ, Scope.READ, key)
+    service().guard.admit(request.environ | {"HTTP_AUTHORIZATION": f"Bearer {key}"}, Scope.READ)
     is_page = _PAGE.fullmatch(g.return_to) and g.return_to != request.path
     response = redirect(request.script_root + (g.return_to if is_page else "/"), 303)
-    response.set_cookie(COOKIE, key, _LIFETIME, **_cookie_attributes())
+    if service().guard.needs_key():
+        _end_session()
+        token = sign_ins.begin(db(), key)
+        response.set_cookie(COOKIE, token, sign_ins.LIFETIME, **_cookie_attributes())
     return response
 
 
 @routes.post("/sign-out")
 @needs(Scope.READ)
 def leave() -> Response:
+    _end_session()
     response = redirect(link("sign_in.ask"), 303)
     response.delete_cookie(COOKIE, **_cookie_attributes())
     return response
+
+
+def _end_session() -> None:
+    if g.token:
+        sign_ins.end(db(), g.token)
 
 
 def _cookie_attributes() -> dict[str, Any]:

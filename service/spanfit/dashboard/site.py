@@ -38,9 +38,10 @@ def install(app: Flask) -> None:
 routes = Blueprint("dashboard", __name__, template_folder="templates")
 for _section in (models, versions, trial, datasets, jobs, sign_in):
     routes.register_blueprint(_section.routes)
-routes.url_value_preprocessor(sign_in.offer_key)  # the one hook that runs before the API's guard
+routes.url_value_preprocessor(sign_in.offer_session)  # the one hook that precedes the API's guard
 routes.before_request(protection.refuse_cross_site)
 routes.after_request(protection.add_headers)
+routes.after_request(sign_in.remove_key_cookie)
 
 
 @routes.get("/ui/public/<filename>")

@@ -61,6 +61,7 @@ class Blob(Base):
     id: Mapped[Id]
     created_at: Mapped[Created]
     data: Mapped[bytes]
+    crc32: Mapped[int | None]  # release 0.1.0 stored none
 
 
 class Dataset(Base):
@@ -273,6 +274,8 @@ class Webhook(Base):
     model: Mapped[str | None]
     secret: Mapped[str]
     created_at: Mapped[Created]
+    paused_until: Mapped[datetime | None]
+    disabled_at: Mapped[datetime | None]
 
 
 class Delivery(Base):
@@ -310,3 +313,14 @@ class ApiKey(Base):
     digest: Mapped[str] = mapped_column(unique=True)
     created_at: Mapped[Created]
     revoked_at: Mapped[datetime | None]
+
+
+class SignIn(Base):
+    """A session of the dashboard."""
+
+    __tablename__ = "sign_ins"
+
+    digest: Mapped[str] = mapped_column(primary_key=True)  # of the cookie's token
+    key_id: Mapped[int | None] = _refers_to("api_keys.id", "CASCADE")  # None for SPANFIT_API_KEY
+    seal: Mapped[str]  # with the token, it tells whether SPANFIT_API_KEY is still the same
+    expires_at: Mapped[datetime]
