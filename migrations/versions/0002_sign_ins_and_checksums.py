@@ -26,6 +26,7 @@ def upgrade() -> None:
     )
     op.add_column("webhooks", sa.Column("paused_until", TIME, nullable=True))
     op.add_column("webhooks", sa.Column("disabled_at", TIME, nullable=True))
+    op.drop_column("datasets", "content_hash")
     op.add_column("blobs", sa.Column("crc32", INTEGER, nullable=True))
     _add_checksums_to_aliased_versions()
 

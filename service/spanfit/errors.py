@@ -52,6 +52,10 @@ class UnavailableError(SpanfitError):
     """The database cannot be reached or written now."""
 
 
+class DamagedError(SpanfitError):
+    """What was read from the database is not what was stored."""
+
+
 def near_miss(name: str, choices: Iterable[str]) -> str:
     """A sentence to append to a message, if one of `choices` looks like `name`."""
     by_folded = {choice.casefold(): choice for choice in choices}

@@ -118,6 +118,22 @@ def test_the_same_rows_are_not_new_once_their_column_has_fractions(db):
     assert datasets.revision_of(db, "d").dataset.arrived == {"n": 2}
 
 
+@pytest.mark.parametrize("backend", ["sqlite"])
+@pytest.mark.parametrize("keep_rows", [None, 2])
+def test_the_same_rows_are_not_new_after_polars_changes_its_hash(db, keep_rows, monkeypatch):
+    def arrived_after(body):
+        uploads.replace(db, "d", read_table(body))
+        return datasets.revision_of(db, "d").dataset.arrived
+
+    arrived_after(b"n,t\n1,a\n2,b\n3,c\n")
+    uploads.set_retention(db, "d", keep_rows=keep_rows)
+    hash_rows = pl.DataFrame.hash_rows
+    monkeypatch.setattr(pl.DataFrame, "hash_rows", lambda frame: hash_rows(frame, seed=1))
+    assert arrived_after(b"t,n\na,1\nc,3\nb,2\n") == {"n": 3, "t": 3}
+    assert arrived_after(b"n,t\n1,a\n2,c\n3,b\n") == {"n": 6, "t": 6}
+    assert arrived_after(b"n,u\n1,a\n2,c\n3,b\n") == {"n": 9, "t": 6, "u": 3}
+
+
 @pytest.mark.parametrize("backend", ["postgres"])
 def test_a_tick_pins_the_rows_that_arrived_while_it_looked(db):
     uploads.replace(db, "d", read_table(b"n\n0\n"))

@@ -21,6 +21,7 @@ _STATUS = {
     errors.TooLargeError: 413,
     errors.InvalidError: 422,
     errors.BusyError: 429,
+    errors.DamagedError: 500,
     errors.UnavailableError: 503,
 }
 MEANINGS = {

@@ -76,8 +76,6 @@ class Dataset(Base):
     updated_at: Mapped[Created]
     # Per column, how many values ever arrived. It only grows, so a schedule sees what is new.
     arrived: Mapped[Json] = mapped_column(default=dict)
-    # The sum of the rows' hashes since the last upload, to notice an upload of the same rows.
-    content_hash: Mapped[int | None]
 
 
 class Layout(Base):

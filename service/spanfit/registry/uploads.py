@@ -1,6 +1,6 @@
 """Making revisions: an upload begins a series of rows, and an append lengthens it."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 
 import polars as pl
@@ -8,15 +8,15 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from spanfit import limits
-from spanfit.errors import TooLargeError
-from spanfit.registry import blobs, chunks, named, retention, revisions
+from spanfit.errors import ConflictError, DamagedError, NotFoundError, TooLargeError
+from spanfit.registry import blobs, chunks, datasets, named, retention, revisions
 from spanfit.registry.database import Database, Document
 from spanfit.registry.idempotency import Idempotency
 from spanfit.registry.schema import Chunk, Dataset, Layout, Revision, utcnow
 from spanfit.tables.chunks import encode_chunk
 from spanfit.tables.table import Column, Table
 
-_HASH_MODULUS = 2**62  # divides the 2**64 at which Polars' sums wrap, and fits a BIGINT
+_HASH_MODULUS = 2**64  # at which Polars' sums wrap
 _Staged = list[tuple[int, int, int]]  # the rows, blob id and size of each chunk
 
 
@@ -25,12 +25,11 @@ class _OvertakenError(Exception):
 
 
 def replace(db: Database, name: str, table: Table) -> Document:
-    content_hash = _content_hash(table)
+    repeated = _revision_with_same_rows(db, name, table)
     with _staged(db, table) as staged, db.write() as session:
         dataset = named.lock_or_create(session, Dataset, name)
-        if content_hash != dataset.content_hash:
+        if repeated != (dataset.id, dataset.revision):
             _count_arrivals(dataset, table)
-        dataset.content_hash = content_hash
         revision = _add_revision(session, dataset, None, table, staged)
         unused = retention.apply_to_dataset(session, revision)
     blobs.discard(db, unused)
@@ -57,7 +56,6 @@ def append(
 def _append(
     db: Database, base: Revision, table: Table, idempotency: Idempotency | None
 ) -> Document:
-    content_hash = _content_hash(table)
     with _staged(db, table) as staged, db.write() as session:
         dataset = named.find(session, Dataset, base.dataset.name, lock=True)
         previous = revisions.find(session, dataset)
@@ -65,7 +63,6 @@ def _append(
         if is_repeat or previous.layout.columns != base.layout.columns:
             raise _OvertakenError
         _count_arrivals(dataset, table)
-        dataset.content_hash = ((dataset.content_hash or 0) + content_hash) % _HASH_MODULUS
         revision = _add_revision(session, dataset, previous, table, staged)
         chunks.merge_tail(session, revision)
         unused = retention.apply_to_dataset(session, revision)
@@ -98,10 +95,27 @@ def _staged(db: Database, table: Table) -> Iterator[_Staged]:
         yield [(part.height, *blob) for part, blob in zip(parts, stored, strict=True)]
 
 
-def _content_hash(table: Table) -> int:
-    """The same for any order of rows or columns, and for 3 as for 3.0."""
+def _revision_with_same_rows(db: Database, name: str, table: Table) -> tuple[int, int] | None:
+    """The dataset's id and newest revision, if that holds just what would be kept of `table`."""
+    with suppress(NotFoundError, ConflictError, DamagedError):
+        newest = datasets.revision_of(db, name)
+        kept = table.frame.tail(newest.dataset.keep_rows or len(table))
+        names = (column.name for column in chunks.columns_of(newest))
+        missing = {values.name: values.null_count() for values in kept}
+        if kept.height == newest.rows and missing == dict(zip(names, newest.missing, strict=True)):
+            stored = (batch.frame for batch in datasets.batches(db, name, newest.number, None))
+            if _content_hash(stored) == _content_hash(chunks.split(kept)):
+                return newest.dataset_id, newest.number
+    return None
+
+
+def _content_hash(parts: Iterable[pl.DataFrame]) -> int:
+    """The same for any order of rows or columns, and for 3 as for 3.0.
+
+    It must not be stored: Polars keeps `hash_rows` stable only within one of its versions.
+    """
     total = 0
-    for part in chunks.split(table.frame):
+    for part in parts:
         columns = sorted(part, key=lambda values: values.name)
         alike = [c.cast(pl.Float64) if c.dtype.is_integer() else c for c in columns]
         total += int(pl.DataFrame(alike).hash_rows().sum())
