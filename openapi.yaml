@@ -665,6 +665,14 @@ paths:
                   version: 3
                   promoted: true
                   reason: The model had no champion.
+                  metrics:
+                    'on': holdout
+                    rows: 704
+                    accuracy: 0.81
+                    baseline:
+                      accuracy: 0.73
+                  warnings:
+                  - 12 rows have no target, and were left out.
         '200':
           description: OK
           content:
@@ -689,6 +697,20 @@ paths:
                   version: 3
                   promoted: true
                   reason: The model had no champion.
+                  metrics:
+                    'on': holdout
+                    rows: 704
+                    accuracy: 0.81
+                    baseline:
+                      accuracy: 0.73
+                  warnings:
+                  - 12 rows have no target, and were left out.
+        '409':
+          description: Conflict
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/JobProblem'
         '400':
           $ref: '#/components/responses/Problem400'
         '401':
@@ -697,8 +719,6 @@ paths:
           $ref: '#/components/responses/Problem403'
         '404':
           $ref: '#/components/responses/Problem404'
-        '409':
-          $ref: '#/components/responses/Problem409'
         '413':
           $ref: '#/components/responses/Problem413'
         '422':
@@ -716,6 +736,19 @@ paths:
           type: number
           default: 0.0
           minimum: 0.0
+        required: false
+      - in: query
+        name: require
+        description: Any other outcome by the end of `wait` is a 409.
+        schema:
+          type:
+          - string
+          - 'null'
+          default: null
+          enum:
+          - succeeded
+          - promoted
+          - null
         required: false
       - in: header
         name: Idempotency-Key
@@ -769,6 +802,14 @@ paths:
                   version: 3
                   promoted: true
                   reason: The model had no champion.
+                  metrics:
+                    'on': holdout
+                    rows: 704
+                    accuracy: 0.81
+                    baseline:
+                      accuracy: 0.73
+                  warnings:
+                  - 12 rows have no target, and were left out.
         '200':
           description: OK
           content:
@@ -793,6 +834,20 @@ paths:
                   version: 3
                   promoted: true
                   reason: The model had no champion.
+                  metrics:
+                    'on': holdout
+                    rows: 704
+                    accuracy: 0.81
+                    baseline:
+                      accuracy: 0.73
+                  warnings:
+                  - 12 rows have no target, and were left out.
+        '409':
+          description: Conflict
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/JobProblem'
         '400':
           $ref: '#/components/responses/Problem400'
         '401':
@@ -801,8 +856,6 @@ paths:
           $ref: '#/components/responses/Problem403'
         '404':
           $ref: '#/components/responses/Problem404'
-        '409':
-          $ref: '#/components/responses/Problem409'
         '413':
           $ref: '#/components/responses/Problem413'
         '422':
@@ -820,6 +873,19 @@ paths:
           type: number
           default: 0.0
           minimum: 0.0
+        required: false
+      - in: query
+        name: require
+        description: Any other outcome by the end of `wait` is a 409.
+        schema:
+          type:
+          - string
+          - 'null'
+          default: null
+          enum:
+          - succeeded
+          - promoted
+          - null
         required: false
       - in: header
         name: Idempotency-Key
@@ -873,6 +939,14 @@ paths:
                     version: 3
                     promoted: true
                     reason: The model had no champion.
+                    metrics:
+                      'on': holdout
+                      rows: 704
+                      accuracy: 0.81
+                      baseline:
+                        accuracy: 0.73
+                    warnings:
+                    - 12 rows have no target, and were left out.
                 next: '17'
         '401':
           $ref: '#/components/responses/Problem401'
@@ -960,6 +1034,20 @@ paths:
                   version: 3
                   promoted: true
                   reason: The model had no champion.
+                  metrics:
+                    'on': holdout
+                    rows: 704
+                    accuracy: 0.81
+                    baseline:
+                      accuracy: 0.73
+                  warnings:
+                  - 12 rows have no target, and were left out.
+        '409':
+          description: Conflict
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/JobProblem'
         '401':
           $ref: '#/components/responses/Problem401'
         '403':
@@ -979,6 +1067,19 @@ paths:
           type: number
           default: 0.0
           minimum: 0.0
+        required: false
+      - in: query
+        name: require
+        description: Any other outcome by the end of `wait` is a 409.
+        schema:
+          type:
+          - string
+          - 'null'
+          default: null
+          enum:
+          - succeeded
+          - promoted
+          - null
         required: false
     parameters:
     - in: path
@@ -1018,6 +1119,14 @@ paths:
                   version: 3
                   promoted: true
                   reason: The model had no champion.
+                  metrics:
+                    'on': holdout
+                    rows: 704
+                    accuracy: 0.81
+                    baseline:
+                      accuracy: 0.73
+                  warnings:
+                  - 12 rows have no target, and were left out.
         '400':
           $ref: '#/components/responses/Problem400'
         '401':
@@ -3788,10 +3897,32 @@ components:
           type: string
           description: The gate's.
           example: The model had no champion.
+        metrics:
+          type:
+          - object
+          - 'null'
+          description: The version's. Null if release 0.1.0 ran the job.
+          example: &id001
+            'on': holdout
+            rows: 704
+            accuracy: 0.81
+            baseline:
+              accuracy: 0.73
+          additionalProperties: {}
+        warnings:
+          type:
+          - array
+          - 'null'
+          description: Likewise.
+          items:
+            type: string
+            example: 12 rows have no target, and were left out.
       required:
+      - metrics
       - promoted
       - reason
       - version
+      - warnings
       additionalProperties: false
     Job:
       type: object
@@ -3860,6 +3991,32 @@ components:
       - started_at
       - state
       - trigger
+      additionalProperties: false
+    JobProblem:
+      type: object
+      properties:
+        status:
+          type: integer
+          example: 404
+        title:
+          type: string
+          example: Not Found
+        code:
+          type: string
+          description: Stable, for programs.
+          example: model_not_found
+        detail:
+          type: string
+          description: For people.
+          example: There is no model named 'chrun'. Did you mean 'churn'?
+        job:
+          description: If it is not as `require` asks.
+          $ref: '#/components/schemas/Job'
+      required:
+      - code
+      - detail
+      - status
+      - title
       additionalProperties: false
     Retrain:
       type: object
@@ -4267,12 +4424,7 @@ components:
         metrics:
           type: object
           description: '`baseline` has the same for a constant guess.'
-          example: &id001
-            'on': holdout
-            rows: 704
-            accuracy: 0.81
-            baseline:
-              accuracy: 0.73
+          example: *id001
           additionalProperties: {}
         training:
           type: object

@@ -11,7 +11,7 @@ from statistics import median
 
 import psutil
 
-from benchmarks import operations_registry
+from benchmarks import operations_registry, operations_waiters
 from benchmarks.markdown import print_table
 from tests.chaos import PARTS, deployed, wreak
 from tests.crowd import Crowd
@@ -130,7 +130,9 @@ def _submit(service, model, spec):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", choices=["faults", "soak", "take-over", "scale-out", "registry"])
+    parser.add_argument(
+        "part", choices=["faults", "soak", "take-over", "scale-out", "registry", "waiters"]
+    )
     parser.add_argument("--backend", choices=BACKENDS, help="by default both")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--seconds", type=int, default=SOAK_SECONDS, help="of the soak")
@@ -145,6 +147,10 @@ def main():
             print_table("Take-over", [take_over()])
         case "scale-out":
             print_table("A second node", scale_out())
+        case "waiters":
+            for backend in backends:
+                title = f"Waiting callers, on {BACKENDS[backend]}"
+                print_table(title, operations_waiters.phases(backend))
         case "registry":
             print_table("A large registry", operations_registry.timings())
 

@@ -7,24 +7,44 @@ import socket
 import sys
 import threading
 import time
+from concurrent.futures import Future
 
 from gunicorn.app.base import BaseApplication
 
 from spanfit.api.direct import NEVER_WAITS
+from spanfit.api.replies import Pause
 from spanfit.errors import UnparsableError
 from spanfit.server.web import gunicorn_options
 from spanfit.settings import Settings
 
+GATE = threading.Event()
+PAUSES = []
+
+
+class Panic(BaseException):
+    """As a Rust library raises."""
+
 
 def application(environ, start_response):
     path = environ["PATH_INFO"]
-    if path in ("/stream", "/broken"):
+    if "HTTP_X_PANIC" in environ:
+        raise Panic
+    if "HTTP_X_BLOCK" in environ:
+        GATE.wait()
+    if path == "/open":
+        GATE.set()
+        while PAUSES:
+            if (until := PAUSES.pop()).set_running_or_notify_cancel():
+                until.set_result(None)
+    if path == "/pause":
+        return paused(start_response)
+    environ[NEVER_WAITS] = path.startswith("/quick")
+    if path.endswith("/stream"):
         start_response("200 OK", [])
-        return stream(path == "/broken") if environ["REQUEST_METHOD"] != "HEAD" else []
+        return stream("HTTP_X_BREAK" in environ) if environ["REQUEST_METHOD"] != "HEAD" else []
     if path == "/empty":
         start_response("204 No Content", [])
         return []
-    environ[NEVER_WAITS] = path.startswith("/quick")
     if "HTTP_X_SLEEP" in environ:
         time.sleep(float(environ["HTTP_X_SLEEP"]))
     status, body = "413 Content Too Large" if path == "/refuse" else "200 OK", b""
@@ -39,17 +59,28 @@ def application(environ, start_response):
         "length": len(body),
         "sha": hashlib.sha256(body).hexdigest(),
         "pid": os.getpid(),
-        "on_loop": threading.current_thread() is threading.main_thread(),
+        "on_loop": threading.current_thread().name == "loop",
+        "threads": threading.active_count(),
+        "paused": sum(not until.done() for until in PAUSES),
     }
     reply = json.dumps(seen).encode() + b" " * int(environ.get("HTTP_X_PAD", 0))
     start_response(status, [("Content-Length", str(len(reply)))])
     return [reply]
 
 
+def paused(start_response):
+    pause = Pause()
+    pause.until = Future()
+    PAUSES.append(pause.until)
+    yield pause
+    start_response("200 OK", [])
+    yield b"cut short" if pause.until.cancelled() else b"over"
+
+
 def stream(broken):
     yield from (b"", b"one,", b"", b"two")
     if broken:
-        raise RuntimeError("broken")
+        raise Panic
 
 
 class EchoServer(BaseApplication):

@@ -29,4 +29,3 @@ def test_a_process_loads_what_another_serves_and_follows_its_alias(sqlite_servic
         eventually(lambda: (name, 1) in loaded)
     finally:
         worker.alive = False
-    assert idle.draining.wait(30)

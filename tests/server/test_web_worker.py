@@ -3,6 +3,7 @@ import json
 import socket
 import subprocess
 import sys
+import tempfile
 import time
 from contextlib import ExitStack, closing, contextmanager
 from http.client import HTTPResponse, IncompleteRead
@@ -14,7 +15,9 @@ import pytest
 
 from spanfit.errors import ConflictError
 from spanfit.server.web import gunicorn_options
+from spanfit.server.web_worker import THREADS
 from spanfit.settings import Settings
+from tests.service import eventually
 
 
 class Client:
@@ -55,7 +58,11 @@ def request(path, body=b"", *headers, start="POST {} HTTP/1.1"):
 @contextmanager
 def echo_server(**options):
     command = [sys.executable, Path(__file__).with_name("echo_server.py"), json.dumps(options)]
-    with subprocess.Popen(command, stdout=subprocess.PIPE) as process, ExitStack() as clients:
+    with (
+        tempfile.NamedTemporaryFile() as log,
+        subprocess.Popen(command, stdout=subprocess.PIPE, stderr=log) as process,
+        ExitStack() as clients,
+    ):
         port = int(process.stdout.readline())
 
         def connect():
@@ -64,7 +71,7 @@ def echo_server(**options):
             return client
 
         try:
-            yield SimpleNamespace(process=process, port=port, connect=connect)
+            yield SimpleNamespace(process=process, port=port, connect=connect, log=Path(log.name))
         finally:
             process.terminate()
 
@@ -236,10 +243,74 @@ def test_replies_without_a_length_keep_the_connection_usable(client):
     assert client.echo(request("/after"))["path"] == "/after"
 
 
-def test_a_stream_that_fails_does_not_look_complete(client):
-    client.send(request("/broken"))
+@pytest.mark.parametrize("path", ["/slow", "/quick/panics"], ids=["thread", "loop"])
+def test_whatever_escapes_is_answered_and_logged(server, client, path):
+    if path.startswith("/quick"):
+        until_on_loop(client, path)
+    logged = server.log.read_text().count("A request failed")
+    client.send(request(path, b"x", "X-Panic: 1"))
+    response = client.response()
+    assert (response.status, json.loads(response.body)["code"]) == (500, "internal_error")
+    assert server.log.read_text().count("A request failed") == logged + 1
+
+
+@pytest.mark.parametrize("path", ["/stream", "/quick/stream"], ids=["thread", "loop"])
+def test_a_stream_that_fails_does_not_look_complete(server, client, path):
+    for _ in range(5):
+        client.send(request(path, b"x"))
+        client.response()
+    logged = server.log.read_text().count("A reply broke off")
+    client.send(request(path, b"x", "X-Break: 1"))
     with pytest.raises(IncompleteRead):
         client.response()
+    assert server.log.read_text().count("A reply broke off") == logged + 1
+
+
+def state(client):
+    return client.echo(request("/", start="GET {} HTTP/1.1"))
+
+
+def test_a_quick_request_that_blocks_holds_up_nobody():
+    with echo_server(workers=1) as server:
+        blocked, other = server.connect(), server.connect()
+        until_on_loop(other, "/quick/other")
+        until_on_loop(blocked, "/quick/blocks")
+        pid = state(other)["pid"]
+        blocked.send(request("/quick/blocks", b"x", "X-Block: 1") + request("/after"))
+        until_on_loop(other, "/quick/other")
+        assert other.echo(request("/open"))["pid"] == pid
+        assert [blocked.echo()["path"] for _ in range(2)] == ["/quick/blocks", "/after"]
+        eventually(lambda: state(other)["threads"] == 3)  # main, the loop and this request's
+
+
+def test_threads_are_bounded_and_blocked_writers_leave_some_for_readers():
+    with echo_server(workers=1) as server:
+        reader, writers = server.connect(), [server.connect() for _ in range(THREADS + 50)]
+        for writer in writers:
+            writer.send(request("/write", b"x", "X-Block: 1"))
+        eventually(lambda: state(reader)["threads"] == THREADS + 3)
+        reader.echo(request("/open", start="GET {} HTTP/1.1"))
+        assert {writer.echo()["path"] for writer in writers} == {"/write"}
+
+
+def test_paused_requests_have_no_threads_and_go_when_their_clients_do():
+    with echo_server(workers=1, keepalive=1) as server:
+        client, waiters = server.connect(), [server.connect() for _ in range(200)]
+        for waiter in waiters:
+            waiter.send(request("/pause"))
+        eventually(lambda: (seen := state(client))["paused"] == 200 and seen["threads"] == 3)
+        staying, half_closed, *leaving = waiters
+        for waiter in leaving:
+            waiter.close()
+        half_closed.sock.shutdown(socket.SHUT_WR)
+        assert half_closed.response().body == b"cut short"
+        eventually(lambda: state(client)["paused"] == 1)
+
+        staying.send(request("/after"))
+        assert client.is_closed()  # for being idle, which a paused request is not
+        server.connect().echo(request("/open"))
+        assert staying.response().body == b"over"
+        assert staying.echo()["path"] == "/after"
 
 
 def test_http_1_0_closes_unless_asked_not_to(client):
@@ -291,11 +362,14 @@ def test_connections_are_spread_over_the_processes_and_nothing_else_listens():
 def test_stopping_finishes_the_requests_in_flight():
     with echo_server(workers=1) as server:
         idle, uploading = server.connect(), server.connect()
-        idle.echo(request("/"))
+        waiting = server.connect()
+        waiting.send(request("/pause"))
+        eventually(lambda: state(idle)["paused"])
         uploading.send(request("/up", b"", "Content-Length: 3", "Expect: 100-continue"))
         uploading.file.read(25)
         server.process.terminate()
         assert idle.is_closed()
+        assert waiting.response().body == b"cut short"
         assert uploading.echo(b"abc")["length"] == 3
         assert server.process.wait(10) == 0
 

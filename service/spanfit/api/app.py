@@ -32,6 +32,7 @@ from spanfit.errors import InvalidError
 from spanfit.jobs.queue import JobQueue
 from spanfit.names import check_name
 from spanfit.registry.database import Database
+from spanfit.registry.job_watcher import JobWatcher
 from spanfit.serving.loaded import LoadedVersions
 from spanfit.settings import Settings
 
@@ -47,7 +48,7 @@ def create_app(settings: Settings, db: Database) -> Flask:
     app.url_map.merge_slashes = False  # that would answer by a redirect, which curl does not follow
     app.url_map.strict_slashes = False
     app.extensions["spanfit"] = Service(
-        settings, db, JobQueue(db), Guard(settings, db), LoadedVersions(db)
+        settings, db, JobQueue(db), Guard(settings, db), LoadedVersions(db), JobWatcher(db)
     )
     api = DescribedApi(app)
     for resource in _RESOURCES:
@@ -57,6 +58,7 @@ def create_app(settings: Settings, db: Database) -> Flask:
     for kind in (Exception, HTTPException):
         app.register_error_handler(kind, _as_problem)
     direct.install(app)
+    app.wsgi_app = _answering_panics(app.wsgi_app)  # type: ignore[assignment]
     observer.install(app)
     if settings.public_url:
         app.wsgi_app = _published_at(settings.public_url, app.wsgi_app)  # type: ignore[assignment]
@@ -80,6 +82,20 @@ def _forbid_sniffing(response: Response) -> Response:
 
 def _as_problem(error: Exception) -> Response:
     return replies.for_error(error, request.path).for_flask()
+
+
+def _answering_panics(app: WSGIApplication) -> WSGIApplication:
+    """Flask handles only an Exception, and a panic in a Rust library such as Polars is none."""
+
+    def answering(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
+        try:
+            return app(environ, start_response)
+        except BaseException as error:
+            return replies.for_error(error, environ["PATH_INFO"]).for_flask()(
+                environ, start_response
+            )
+
+    return answering
 
 
 def _published_at(public_url: str, app: WSGIApplication) -> WSGIApplication:

@@ -1,7 +1,6 @@
 """What the views share: the service's parts, and facts about the present request."""
 
-from dataclasses import dataclass, field
-from threading import Event
+from dataclasses import dataclass
 from typing import cast
 
 from flask import current_app, g, request
@@ -11,6 +10,7 @@ from spanfit.api.access import Guard
 from spanfit.jobs.queue import JobQueue
 from spanfit.registry.database import Database
 from spanfit.registry.idempotency import Idempotency
+from spanfit.registry.job_watcher import JobWatcher
 from spanfit.serving.loaded import LoadedVersions
 from spanfit.settings import Settings
 
@@ -22,7 +22,7 @@ class Service:
     queue: JobQueue
     guard: Guard
     versions: LoadedVersions
-    draining: Event = field(default_factory=Event)  # set once this process is to stop
+    watcher: JobWatcher
 
 
 def service() -> Service:

@@ -1,5 +1,6 @@
 """Jobs: submit, follow and cancel."""
 
+from contextlib import suppress
 from typing import Any
 
 import orjson
@@ -7,10 +8,12 @@ from flask import Response, url_for
 from marshmallow import Schema, fields, validate
 
 from spanfit import limits
-from spanfit.api import context, shapes
+from spanfit.api import context, problems, replies, shapes
 from spanfit.api.context import db, service
 from spanfit.api.routing import Blueprint, json_response
-from spanfit.api.shapes import A_JOB, A_TIME, PageQuery, like
+from spanfit.api.shapes import A_JOB, A_TIME, PageQuery, ProblemSchema, like
+from spanfit.api.versions import METRICS
+from spanfit.errors import ConflictError, UnavailableError
 from spanfit.jobs import submitting
 from spanfit.modeling.described import real
 from spanfit.modeling.spec import RetrainSchema, SpecSchema
@@ -32,6 +35,8 @@ class JobResultSchema(Schema):
     version = like(3)
     promoted = like(True)
     reason = like("The model had no champion.", "The gate's.")
+    metrics = like(METRICS, "The version's. Null if release 0.1.0 ran the job.", null=True)
+    warnings = like(["12 rows have no target, and were left out."], "Likewise.", null=True)
 
 
 class JobSchema(Schema):
@@ -49,12 +54,21 @@ class JobSchema(Schema):
     result = like(JobResultSchema, "Of a job that succeeded.", null=True)
 
 
+class JobProblemSchema(ProblemSchema):
+    job = fields.Nested(JobSchema, metadata={"description": "If it is not as `require` asks."})
+
+
 class WaitQuery(Schema):
     wait = real(
         f"Seconds to wait for the end, capped at {limits.WAIT_SECONDS}.",
         validate.Range(min=0),
         load_default=0,
         post_load=lambda seconds: min(seconds, limits.WAIT_SECONDS),
+    )
+    require = fields.String(
+        load_default=None,
+        validate=validate.OneOf(["succeeded", "promoted"]),
+        metadata={"description": "Any other outcome by the end of `wait` is a 409."},
     )
 
 
@@ -63,10 +77,11 @@ class JobsQuery(PageQuery):
     state = fields.String(load_default=None, validate=validate.OneOf([s.value for s in JobState]))
 
 
+_CONFLICT = {problems.MEDIA_TYPE: {"schema": JobProblemSchema}}
 _SUBMISSION: dict[str, Any] = {
     "query": WaitQuery,
-    "returns": {202: JobSchema, 200: JobSchema},
-    "errors": [409, 429],
+    "returns": {202: JobSchema, 200: JobSchema, 409: _CONFLICT},
+    "errors": [429],
     "parameters": [shapes.IDEMPOTENCY_KEY],
 }
 
@@ -105,10 +120,12 @@ def list_jobs(query: dict[str, Any]) -> Document:
     return jobs.listing(db(), page, query["model"], query["state"])
 
 
-@routes.operation("GET", "/jobs/<name:job>", query=WaitQuery, returns={200: JobSchema})
-def describe_job(job: str, query: dict[str, Any]) -> Document:
+@routes.operation(
+    "GET", "/jobs/<name:job>", query=WaitQuery, returns={200: JobSchema, 409: _CONFLICT}
+)
+def describe_job(job: str, query: dict[str, Any]) -> Response:
     """Describe a job, or wait for its end"""
-    return jobs.describe(db(), job, query["wait"], unless=service().draining)
+    return _awaited(job, **query)
 
 
 @routes.operation("POST", "/jobs/<name:job>/cancel", returns={200: JobSchema}, errors=[409])
@@ -121,7 +138,48 @@ def _idempotency(body: dict[str, Any]) -> Idempotency | None:
     return context.idempotency(orjson.dumps(body, option=orjson.OPT_SORT_KEYS))
 
 
-def _submitted(job: str, wait: float) -> Response:
-    document = jobs.describe(db(), job, wait, unless=service().draining)
-    location = {"Location": url_for(".describe_job", job=job)}
-    return json_response(document, 200 if document["finished_at"] else 202, location)
+def _submitted(job: str, wait: float, require: str | None) -> Response:
+    response = _awaited(job, wait, require, if_unfinished=202)
+    response.headers["Location"] = url_for(".describe_job", job=job)
+    return response
+
+
+def _awaited(key: str, wait: float, require: str | None, if_unfinished: int = 200) -> Response:
+    database = db()
+    before = jobs.describe(database, key)
+
+    def answer(job: Document) -> Response:
+        if require and (shortfall := _shortfall(job, require)):
+            problem = problems.problem(shortfall)
+            response = json_response(problem.document() | {"job": job}, problem.status)
+            response.content_type = problems.MEDIA_TYPE
+            return response
+        return json_response(job, 200 if job["finished_at"] else if_unfinished)
+
+    def answer_afresh() -> Response:
+        with suppress(UnavailableError):  # an error would make the submitter submit it again
+            return answer(jobs.describe(database, key))
+        return answer(before)
+
+    if before["finished_at"] or not wait:
+        return answer(before)
+    return replies.Deferred(service().watcher.watch(key, wait), answer_afresh)
+
+
+def _shortfall(job: Document, require: str) -> ConflictError | None:
+    match job["state"]:
+        case JobState.SUCCEEDED:
+            result = job["result"]
+            if require == "succeeded" or result["promoted"]:
+                return None
+            detail = f"Version {result['version']} was not promoted. {result['reason']}"
+            return ConflictError("not_promoted", detail)
+        case JobState.FAILED:
+            return ConflictError("job_failed", f"The job failed. {job['error']['detail']}")
+        case JobState.CANCELLED:
+            return ConflictError("job_cancelled", "The job was cancelled.")
+    detail = (
+        f"The job is still {job['state']}, and goes on. To wait for it, call "
+        f"GET /v1/jobs/{job['id']}?wait={limits.WAIT_SECONDS}&require={require}."
+    )
+    return ConflictError("job_unfinished", detail)

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from http import HTTPStatus
 from typing import Any, NamedTuple
 
-import orjson
 from marshmallow import Schema, ValidationError
 from werkzeug.exceptions import HTTPException, MethodNotAllowed, NotFound
 
@@ -54,12 +53,11 @@ class Problem(NamedTuple):
     def title(self) -> str:
         return HTTPStatus(self.status).phrase
 
-    def encode(self) -> bytes:
-        fields = ("status", "title", "code", "detail")
-        return orjson.dumps({field: getattr(self, field) for field in fields})
+    def document(self) -> dict[str, Any]:
+        return {field: getattr(self, field) for field in ("status", "title", "code", "detail")}
 
 
-def problem(error: Exception) -> Problem:
+def problem(error: BaseException) -> Problem:
     match error:
         case errors.SpanfitError():
             status = next(_STATUS[kind] for kind in type(error).__mro__ if kind in _STATUS)

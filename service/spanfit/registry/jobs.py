@@ -1,12 +1,11 @@
 """Job records, as users see them. The engine only decides when and where a job runs."""
 
-import time
-from threading import Event
+from collections.abc import Collection
 
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
-from spanfit.errors import ConflictError, NotFoundError, UnavailableError
+from spanfit.errors import ConflictError, NotFoundError
 from spanfit.registry.database import Database, Document
 from spanfit.registry.lease import outlast_leases
 from spanfit.registry.paging import Page
@@ -18,32 +17,23 @@ _FIELDS = (
 )
 _DOCUMENTS = sa.select(Job.key, *(getattr(Job, field) for field in _FIELDS))
 _BY_KEY = _DOCUMENTS.where(Job.key == sa.bindparam("key"))
-_waiters: set[object] = set()  # this process's, while they sleep
+_RESULT = dict.fromkeys(("version", "promoted", "reason", "metrics", "warnings"))
 
 
-def describe(db: Database, key: str, wait: float = 0, unless: Event | None = None) -> Document:
-    """The job, as soon as it ends, `wait` seconds have passed or `unless` is set."""
-    began, row = time.monotonic(), None
-    while True:
-        try:
-            with db.peek() as connection:
-                row = connection.execute(_BY_KEY, {"key": key}).first()
-        except UnavailableError:
-            if row is None:
-                raise
-            return _document(row)  # an error would make the submitter submit it again
-        if row is None:
-            raise NotFoundError("job_not_found", f"There is no job {key!r}. See GET /v1/jobs.")
-        waited = time.monotonic() - began
-        if row.state == JobState.SUCCEEDED:
-            outlast_leases()  # whoever hears of the new version may predict with it at once
-        if row.state not in UNFINISHED or waited >= wait or (unless and unless.is_set()):
-            return _document(row)
-        # Looking less often as the job ages adds a twentieth at most, and keeps waiters cheap.
-        # A crowd of them slows down together, or its looks would hold up predictions.
-        _waiters.add(waiter := object())
-        time.sleep(min(max(waited / 20, 0.002 * len(_waiters)), 0.25, wait - waited))
-        _waiters.remove(waiter)
+def describe(db: Database, key: str) -> Document:
+    with db.peek() as connection:
+        row = connection.execute(_BY_KEY, {"key": key}).first()
+    if row is None:
+        raise NotFoundError("job_not_found", f"There is no job {key!r}. See GET /v1/jobs.")
+    if row.state == JobState.SUCCEEDED:
+        outlast_leases()  # whoever hears of the new version may predict with it at once
+    return _document(row)
+
+
+def unfinished(db: Database, keys: Collection[str]) -> set[str]:
+    with db.peek() as connection:
+        rows = connection.execute(sa.select(Job.key, Job.state).where(Job.key.in_(keys)))
+        return {key for key, state in rows if state in UNFINISHED}
 
 
 def listing(
@@ -86,4 +76,7 @@ def count_unfinished(session: Session) -> dict[str, int]:
 
 
 def _document(row: sa.Row[*tuple[object, ...]]) -> Document:
-    return dict(zip(("id", *_FIELDS), row, strict=False))
+    job: Document = dict(zip(("id", *_FIELDS), row, strict=False))
+    if job["result"]:  # one that 0.1.0 stored has no metrics or warnings
+        job["result"] = _RESULT | job["result"]
+    return job

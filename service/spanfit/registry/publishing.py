@@ -40,6 +40,7 @@ def publish(db: Database, attempt: Attempt, candidate: Candidate) -> None:
         version = _add_version(session, model, job, candidate)
         promoted, reason = candidate.gate["promoted"], candidate.gate["reason"]
         result = {"version": version.number, "promoted": promoted, "reason": reason}
+        result |= {field: version.summary[field] for field in ("metrics", "warnings")}
         jobs.finish(session, JobState.SUCCEEDED, attempt.holds_job, result=result, progress=1)
 
         if candidate.drift:

@@ -1,6 +1,7 @@
 """HTTP/1.1 on one socket: bytes to a WSGI request, and the application's reply to bytes."""
 
 import io
+import logging
 import socket
 import sys
 import time
@@ -12,6 +13,7 @@ from typing import Any
 from wsgiref.types import WSGIApplication, WSGIEnvironment
 
 from spanfit.api import replies
+from spanfit.api.replies import Pause
 from spanfit.errors import UnparsableError
 from spanfit.server.request_body import ArrivingBody, ChunkedBody, SizedBody
 from spanfit.server.request_head import parse_head
@@ -19,6 +21,7 @@ from spanfit.server.request_head import parse_head
 SMALL_BODY_BYTES = 64 * 1024
 STALL_SECONDS = 60
 LINGER_SECONDS = 30
+log = logging.getLogger(__name__)
 
 
 class Connection:
@@ -81,40 +84,66 @@ class Connection:
         return environ
 
     def reply(self, application: WSGIApplication, environ: WSGIEnvironment) -> Iterator[bytes]:
-        """Runs the application. Its headers leave with the first piece of its body."""
+        """Runs the application, and raises nothing. Headers leave with the body's first piece."""
         started: list[Any] = []
-        pieces = application(environ, lambda *response: started.append(response))  # type: ignore[arg-type]
+        head = b""
         try:
-            rest = iter(pieces)
-            first = next(rest, b"")
-            head, chunked = self._head(environ, *started[-1][:2])
-            yield head + (_chunk(first) if chunked else first)
-            yield from map(_chunk, rest) if chunked else rest
-            if chunked:
-                yield b"0\r\n\r\n"
-        finally:
-            if hasattr(pieces, "close"):
-                pieces.close()
+            pieces = application(environ, lambda *response: started.append(response))  # type: ignore[arg-type]
+            try:
+                rest = iter(pieces)
+                while isinstance(first := next(rest, b""), Pause):
+                    yield first
+                head, chunked = self._head(environ, *started[-1][:2])
+                yield head + (_chunk(first) if chunked else first)
+                yield from map(_chunk, rest) if chunked else rest
+                if chunked:
+                    yield b"0\r\n\r\n"
+            finally:
+                if hasattr(pieces, "close"):
+                    pieces.close()
+        except GeneratorExit:
+            raise
+        except BaseException as error:  # a panic in a Rust library is no Exception
+            if head:  # closing short of the body's end is all that can tell the client
+                self.keep_alive = False
+                log.exception("A reply broke off")
+            else:
+                yield self.last_reply(error, environ["PATH_INFO"])
 
     def refuse(self, error: UnparsableError) -> Iterator[bytes]:
         """Answers bytes that are no request. Whatever follows them is never read as one."""
         self.arriving = ArrivingBody(self.sock, b"", expects_continue=False)
-        status, headers, body = replies.for_error(error, path="")
-        head, _ = self._head({"REQUEST_METHOD": "", "SERVER_PROTOCOL": ""}, status, headers)
-        yield head + b"".join(body)
+        yield self.last_reply(error)
 
-    def send_patiently(self, pieces: Iterator[bytes]) -> None:
-        """Blocks for as long as the client keeps reading and sending."""
-        self.sock.settimeout(STALL_SECONDS)
-        for piece in pieces:
-            unsent = memoryview(piece)
-            while unsent:  # sendall would limit the time for the whole piece
-                unsent = unsent[self.sock.send(unsent) :]
+    def last_reply(self, error: BaseException, path: str = "") -> bytes:
+        """The error as a whole response. One that is not the client's fault is logged."""
+        self.keep_alive = False
+        status, headers, body = replies.for_error(error, path)
+        head, _ = self._head({"REQUEST_METHOD": "", "SERVER_PROTOCOL": ""}, status, headers)
+        return head + b"".join(body)
+
+    def send_patiently(self, pieces: Iterator[bytes]) -> Pause | None:
+        """Blocks for as long as the client keeps reading and sending, up to the end or a pause."""
+        try:
+            self.sock.settimeout(STALL_SECONDS)
+            for piece in pieces:
+                if isinstance(piece, Pause):
+                    return piece
+                unsent = memoryview(piece)
+                while unsent:  # sendall would limit the time for the whole piece
+                    unsent = unsent[self.sock.send(unsent) :]
+            self._end_request()
+        except OSError:  # the client has left or stalled
+            self.keep_alive = False
+        finally:
+            self.sock.setblocking(False)
+        return None
+
+    def _end_request(self) -> None:
         if self.arriving and self.arriving.finished:
-            self.received = self.arriving.surplus()
+            self.received = self.arriving.surplus() + self.received
         elif self.arriving:
             self._linger()
-        self.sock.setblocking(False)
 
     def _linger(self) -> None:
         """Closing on unread bytes resets the connection, and the client would lose the reply."""

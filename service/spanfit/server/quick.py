@@ -24,8 +24,15 @@ class QuickRequests:
         """The size up to which a body would be quick."""
         return self._bytes.get(url_of(environ), 0)
 
+    def never_waits(self, environ: WSGIEnvironment) -> bool:
+        return url_of(environ) in self._bytes
+
     def admits(self, environ: WSGIEnvironment, body: bytes) -> bool:
         return len(body) < self.most_bytes(environ) and not body.startswith(_PACKED)
+
+    def keep_off(self, environ: WSGIEnvironment) -> None:
+        """Until a request to this URL has been quick again."""
+        self._bytes[url_of(environ)] = 0
 
     def record(self, environ: WSGIEnvironment, seconds: float) -> None:
         if environ.get(NEVER_WAITS):

@@ -44,10 +44,9 @@ class Standby:
                 if tick % _TICKS_PER_LOOKUP == 0:
                     self._catch_up()
                 self._load_some()
-            except Exception:
+            except BaseException:  # a library's panic too
                 log.exception("Loading ahead failed")
             time.sleep(_TICK_SECONDS)
-        self._service.draining.set()
 
     def _load_some(self) -> None:
         seen, self._refs_seen = self._refs_seen, ASKED_FOR.made
