@@ -11,7 +11,7 @@ from wsgiref.types import StartResponse, WSGIEnvironment
 
 from flask import Flask, Response, current_app, request
 
-from spanfit.api import replies
+from spanfit.api import observer, replies
 from spanfit.api.context import Service
 from spanfit.api.replies import Reply
 from spanfit.api.routing import scope_of
@@ -42,7 +42,7 @@ class Shortcuts:
         if shortcut is None:
             return self._flask(environ, start_response)
         try:
-            self._service.guard.admit(environ, shortcut.scope)
+            environ[observer.CALLER] = self._service.guard.admit(environ, shortcut.scope).name
             reply = self._run(shortcut, environ)
         except Exception as error:
             reply = replies.for_error(error, environ["PATH_INFO"])

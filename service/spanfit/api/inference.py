@@ -13,12 +13,12 @@ from spanfit.api.tensors import Tensor, invalid, parameter
 from spanfit.errors import UnparsableError
 from spanfit.learning.problem import Task
 from spanfit.modeling.predictor import Prediction, Predictor
-from spanfit.serving.matrices import load_matrix
 from spanfit.serving.prediction import predict
 from spanfit.tables.batches import Batch, CellReader
 from spanfit.tables.documents import load_json
 from spanfit.tables.formats import unpack
 from spanfit.tables.grid import excerpt
+from spanfit.tables.words import writable
 
 JSON_LENGTH = "Inference-Header-Content-Length"
 _WIDEST_FIRST = ((str, tensors.TEXT), (float, "FP64"), (int, "INT64"), (bool, "BOOL"))
@@ -30,7 +30,7 @@ def infer(model: str, ref: str, service: Service, environ: WSGIEnvironment) -> R
         raise UnparsableError("unknown_encoding", "The only Content-Encoding is gzip.")
     body = unpack(bodies.read(environ, service.settings.max_body_bytes))
     head, binary = _split(body, environ)
-    request = _load(head, version.reader)
+    request = _load(head)
     inputs = [tensors.read(described, binary) for described in request["inputs"]]
     offered = describe_outputs(version.predictor)
     wanted = _wanted(request, offered)
@@ -39,7 +39,7 @@ def infer(model: str, ref: str, service: Service, environ: WSGIEnvironment) -> R
     written = [tensors.write(_output(offered[name], prediction), wanted[name]) for name in wanted]
     response: dict[str, Any] = {"model_name": model, "model_version": str(version.number)}
     if "id" in request:
-        response["id"] = request["id"]
+        response["id"] = writable(request["id"])
     if prediction.warnings:
         response["parameters"] = {"warnings": " ".join(prediction.warnings)}
     response["outputs"] = [described for described, _ in written]
@@ -72,9 +72,8 @@ def _split(body: bytes, environ: WSGIEnvironment) -> tuple[bytes, io.BytesIO]:
     return binary.read(int(declared)), binary
 
 
-def _load(head: bytes, reader: CellReader) -> dict[str, Any]:
-    matrix = load_matrix(head, reader.columns, ["inputs", 0, "data"], flat=True)
-    request: dict[str, Any] = matrix or load_json(head)
+def _load(head: bytes) -> dict[str, Any]:
+    request: dict[str, Any] = load_json(head)
     match request:
         case {"inputs": [_, *_]}:
             return request

@@ -5,7 +5,6 @@ from functools import partial
 from typing import Any
 from wsgiref.types import WSGIEnvironment
 
-import numpy as np
 from flask import Response
 from marshmallow import Schema
 
@@ -16,7 +15,6 @@ from spanfit.api.replies import Reply
 from spanfit.api.routing import Blueprint
 from spanfit.errors import InvalidError
 from spanfit.registry.keys import Scope
-from spanfit.serving.matrices import load_matrix
 from spanfit.serving.prediction import Scoring
 from spanfit.tables.batches import Batch, CellReader
 from spanfit.tables.documents import load_json
@@ -26,7 +24,6 @@ routes = Blueprint(
     "mlflow", __name__, url_prefix="/v1/models/<name:name>", description="MLflow's protocol."
 )
 _FORMS = ("dataframe_split", "dataframe_records", "instances", "inputs")
-_MATRICES = (["dataframe_split", "data"], ["instances"], ["inputs"])
 _BODY = {
     "required": True,
     "description": f"CSV, or a JSON object with one of {', '.join(_FORMS)}.",
@@ -68,7 +65,7 @@ def _invoke(
     body, charset = bodies.read_file(environ, service.settings.max_body_bytes)
     batches: Iterable[Batch]
     if "json" in environ.get("CONTENT_TYPE", "") or body[:64].lstrip().startswith(b"{"):
-        document = load_matrix(body, version.reader.columns, *_MATRICES) or load_json(body)
+        document = load_json(body)
         batches = [_read(version.reader, document)]
     else:
         batches = version.reader.slices(body, ReadOptions(charset=charset))
@@ -82,15 +79,15 @@ def _read(reader: CellReader, document: object) -> Batch:
     if not isinstance(document, dict) or len(forms) != 1:
         raise _invalid(f"The body must be a JSON object with exactly one of {', '.join(_FORMS)}.")
     match forms[0], document[forms[0]]:
-        case "dataframe_split", {"data": list() | np.ndarray() as rows, **rest}:
+        case "dataframe_split", {"data": list(rows), **rest}:
             return reader.read_document({"rows": rows, "columns": _names(rest.get("columns"))})
         case "dataframe_split", _:
             raise _invalid('dataframe_split must be {"columns": ["name"], "data": [[value]]}.')
         case "instances" | "inputs", dict(columns):
             lists = {name: v if isinstance(v, list) else [v] for name, v in columns.items()}
             return reader.read_columns(lists)
-        case _, list() | np.ndarray() as rows:
-            if len(rows) and not isinstance(rows[0], list | dict | np.ndarray):  # a bare vector
+        case _, list(rows):
+            if rows and not isinstance(rows[0], list | dict):  # a bare vector
                 rows = [[value] for value in rows] if len(reader.columns) == 1 else [rows]
             return reader.read_document({"rows": rows})
     raise _invalid(f"{forms[0]} must be a list of rows.")

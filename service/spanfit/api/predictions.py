@@ -20,7 +20,6 @@ from spanfit.api.shapes import like
 from spanfit.modeling.described import real
 from spanfit.modeling.predictor import Prediction
 from spanfit.registry.keys import Scope
-from spanfit.serving.matrices import load_matrix
 from spanfit.serving.prediction import Scoring
 from spanfit.tables.batches import Batch, CellReader
 from spanfit.tables.options import NO_OPTIONS, ReadOptions, ReadOptionsSchema
@@ -122,9 +121,6 @@ class _Predict:
 
     def _batches(self, reader: CellReader, body: bytes, charset: str | None) -> Iterable[Batch]:
         options = self.options
-        is_plain = options is NO_OPTIONS and not self.keep
-        if is_plain and (document := load_matrix(body, reader.columns, ["rows"])):
-            return [reader.read_document(document)]
         if charset and not options.charset:
             options = replace(options, charset=charset)
         return reader.slices(body, options, self.keep)

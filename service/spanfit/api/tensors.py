@@ -84,9 +84,6 @@ def _packed(text: bytes) -> bytes:
 def _flattened(name: str, data: object, shape: list[int]) -> Any:
     width = prod(shape[1:])
     match data:
-        case np.ndarray():
-            if data.shape[1:] in ((), (width,)):
-                return data.ravel()
         case list([list(), *_] as rows):
             if set(map(type, rows)) == {list} and set(map(len, rows)) == {width}:
                 return list(chain.from_iterable(rows))

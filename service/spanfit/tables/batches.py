@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
+from itertools import starmap
 from typing import Any
 
 import numpy as np
@@ -15,11 +16,12 @@ from spanfit.tables.cells import Cells, join_cells
 from spanfit.tables.documents import document_grid, load_json, rows_of
 from spanfit.tables.formats import read_grid
 from spanfit.tables.grid import Grid, Part, no_rows, refusal
+from spanfit.tables.mixed import spelling_of
 from spanfit.tables.options import NO_OPTIONS, ReadOptions
 from spanfit.tables.parsing import overridden, parse
-from spanfit.tables.rows import Place, RowReader
-from spanfit.tables.table import Column, Table
-from spanfit.tables.words import CellError
+from spanfit.tables.rows import Place, RowReader, by_digits
+from spanfit.tables.table import Column, ColumnType, Table
+from spanfit.tables.words import CellError, fold, writable
 
 _AS_USUAL = (NO_OPTIONS, ReadOptions(charset="utf-8"))
 
@@ -39,6 +41,10 @@ class CellReader:
         self.optional = frozenset(optional)
         self._names = tuple(column.name for column in columns)
         self._records = RowReader(columns, {name: name for name in self._names})
+        # The columns in which a cell is looked up, so that its last digit counts.
+        self._looked_up = {
+            fold(c.name) for c in columns if c.type is ColumnType.TEXT or c.missing_markers
+        }
         self._lists = lru_cache(maxsize=4)(self._reader_for)
 
     def read(
@@ -78,10 +84,16 @@ class CellReader:
                 "ragged_columns",
                 f"The columns have {min(lengths)} to {max(lengths)} values. Send as many for each.",
             )
-        lists = (v.tolist() if isinstance(v, np.ndarray) else v for v in columns.values())
+        lists = starmap(self._as_list, columns.items())
         return self.read_document(
             {"columns": list(columns), "rows": list(zip(*lists, strict=True))}
         )
+
+    def _as_list(self, name: str, values: Any) -> Any:
+        if not isinstance(values, np.ndarray):
+            return values
+        is_looked_up = values.itemsize < 8 and fold(name) in self._looked_up
+        return (by_digits(values) if is_looked_up else values).tolist()
 
     def _read_regular(self, document: Any) -> Cells | None:
         """None unless all rows are alike and complete. A grid then sorts them out, or refuses."""
@@ -112,6 +124,7 @@ class CellReader:
         return RowReader(self.columns, positions, len(names))
 
     def _batches(self, grid: Grid, keep: Sequence[str]) -> Iterator[Batch]:
+        grid.locate(self._names, self.optional)
         row_reader = self._lists(tuple(grid.names))
         kept_at = grid.locate(keep) if keep else {}
         done, told = 0, set()
@@ -157,10 +170,12 @@ def read_cells(
 
 def _as_sent(part: Part, position: int) -> list[Any]:
     if not isinstance(part, pl.DataFrame):
-        return [None if row[position] == "" else row[position] for row in part]
-    cells = part.to_series(position)
+        return [None if row[position] == "" else writable(row[position]) for row in part]
+    cells = spelling_of(part.to_series(position))
     if cells.dtype.is_temporal():
         return [moment and moment.isoformat() for moment in cells.to_list()]
+    if cells.dtype in (pl.Int128, pl.UInt128):
+        return list(map(writable, cells.to_list()))
     return (cells.replace("", None) if cells.dtype == pl.String else cells).to_list()
 
 

@@ -1,35 +1,36 @@
 """JSON and JSON Lines."""
 
-import json
+import re
 from collections.abc import Sequence
-from contextlib import suppress
-from itertools import chain
 from typing import Any
 
+import fastsimdjson
 import numpy as np
-import orjson
 
 from spanfit import limits
 from spanfit.errors import InvalidError, TooLargeError, UnparsableError
 from spanfit.tables.grid import USE_BINARY, Grid, Rows, excerpt, no_rows, unique_names
 from spanfit.tables.numbers import Marks
 from spanfit.tables.options import ReadOptions
+from spanfit.tables.records import as_rows
 from spanfit.tables.sizes import check_cells
 
 _SHAPES = (
     'Send {"rows": [{"name": value}]}, a list of such objects, or '
     '{"columns": ["name"], "rows": [[value]]}.'
 )
+_NESTED = frozenset({list, dict})
 _QUOTING = "Names and text need double quotes, so in a shell put the body in single ones."
-_DIGITS_AS_ZEROS = bytes(
-    ord("0") if byte in b"0123456789" else byte if byte in b'."' else ord(" ")
-    for byte in range(256)
-)
+# Half of a surrogate pair: as an escape, in UTF-8, or anywhere in UTF-16.
+_SURROGATES = {
+    b"\\": re.compile(rb"\\u[dD][89a-fA-F]"),
+    b"\xed": re.compile(rb"\xed[\xa0-\xbf]"),
+    b"\0": re.compile(rb"\0"),
+}
 
 
 def read_json(data: bytes, options: ReadOptions, expected: Sequence[str]) -> Grid:
-    _check_values(data)
-    return document_grid(_load(data), options, expected)
+    return document_grid(load_json(data), options, expected)
 
 
 def read_json_lines(data: bytes, options: ReadOptions, expected: Sequence[str]) -> Grid:
@@ -42,12 +43,9 @@ def read_json_lines(data: bytes, options: ReadOptions, expected: Sequence[str]) 
 
 
 def load_json(data: bytes) -> Any:
-    """A document from UTF-8, also with the NaN that Python's own json module writes."""
+    """Whole numbers keep every digit, and the NaN that Python's json module writes is read."""
     _check_values(data)
-    try:
-        return orjson.loads(data)
-    except orjson.JSONDecodeError:
-        return _load_leniently(data, 1)
+    return _load(data)
 
 
 def _check_values(data: bytes) -> None:
@@ -59,24 +57,25 @@ def _check_values(data: bytes) -> None:
 
 
 def _load(data: bytes, line: int = 1) -> Any:
-    if b" " + b"0" * 20 not in data.translate(_DIGITS_AS_ZEROS):  # orjson would round those
-        with suppress(orjson.JSONDecodeError):
-            return orjson.loads(data)
-    return _load_leniently(data, line)
-
-
-def _load_leniently(data: bytes, line: int) -> Any:
     try:
-        document = json.loads(data, parse_int=lambda digits: digits if digits[18:] else int(digits))
-        orjson.dumps(document)  # refuses lone surrogates, and nesting that json let through
-    except json.JSONDecodeError as error:
+        document = fastsimdjson.loads(data)
+        if any(byte in data and half.search(data) for byte, half in _SURROGATES.items()):
+            fastsimdjson.dumps(document, ensure_ascii=False).encode()  # fails on a lone one
+    except fastsimdjson.JSONDecodeError as error:
         where = f"Line {line + error.lineno - 1}, character {error.colno}"
         hint = USE_BINARY if error.doc[error.pos - 1 : error.pos + 1] == "}{" else _QUOTING
         raise UnparsableError("invalid_json", f"{where} is not JSON: {error.msg}. {hint}") from None
-    except (RecursionError, UnicodeError, orjson.JSONEncodeError):
+    except (RecursionError, UnicodeError):
         raise UnparsableError(
             "invalid_json", "The JSON is nested too deeply, or is not Unicode. Send flat UTF-8."
         ) from None
+    except ValueError:  # Python's own limit on the digits of an int
+        raise UnparsableError(
+            "invalid_json", "A number in the JSON has thousands of digits. Put it in quotes."
+        ) from None
+    finally:
+        if len(data) > limits.MEGABYTE:
+            fastsimdjson.release()  # or each thread would keep buffers for its largest body
     return document
 
 
@@ -91,6 +90,8 @@ def rows_of(document: Any) -> tuple[Any, Any]:
         return rows, document.get("columns")
     if "columns" in document and type(document.get("data")) is list:  # pandas' orient="split"
         return document["data"], document["columns"]
+    if not _NESTED.isdisjoint(map(type, document.values())):
+        _check_flat(document)
     return [document], None
 
 
@@ -104,21 +105,24 @@ def document_grid(document: Any, options: ReadOptions, expected: Sequence[str]) 
     if kind not in (dict, list, tuple) or len(set(map(type, rows))) > 1:
         odd = next((i for i, row in enumerate(rows) if type(row) is not kind), 0)
         raise InvalidError("invalid_rows", f"Row {odd + 1} is {excerpt(rows[odd])}. {_SHAPES}")
-    if kind is dict:
-        if rows[0] is document:
-            _check_flat(document)
-        names = list(dict.fromkeys(chain.from_iterable(rows)))
-        check_cells(len(rows), len(names))
-        rows = [tuple(map(row.get, names)) for row in rows]
-    else:
-        names = options.columns or names or expected or [""] * len(rows[0])
-        _check_lists(rows, names)
     warnings: list[str] = []
+    too_short = None
+    if kind is dict:
+        names, rows = as_rows(rows, expected, warnings)
+    elif names := options.columns or names:
+        _check_lists(rows, names)
+    else:
+        names = expected or [""] * len(rows[0])
+        if len(widths := set(map(len, rows))) == 1 and 0 < min(widths) < len(names):
+            too_short, names = _ragged(rows, names), names[: min(widths)]
+        _check_lists(rows, names)
     names = unique_names([str(name) for name in names], warnings)
     firsts = (next((row[i] for row in rows if row[i] is not None), None) for i in range(len(names)))
     quoted = {position for position, first in enumerate(firsts) if isinstance(first, str)}
     marks = Marks(options.decimal)
-    return Grid(names, lambda: [rows], marks=marks, warnings=warnings, quoted=quoted)
+    return Grid(
+        names, lambda: [rows], marks=marks, warnings=warnings, quoted=quoted, too_short=too_short
+    )
 
 
 def _check_flat(row: dict[str, Any]) -> None:
@@ -134,9 +138,13 @@ def _check_lists(rows: Rows, names: Any) -> None:
         raise InvalidError("invalid_rows", f'"columns" is {excerpt(names)}. {_SHAPES}')
     check_cells(len(rows), len(names))
     if set(map(len, rows)) != {len(names)}:
-        row = next(i for i, values in enumerate(rows) if len(values) != len(names))
-        raise InvalidError(
-            "ragged_row",
-            f"Row {row + 1} has {len(rows[row])} values, but there are {len(names)} columns: "
-            f"{excerpt(list(names))}. Send one value for each, with null where it is unknown.",
-        )
+        raise _ragged(rows, names)
+
+
+def _ragged(rows: Rows, names: Sequence[Any]) -> InvalidError:
+    row = next(i for i, values in enumerate(rows) if len(values) != len(names))
+    return InvalidError(
+        "ragged_row",
+        f"Row {row + 1} has {len(rows[row])} values, but there are {len(names)} columns: "
+        f"{excerpt(list(names))}. Send one value for each, with null where it is unknown.",
+    )

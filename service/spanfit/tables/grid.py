@@ -1,7 +1,7 @@
 """A table as its format gives it: named columns of cells that have no type yet."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 from unicodedata import normalize
@@ -9,9 +9,10 @@ from unicodedata import normalize
 import polars as pl
 
 from spanfit.errors import InvalidError, UnparsableError, near_miss
-from spanfit.tables.numbers import NO_MARKS, Marks
+from spanfit.tables.mixed import mixed
+from spanfit.tables.numbers import EXACT, NO_MARKS, Marks
 from spanfit.tables.sizes import check_size
-from spanfit.tables.words import CellError, fold, spell
+from spanfit.tables.words import CellError, as_number, fold, spell
 
 Rows = Sequence[Sequence[Any]]
 Part = pl.DataFrame | Rows
@@ -33,31 +34,45 @@ class Grid:
     warnings: list[str] = field(default_factory=list)
     quoted: Collection[int] = ()  # columns of strings, in a format that also has numbers
     unnamed: Collection[int] = ()  # columns whose header cell is empty
+    too_short: InvalidError | None = None  # for rows without names, unless the rest is optional
 
     def locate(self, wanted: Sequence[str], optional: Collection[str] = ()) -> dict[str, int]:
-        """The position of each wanted column, by its name or else by its name in another case."""
-        exact = {name: position for position, name in enumerate(self.names)}
-        found = {name: exact.pop(name) for name in wanted if name in exact}
-        if len(found) == len(wanted):
-            return found
+        """The position of each wanted column. Only optional ones may be absent."""
+        found = match_names(self.names, wanted)
+        if absent := [name for name in wanted if name not in found and name not in optional]:
+            raise self.too_short or _absent(absent, self.spare(found))
+        return found
+
+    def spare(self, found: Mapping[str, int]) -> list[str]:
+        taken = set(found.values())
+        return [name for position, name in enumerate(self.names) if position not in taken]
+
+
+def match_names(names: Sequence[str], wanted: Sequence[str]) -> dict[str, int]:
+    """Where each wanted name is: as it is spelt, or else in another case."""
+    exact = {name: position for position, name in enumerate(names)}
+    found = {name: exact.pop(name) for name in wanted if name in exact}
+    if len(found) < len(wanted):
         folded = {fold(name): position for name, position in reversed(exact.items())}
         for name in wanted:
             if name not in found and fold(name) in folded:
                 found[name] = folded.pop(fold(name))
-        if absent := [name for name in wanted if name not in found and name not in optional]:
-            spare = [self.names[position] for position in folded.values()]
-            raise _absent(absent, spare)
-        return found
+    return found
+
+
+def misspelling(spare: Sequence[str], absent: Sequence[str]) -> str:
+    """A hint, if a name that nobody asked for is close to one that is absent."""
+    for name in spare[:50]:
+        if hint := near_miss(name, absent):
+            return f" Is {excerpt(name)} misspelt?{hint}"
+    return ""
 
 
 def _absent(names: list[str], spare: list[str]) -> InvalidError:
     listed = ", ".join(map(repr, names[:10])) + (
         f" and {len(names) - 10} more" if names[10:] else ""
     )
-    hints = (
-        near_miss(s, names) and f" Is {s!r} misspelt?{near_miss(s, names)}" for s in spare[:50]
-    )
-    hint = next(filter(None, hints), f" They have {excerpt(spare)} instead." if spare else "")
+    hint = misspelling(spare, names) or (f" They have {excerpt(spare)} instead." if spare else "")
     noun = "columns" if names[1:] else "column"
     return InvalidError(
         "missing_column",
@@ -77,7 +92,7 @@ def refusal(error: CellError, name: str, place: Callable[[int], str]) -> Invalid
 
 
 def column_of(part: Part, position: int) -> pl.Series:
-    """A mixture of JSON types is spelt out, and so read as a CSV column is."""
+    """In the type that all its cells share, if one holds them exactly."""
     if isinstance(part, pl.DataFrame):
         return part.to_series(position)
     values = [row[position] for row in part]
@@ -86,11 +101,14 @@ def column_of(part: Part, position: int) -> pl.Series:
         return pl.Series(values, dtype=pl.String)
     if kinds == {bool}:
         return pl.Series(values, dtype=pl.Boolean)
-    if kinds == {int}:
-        return pl.Series(values, dtype=pl.Int128)
     if kinds <= {int, float}:
-        return pl.Series(values, dtype=pl.Float64)
-    return pl.Series([spell(value) for value in values], dtype=pl.String)
+        largest = max((abs(value) for value in values if type(value) is int), default=0)
+        if kinds == {int} and largest < 2**127:
+            return pl.Series(values, dtype=pl.Int128)
+        if largest < EXACT:
+            return pl.Series(values, dtype=pl.Float64)
+    spelt = pl.Series([spell(value) for value in values], dtype=pl.String)
+    return mixed(spelt, pl.Series([as_number(value) for value in values], dtype=pl.Float64))
 
 
 def unique_names(written: Sequence[str], warnings: list[str]) -> list[str]:

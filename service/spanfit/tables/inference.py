@@ -6,6 +6,7 @@ import polars as pl
 
 from spanfit.tables.dates import day_first, formats_of, parse_dates
 from spanfit.tables.grid import excerpt
+from spanfit.tables.mixed import is_mixed, spelling_of, split
 from spanfit.tables.numbers import (
     Marks,
     are_whole,
@@ -56,7 +57,7 @@ class Inference:
             return column, parse(cells, column, self.marks)
         if self.options.date_format and cells.dtype.is_integer():
             cells = as_strings(cells)  # 20240131 may be a date
-        if cells.dtype == pl.String:
+        if cells.dtype == pl.String or is_mixed(cells):
             typed = self._from_strings(column, cells, quoted)
         else:
             typed = self._from_values(column, cells)
@@ -75,7 +76,8 @@ class Inference:
             return self._number(column, cells)
         return column, parse(cells, column, self.marks)
 
-    def _from_strings(self, column: Column, cells: pl.Series, quoted: bool) -> Typed:
+    def _from_strings(self, column: Column, sent: pl.Series, quoted: bool) -> Typed:
+        cells = spelling_of(sent)
         filled = cells.drop_nulls()
         spread = filled.gather_every(len(filled) // _SAMPLE + 1)
         sample = without_missing(spread, column.missing_markers).drop_nulls()
@@ -86,7 +88,7 @@ class Inference:
         return (
             self._as_boolean(column, cells, sample, quoted)
             or self._as_dates(column, cells, sample)
-            or self._as_numbers(column, cells, sample, quoted)
+            or self._as_numbers(column, sent, sample, quoted)
             or self._as_text(column, cells, sample)
         )
 
@@ -128,18 +130,21 @@ class Inference:
     ) -> Typed | None:
         if sample.str.contains(_NUMBER_LIKE).sum() * 2 < len(sample):
             return None
-        present = without_missing(cells, column.missing_markers)
-        values, found = parse_numbers(present, replace(column, empty=True), self.marks)
+        present = written = without_missing(spelling_of(cells), column.missing_markers)
+        typed = None
+        if is_mixed(cells):  # in a new column, true and false are words
+            typed = split(cells)[1].set(present.is_in(["true", "false"]).fill_null(True), None)
+            written = present.set(typed.is_not_null(), None)
+        values, found = parse_numbers(written, replace(column, empty=True), self.marks)
+        is_large = values.abs() >= 1000 if found.thousands and not self.marks.stated else None
+        if typed is not None:
+            values = typed.fill_null(values)
         if first_identifier(present, values) is not None and not (values % 1 > 0).any():
             return None
         if self._has_words(column, present, values, "number"):
             return None
         column, values = self._number(replace(found, empty=False), values)
-        if (
-            column.thousands
-            and not self.marks.stated
-            and len(rows := (values.abs() >= 1000).arg_true())
-        ):
+        if is_large is not None and len(rows := (is_large & values.is_not_null()).arg_true()):
             self.warnings.append(
                 f"In {column.name!r}, {present[rows[0]]!r} was read as {values[rows[0]]:.15g}. "
                 "If that is wrong, pass ?decimal= or ?text=."

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
+from spanfit.tables.mixed import is_mixed, spelling_of, split
 from spanfit.tables.table import Column
 from spanfit.tables.words import CellError, first_unread, without_missing
 
@@ -64,7 +65,11 @@ def mark_seen_in(rows: Iterable[Iterable[str]]) -> str | None:
 
 def read_numbers(cells: pl.Series, column: Column, marks: Marks) -> pl.Series:
     """Floats from strings or numbers, or a CellError for the first cell that is neither."""
-    if cells.dtype != pl.String:
+    if is_mixed(cells):
+        strings, numbers = split(cells)
+        values = numbers.fill_null(read_numbers(strings, column, marks))
+        cells = spelling_of(cells)
+    elif cells.dtype != pl.String:
         values = cells.cast(pl.Float64)
     elif (values := cast_plain(cells, marks.sure_for(column))).null_count() > cells.null_count():
         cells = without_missing(cells, column.missing_markers)

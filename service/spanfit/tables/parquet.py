@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 import polars as pl
 
 from spanfit.tables.grid import Grid, damaged, excerpt, unique_names
+from spanfit.tables.mixed import mixed
 from spanfit.tables.numbers import Marks
 from spanfit.tables.options import ReadOptions
 from spanfit.tables.parquet_footer import unpacked_size
@@ -62,6 +63,9 @@ def _plain(series: pl.Series) -> pl.Series:
     dtype = series.dtype
     if dtype == pl.Float32:  # by way of its digits, so that 0.1 stays 0.1
         return series.cast(pl.String).cast(pl.Float64)
+    if isinstance(dtype, pl.Decimal):  # its digits may be an identifier's
+        digits = series.cast(pl.String)
+        return mixed(digits, digits.cast(pl.Float64))
     if isinstance(dtype, pl.Duration):
         return series.dt.total_seconds(fractional=True)
     if dtype.is_integer() or dtype.is_float() or dtype in (pl.Boolean, pl.Date, pl.Datetime):

@@ -5,6 +5,7 @@ from dataclasses import replace
 import polars as pl
 
 from spanfit.tables.dates import UTC_TIME, read_dates
+from spanfit.tables.mixed import is_mixed, spelling_of
 from spanfit.tables.numbers import Marks, read_numbers
 from spanfit.tables.options import ReadOptions
 from spanfit.tables.table import Column, ColumnType
@@ -27,7 +28,7 @@ def parse(cells: pl.Series, column: Column, marks: Marks) -> pl.Series:
     """`cells` in the column's type, with floats for every number. Raises CellError."""
     match column.type:
         case ColumnType.NUMBER:
-            is_number = cells.dtype.is_numeric() or cells.dtype == pl.Boolean
+            is_number = cells.dtype.is_numeric() or cells.dtype == pl.Boolean or is_mixed(cells)
             return read_numbers(cells if is_number else as_strings(cells), column, marks)
         case ColumnType.TEXT:
             return _read_texts(as_strings(cells), column)
@@ -44,7 +45,7 @@ def parse(cells: pl.Series, column: Column, marks: Marks) -> pl.Series:
 def as_strings(cells: pl.Series) -> pl.Series:
     if cells.dtype.is_float():
         return pl.Series(cells.name, [spell(cell) for cell in cells.to_list()], pl.String)
-    return cells.cast(pl.String)
+    return spelling_of(cells).cast(pl.String)
 
 
 def _read_texts(cells: pl.Series, column: Column) -> pl.Series:

@@ -11,6 +11,7 @@ from spanfit.tables.dates import day_first
 from spanfit.tables.formats import read_grid
 from spanfit.tables.grid import Grid, column_of, excerpt, no_rows, refusal
 from spanfit.tables.inference import Inference, Typed
+from spanfit.tables.mixed import spelling_of
 from spanfit.tables.numbers import EXACT, are_whole, compacted, first_identifier
 from spanfit.tables.options import NO_OPTIONS, ReadOptions
 from spanfit.tables.parsing import overridden, parse
@@ -96,10 +97,10 @@ def _gather(grid: Grid, numbers: Collection[int]) -> dict[int, pl.Series]:
     if not height:
         raise no_rows()
     # Where a word turned up late, the earlier cells are needed as they were written.
-    mixed = [p for p, column in pieces.items() if column[-1].dtype == pl.String != column[0].dtype]
-    if mixed:
-        again = [[column_of(part, position) for position in mixed] for part in grid.parts()]
-        pieces.update(zip(mixed, map(list, zip(*again, strict=True)), strict=True))
+    late = [p for p, column in pieces.items() if column[-1].dtype == pl.String != column[0].dtype]
+    if late:
+        again = [[column_of(part, position) for position in late] for part in grid.parts()]
+        pieces.update(zip(late, map(list, zip(*again, strict=True)), strict=True))
     return {position: _joined(column) for position, column in pieces.items()}
 
 
@@ -111,7 +112,7 @@ def _joined(pieces: list[pl.Series]) -> pl.Series:
 
 def _is_filler(grid: Grid, position: int, cells: pl.Series) -> bool:
     """Whether this is an unnamed column that is empty, or that only numbers the rows."""
-    is_unnamed = position in grid.unnamed
+    cells, is_unnamed = spelling_of(cells), position in grid.unnamed
     if is_unnamed and not cells.cast(pl.String).str.contains(r"\S").any():
         return True
     if not (is_unnamed and position == 0) and grid.names[position] not in _PANDAS_INDEX:
@@ -163,6 +164,7 @@ def _extend(column: Column, cells: pl.Series, options: ReadOptions, grid: Grid) 
         column = replace(column, missing_markers=read_as.missing_markers)
     if not column.whole:
         return column, values
+    cells = spelling_of(cells)
     if (row := first_identifier(cells, values)) is not None:
         fix = f"To keep it, upload the whole table again with ?text={column.name}."
         if abs(values[row]) >= EXACT:

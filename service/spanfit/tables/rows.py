@@ -27,12 +27,13 @@ from spanfit.tables.numbers import (
     read_numbers,
 )
 from spanfit.tables.table import Column, ColumnType, as_floats
-from spanfit.tables.words import CellError, not_boolean, read_boolean, read_text, spell
+from spanfit.tables.words import CellError, as_number, not_boolean, read_boolean, read_text, spell
 
 Place = Callable[[int], str]
 Block = NDArray[np.float64]
 
 _NUMPY_READS = frozenset({float, int, bool, type(None)})
+_WORDS = frozenset({str, type(None)})
 
 
 class RowReader:
@@ -54,6 +55,8 @@ class RowReader:
         self._notations = {(c.decimal, c.whole, c.thousands): c for c in self._numbers}.values()
 
     def read(self, rows: Any, marks: Marks = NO_MARKS, place: Place = by_row) -> Cells:
+        if self._markers and isinstance(rows, np.ndarray):
+            rows = by_digits(rows)
         numbers = self._read_numbers(rows, marks, place)
         if self._others:
             packed, numbers = numbers, np.empty((len(rows), len(self._numbers) + len(self._others)))
@@ -71,7 +74,7 @@ class RowReader:
         if key is None:
             return [None] * len(rows)
         if isinstance(rows, np.ndarray):
-            return list(rows[:, key].tolist())
+            return list(by_digits(rows[:, key]).tolist())
         return [row[key] for row in rows]
 
     def _read_numbers(self, rows: Any, marks: Marks, place: Place) -> Block:
@@ -98,13 +101,13 @@ class RowReader:
         width = len(self._numbers)
         kinds = set(map(type, flat))
         if kinds <= _NUMPY_READS:
-            return np.array(flat, np.float64).reshape(-1, width)
+            return _floats(flat).reshape(-1, width)
         if kinds == {str}:
             block, written = np.empty(len(flat)), flat
             spots: Any = slice(None)
         else:
             spots = [i for i, cell in enumerate(flat) if type(cell) not in _NUMPY_READS]
-            block = np.array([cell if type(cell) in _NUMPY_READS else nan for cell in flat], float)
+            block = _floats([cell if type(cell) in _NUMPY_READS else nan for cell in flat])
             written = [spell(flat[i]) for i in spots]
         # One call reads the plain ones. What is left needs its column's attention.
         sure = {marks.sure_for(column) for column in self._notations}
@@ -134,6 +137,19 @@ class RowReader:
             raise refusal(error, column.name, place) from None
 
 
+def _floats(cells: list[Any]) -> Block:
+    try:
+        return np.array(cells, np.float64)
+    except OverflowError:  # a whole number of over 308 digits
+        return np.array(list(map(as_number, cells)), np.float64)
+
+
+def by_digits(array: NDArray[Any]) -> NDArray[Any]:
+    """Short floats as the numbers that they print as, so that 0.1 stays 0.1."""
+    is_short = array.dtype.kind == "f" and array.itemsize < 8
+    return array.astype(str).astype(np.float64) if is_short else array
+
+
 def _side_by_side(columns: list[Iterable[float]], dtype: DTypeLike) -> NDArray[Any]:
     return np.fromiter(chain.from_iterable(columns), dtype).reshape(len(columns), -1).T
 
@@ -146,11 +162,14 @@ def _picker(keys: list[Any], width: int) -> Callable[[Any], Sequence[Any]] | Non
 
 
 def _distinct(values: list[Any]) -> tuple[list[Any], dict[Any, Any]]:
-    """The values, spelt out if lists or objects are among them, and a slot for each."""
+    """The values, and a slot for each. Several types are spelt out, since to Python true is 1."""
     try:
-        return values, dict.fromkeys(values)
-    except TypeError:
-        return _distinct(list(map(spell, values)))
+        slots = dict.fromkeys(values)
+        if _WORDS.issuperset(map(type, slots)) or len(set(map(type, values)) - _WORDS) == 1:
+            return values, slots
+    except TypeError:  # a list or an object
+        pass
+    return _distinct(list(map(spell, values)))
 
 
 def _code(values: list[Any], column: Column) -> tuple[Iterable[int], list[str]]:

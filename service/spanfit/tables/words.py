@@ -1,6 +1,7 @@
 """Single cells that are words: text, booleans and the spellings of missing."""
 
 from collections.abc import Callable, Collection
+from math import inf
 from typing import Any
 from unicodedata import normalize
 
@@ -18,6 +19,7 @@ MISSING = frozenset(
 _MISSING_SPELT = {"NaN", "NaT", *MISSING, *map(str.upper, MISSING), *map(str.title, MISSING)}
 # Among text, "None" and "-" may well be categories, and "Nan" and "Null" names.
 MISSING_TEXT = ("NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "\\N", "?")
+_DEEPEST_CELL = 200  # orjson stops at 255, counting the answer around the cell
 BOOLEAN_PAIRS = (("false", "true"), ("no", "yes"), ("f", "t"), ("n", "y"))
 _TRUTH = {
     word: bool(i)
@@ -53,15 +55,29 @@ def spell(value: Any) -> str | None:
     if isinstance(value, bool):
         return "true" if value else "false"
     if isinstance(value, list | dict):
-        return _as_json(value)
+        return orjson.dumps(writable(value)).decode()
     return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
 
 
-def _as_json(value: object) -> str:
+def as_number(value: Any) -> float | None:
+    """The value of a JSON number or boolean, and None for any other cell."""
+    if not isinstance(value, int | float):
+        return None
     try:
-        return orjson.dumps(value).decode()
-    except orjson.JSONEncodeError:
-        raise UnparsableError("invalid_json", "A cell is nested too deeply. Flatten it.") from None
+        return float(value)
+    except OverflowError:
+        return inf if value > 0 else -inf
+
+
+def writable(value: Any, depth: int = 0) -> Any:
+    """A JSON value that orjson can write: whole numbers beyond 64 bits become strings."""
+    if depth > _DEEPEST_CELL:
+        raise UnparsableError("invalid_json", "A cell is nested too deeply. Flatten it.")
+    if type(value) is list:
+        return [writable(item, depth + 1) for item in value]
+    if type(value) is dict:
+        return {key: writable(item, depth + 1) for key, item in value.items()}
+    return str(value) if type(value) is int and not -(2**63) <= value < 2**64 else value
 
 
 def read_text(cell: str, markers: Collection[str]) -> str | None:
