@@ -76,13 +76,14 @@ class Postgres(_Peer):
     def __init__(self):
         super().__init__()
         self.url = f"postgresql://spanfit:hunter2@127.0.0.1:{self.port}/postgres"
+        self.socket_folder = self._folder
         options = ["--auth=trust", "--username=spanfit", "--encoding=UTF8", "--no-locale"]
         subprocess.run([INITDB, "--no-sync", *options, "data"], check=True, **self._options)
 
     def start(self):
         server = Path(INITDB).resolve().with_name("postgres")
-        command = [server, "-D", "data", "-h", "127.0.0.1", "-p", str(self.port), "-k", ""]
-        self._run(command, lambda: psycopg.connect(self.url))
+        command = [server, "-D", "data", "-h", "127.0.0.1", "-p", str(self.port)]
+        self._run([*command, "-k", self.socket_folder], lambda: psycopg.connect(self.url))
 
     def kill(self):
         family = self.signal(signal.SIGKILL)

@@ -1,12 +1,13 @@
 """The `spanfit` command. Each subcommand imports what it needs, so that --help is instant."""
 
+import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from spanfit import __version__, limits, logs
+from spanfit import __version__, limits, logs, temporary
 from spanfit.errors import SpanfitError, UnavailableError
 from spanfit.jobs import children
 from spanfit.settings import Settings
@@ -36,7 +37,19 @@ def _setting(name: str, help: str, **options: Any) -> Callable[[Command], Comman
     )
 
 
-_database = _setting("--database", "A sqlite:/// or postgresql:// URL.", metavar="URL")
+def _lend_data_folder(context: click.Context, option: click.Parameter, database: str) -> str:
+    """If no other folder can hold temporary files, they go beside the SQLite file."""
+    if not temporary.has_folder():
+        from spanfit.registry import urls
+
+        if file := urls.file_of(urls.parse(database)):
+            temporary.use_folder(file.parent)
+    return database
+
+
+_database = _setting(
+    "--database", "A sqlite:/// or postgresql:// URL.", metavar="URL", callback=_lend_data_folder
+)
 _webhook_hosts = _setting(
     "--webhook-hosts",
     "Hosts that webhooks may go to, separated by commas.",
@@ -50,6 +63,9 @@ _webhook_hosts = _setting(
 def main() -> None:
     """From a table to a versioned, self-retraining prediction endpoint."""
     logs.configure()
+    # Kubernetes sets this to the address of any Service named spanfit. It is not meant for us.
+    if os.environ.get("SPANFIT_PORT", "").startswith(("tcp://", "udp://", "sctp://")):
+        del os.environ["SPANFIT_PORT"]
 
 
 @main.command()

@@ -98,7 +98,7 @@ def _launch_engine(db: Database, node: str, runner: Runner) -> None:
             "name": APPLICATION,
             "application_version": APPLICATION_VERSION,
             "executor_id": node,
-            "system_database_url": db.secret_url,
+            "system_database_url": db.secret_url if db.file else None,
             # After failures to connect it backs off, and would sleep up to 90 s past an outage.
             "system_database_engine": None if db.file else engines.outlasting_outages(db.url),
             "serializer": DBOSPortableJSONSerializer(),

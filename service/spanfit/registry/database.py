@@ -5,24 +5,18 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
-from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 from sqlalchemy.orm.exc import StaleDataError
 
-from spanfit.errors import ConflictError, InvalidError, UnavailableError
-from spanfit.registry import engines
+from spanfit.errors import ConflictError, UnavailableError
+from spanfit.registry import engines, urls
 from spanfit.registry.lookups import Lookups, Rows, cause_of
 
 Document = dict[str, Any]  # what the registry hands out: JSON, with datetimes
 
-_DRIVERS = {
-    "sqlite": "sqlite",
-    "postgres": "postgresql+psycopg",
-    "postgresql": "postgresql+psycopg",
-}
 # Writers wait for locks while they hold a connection, so they may take only a part of the pool.
 WRITERS = 6
 _WRITER_WAIT_SECONDS = 30
@@ -36,8 +30,10 @@ _BROKEN_REFERENCE = ("23503", sqlite3.SQLITE_CONSTRAINT_FOREIGNKEY)
 
 class Database:
     def __init__(self, url: str) -> None:
-        self.url = _parse(url)
-        self.file = Path(str(self.url.database)) if self.url.drivername == "sqlite" else None
+        self.url = urls.parse(url)
+        self.file = urls.file_of(self.url)
+        # For child processes. A file's path has been made absolute.
+        self.secret_url = self.url.render_as_string() if self.file else url
         make_engine = engines.for_sqlite if self.file else engines.for_postgres
         self.engine = make_engine(self.url)
         self._writers = threading.BoundedSemaphore(WRITERS)
@@ -49,12 +45,7 @@ class Database:
             self._snapshot = self.engine.execution_options(isolation_level="REPEATABLE READ")
 
     def __str__(self) -> str:
-        """Where the data lives, with no password."""
-        return str(self.file or self.url.set(drivername="postgresql", query={}))
-
-    @property
-    def secret_url(self) -> str:
-        return self.url.render_as_string(hide_password=False)
+        return urls.describe(self.url)
 
     def look_up(self, query: sa.Executable, **values: object) -> Rows:
         """For a small read that requests wait for. It is unavailable only in an outage."""
@@ -161,22 +152,3 @@ def _races_as_conflicts() -> Iterator[None]:
 
 def _code(error: sa.exc.DBAPIError) -> object:
     return getattr(error.orig, "sqlstate", None) or getattr(error.orig, "sqlite_errorcode", None)
-
-
-def _parse(text: str) -> sa.URL:
-    try:
-        url = sa.make_url(text)
-        url = url.set(drivername=_DRIVERS[url.get_backend_name()])
-    except (sa.exc.ArgumentError, KeyError, ValueError):
-        raise InvalidError(
-            "bad_database_url",
-            "The database URL must look like sqlite:///spanfit.db or postgresql://user@host/name.",
-        ) from None
-    if url.drivername != "sqlite":
-        return url
-    if not url.database or url.database == ":memory:":
-        raise InvalidError(
-            "bad_database_url",
-            "Several processes share the database, so SQLite needs a file: sqlite:///spanfit.db.",
-        )
-    return url.set(database=str(Path(url.database).expanduser().resolve()))

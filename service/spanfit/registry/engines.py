@@ -1,5 +1,6 @@
 """How connections are made, so that a fault at either end soon shows."""
 
+import os
 import selectors
 import sqlite3
 import time
@@ -18,7 +19,7 @@ _SQLITE_PRAGMAS = """
 _ANSWER_SECONDS = 3
 # Without these, a server that vanishes holds its callers for a quarter of an hour.
 _POSTGRES_PATIENCE = {
-    "connect_timeout": str(_ANSWER_SECONDS),
+    "connect_timeout": os.environ.get("PGCONNECT_TIMEOUT", str(_ANSWER_SECONDS)),
     "tcp_user_timeout": "10000",
     "keepalives_idle": "5",
     "keepalives_interval": "2",
@@ -43,7 +44,8 @@ def for_sqlite(url: sa.URL) -> sa.Engine:
 
 
 def for_postgres(url: sa.URL, max_overflow: int = 5) -> sa.Engine:
-    engine = _engine(url.set(query={**_POSTGRES_PATIENCE, **url.query}), max_overflow=max_overflow)
+    options = {**_POSTGRES_PATIENCE, **url.query, "client_encoding": "UTF8"}
+    engine = _engine(url.set(query=options), max_overflow=max_overflow)
 
     @sa.event.listens_for(engine, "connect")
     def configure(connection: psycopg.Connection[Any], _record: object) -> None:

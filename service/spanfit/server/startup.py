@@ -5,6 +5,7 @@ import subprocess
 import sys
 from typing import TYPE_CHECKING, NoReturn
 
+from spanfit import temporary
 from spanfit.errors import InvalidError
 from spanfit.jobs import children
 from spanfit.settings import Settings, is_loopback
@@ -15,7 +16,13 @@ if TYPE_CHECKING:
 
 def serve(settings: Settings) -> NoReturn:
     os.environ["OPENBLAS_NUM_THREADS"] = "1"  # a process per core already; read as numpy loads
-    # A child migrates, because this process will fork and the engine's threads would not survive.
+    if not temporary.has_folder():
+        raise InvalidError(
+            "no_temporary_folder",
+            "Spanfit needs a folder for temporary files. Set TMPDIR to one that it may write to.",
+        )
+    # This process will fork, so only its children connect. The engine's threads would not survive,
+    # and on macOS libpq crashes in the fork of a process that has used Kerberos or TLS.
     child = children.spawn_command("worker" if settings.workers else "migrate", settings)
     try:
         node = _prepare(settings, child)
@@ -30,7 +37,6 @@ def _prepare(settings: Settings, child: "subprocess.Popen[bytes]") -> "Node":
     # Imported only now, so that the slowest two steps of starting run side by side.
     from spanfit import dashboard
     from spanfit.api.app import create_app
-    from spanfit.registry import keys
     from spanfit.registry.database import Database
     from spanfit.server.node import Node
     from spanfit.server.standby import Standby
@@ -41,9 +47,7 @@ def _prepare(settings: Settings, child: "subprocess.Popen[bytes]") -> "Node":
     if not settings.workers:
         child.wait()
     db = Database(settings.database)
-    is_keyed = bool(settings.api_key) or any(keys.callers(db).values())
-    db.engine.dispose()  # no connection may cross the fork
-    if not (is_keyed or is_loopback(settings.host)):
+    if not (settings.api_key or is_loopback(settings.host) or _has_stored_key(settings)):
         raise InvalidError(
             "key_required",
             f"Listening on {settings.host} needs an API key. "
@@ -61,3 +65,11 @@ def _prepare(settings: Settings, child: "subprocess.Popen[bytes]") -> "Node":
     host = f"[{settings.host}]" if ":" in settings.host else settings.host
     print(f"Spanfit is at http://{host}:{settings.port} and keeps its data in {db}", flush=True)
     return node
+
+
+def _has_stored_key(settings: Settings) -> bool:
+    child = children.spawn(["spanfit.server.key_check"], {"SPANFIT_DATABASE": settings.database})
+    count, _ = child.communicate()
+    if child.returncode:
+        sys.exit(1)  # it has said why
+    return int(count) > 0
