@@ -11,7 +11,7 @@ from statistics import median
 
 import psutil
 
-from benchmarks import operations_registry, operations_waiters
+from benchmarks import operations_registry, operations_schedules, operations_waiters
 from benchmarks.markdown import print_table
 from tests.chaos import PARTS, deployed, wreak
 from tests.crowd import Crowd
@@ -130,12 +130,11 @@ def _submit(service, model, spec):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "part", choices=["faults", "soak", "take-over", "scale-out", "registry", "waiters"]
-    )
+    parts = ["faults", "soak", "take-over", "scale-out", "registry", "waiters", "schedules"]
+    parser.add_argument("part", choices=parts)
     parser.add_argument("--backend", choices=BACKENDS, help="by default both")
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--seconds", type=int, default=SOAK_SECONDS, help="of the soak")
+    parser.add_argument("--seconds", type=int, default=SOAK_SECONDS, help="of a timed part")
     options = parser.parse_args()
     backends = [options.backend] if options.backend else BACKENDS
     match options.part:
@@ -153,6 +152,8 @@ def main():
                 print_table(title, operations_waiters.phases(backend))
         case "registry":
             print_table("A large registry", operations_registry.timings())
+        case "schedules":
+            print_table("2,000 schedules", [operations_schedules.crowded(options.seconds)])
 
 
 if __name__ == "__main__":
