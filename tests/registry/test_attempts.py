@@ -22,7 +22,7 @@ def test_a_running_job_is_its_holders_alone_and_resuming_it_is_free(db):
     assert attempts.begin(db, "j", "a", "first") == first
     assert jobs.describe(db, "j")["attempts"] == 1
 
-    nodes.bury_dead(db, survivor="b")
+    nodes.bury_dead(db, survivor="b", seen_at=nodes.beat(db, "b", trainers=1))
     assert attempts.begin(db, "j", "b", "second")
     assert attempts.begin(db, "j", "a", "first") is None
     assert not attempts.is_wanted(db, first, "a")

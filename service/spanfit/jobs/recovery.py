@@ -4,7 +4,7 @@ import logging
 import threading
 import time
 from contextlib import suppress
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 import sqlalchemy as sa
 from dbos import DBOS
@@ -17,7 +17,7 @@ from spanfit.registry.schema import Job, JobState, utcnow
 
 _ENDED = ["SUCCESS", "ERROR", "CANCELLED", "MAX_RECOVERY_ATTEMPTS_EXCEEDED"]
 _PRUNED_AT_ONCE = 500
-_MISSED_SECONDS = nodes.SILENCE_MEANS_DEATH.total_seconds() / 2
+_MISSED_SECONDS = nodes.MISSED_BEATS.total_seconds()
 log = logging.getLogger(__name__)
 
 
@@ -27,20 +27,22 @@ class Heartbeat:
         self._last_beat = time.monotonic()
         # This node may have started just as an outage ended, before the others could beat again.
         self._judge_from = self._last_beat + _MISSED_SECONDS
+        self._seen_at: datetime | None = None
         self._beating = threading.Lock()
 
     def beat(self) -> None:
         try:
             with self._beating:
-                nodes.beat(self._db, self._node, self._trainers)
+                seen_at = nodes.beat(self._db, self._node, self._trainers)
         except UnavailableError:
             self._last_beat = float("-inf")
             raise
         now = time.monotonic()
-        if now - self._last_beat > _MISSED_SECONDS:
-            # What kept us silent, such as an outage, may have kept the others silent too.
+        has_jumped = abs(seen_at - (self._seen_at or seen_at)) > nodes.MISSED_BEATS
+        if has_jumped or now - self._last_beat > _MISSED_SECONDS:
+            # What made us look silent, an outage or the clock, may do so to the others too.
             self._judge_from = now + nodes.SILENCE_MEANS_DEATH.total_seconds()
-        self._last_beat = now
+        self._last_beat, self._seen_at = now, seen_at
 
     def stop(self) -> None:
         """Hands this node's jobs back. If the database is away, our silence will do that."""
@@ -52,11 +54,11 @@ class Heartbeat:
         # Listed first, so that a node which joins meanwhile is not taken for dead.
         running = DBOS.list_workflows(status="PENDING", load_input=False, load_output=False)
         owners = {workflow.executor_id for workflow in running if workflow.executor_id}
-        if (
+        if (seen_at := self._seen_at) and (
             self._db.file
             or self._judge_from <= time.monotonic() < self._last_beat + _MISSED_SECONDS
         ):
-            nodes.bury_dead(self._db, self._node)
+            nodes.bury_dead(self._db, self._node, seen_at)
         if dead := owners - nodes.members(self._db):
             log.info("Taking over the jobs of other nodes", extra=logs.fields(nodes=sorted(dead)))
             DBOS.recover_workflows(list(dead))
@@ -65,7 +67,8 @@ class Heartbeat:
 
 def requeue_strays(queue: JobQueue) -> None:
     """Enqueues again any queued job that has no live workflow, as after `spanfit copy`."""
-    settled = Job.created_at < utcnow() - timedelta(seconds=2)
+    now, moment = utcnow(), timedelta(seconds=2)
+    settled = ~Job.created_at.between(now - moment, now + moment)  # clocks also go back
     queued = sa.select(Job.key).where(Job.state == JobState.QUEUED, settled)
     with queue.db.peek() as connection:
         jobs = connection.scalars(queued).all()

@@ -1,4 +1,8 @@
-"""Schedule ticks. A tick and its job are one transaction, so any number of nodes may call this."""
+"""Schedule ticks. A tick and its job are one transaction, so any number of nodes may call this.
+
+Ticks make jobs only as fast as trainers take them, and otherwise stay due, the oldest first. So
+however many schedules there are, transactions are short and a user's job finds a short queue.
+"""
 
 from collections.abc import Mapping
 from typing import Any
@@ -11,11 +15,16 @@ from spanfit.jobs import drafts
 from spanfit.jobs.queue import JobQueue
 from spanfit.registry import cadence, jobs, watermarks
 from spanfit.registry.aliases import IS_CHAMPION
-from spanfit.registry.schema import Alias, Dataset, Model, Schedule, Version
+from spanfit.registry.schema import Alias, Dataset, Job, JobState, Model, Node, Schedule, Version
 
+QUEUED_PER_TRAINER = 4  # scheduled jobs: enough to keep it busy until the next look
 _TICKS_AT_ONCE = 200
 _PASSED_TO_JOB = ("mode", "window", "promote")
 _FIRST_DUE = sa.select(sa.func.min(Schedule.next_run_at))
+_TRAINERS = sa.select(sa.func.sum(Node.trainers))
+_QUEUED = sa.select(sa.func.count(Job.id)).filter_by(state=JobState.QUEUED, trigger="schedule")
+# A tick holds models while it waits for a dataset, and a rollback must not wait with it.
+_GIVE_WAY = sa.text("SET LOCAL lock_timeout = '1s'")
 _DUE = (
     sa.select(Schedule, Model)
     .join(Model)
@@ -38,9 +47,14 @@ def tick(queue: JobQueue) -> None:
     db = queue.db
     with db.read() as session:
         first_due, now = session.scalar(_FIRST_DUE), db.now(session)
-    if first_due is None or first_due > now:
+        if first_due is None or first_due > now:
+            return
+        room = _room(session)
+    if room <= 0:
         return
     with db.write() as session, session.no_autoflush:
+        if not db.file:
+            session.execute(_GIVE_WAY)
         due = session.execute(_DUE, {"now": now}).all()
         found = session.execute(_SOURCES, {"models": [model.id for _, model in due]})
         sources = {source.id: source for source in found}
@@ -52,6 +66,14 @@ def tick(queue: JobQueue) -> None:
             schedule.last_skip = _reason_to_skip(schedule.plan, model, source, busy)
             if source and not schedule.last_skip:
                 _start(queue, session, schedule, model, session.get_one(Version, source.version_id))
+                if (room := room - 1) == 0:
+                    break
+
+
+def _room(session: Session) -> int:
+    """How many more scheduled jobs may wait."""
+    trainers = int(session.scalar(_TRAINERS) or 1)
+    return QUEUED_PER_TRAINER * trainers - session.execute(_QUEUED).scalar_one()
 
 
 def _reason_to_skip(

@@ -24,7 +24,7 @@ from spanfit.jobs.courier import Courier
 from spanfit.jobs.pool import Pool
 from spanfit.jobs.queue import APPLICATION, APPLICATION_VERSION, QUEUE, WORKFLOW, JobQueue
 from spanfit.jobs.runner import Runner
-from spanfit.registry import blobs, deliveries, engines, idempotency, nodes, wakeups
+from spanfit.registry import blobs, deliveries, engines, idempotency, nodes, schedules, wakeups
 from spanfit.registry.database import Database
 from spanfit.settings import Settings
 
@@ -87,6 +87,7 @@ def _start_chores(settings: Settings, queue: JobQueue, heartbeat: recovery.Heart
     _repeat_in_background(db, 1, heartbeat.recover_from_dead_nodes)
     _repeat_in_background(db, 1, partial(_wake_on_work, db))
     _repeat_in_background(db, 0.2, partial(scheduler.tick, queue))
+    _repeat_in_background(db, 1, partial(schedules.follow_clock, db))
     _repeat_in_background(db, 0.2, Courier(db, settings.webhook_hosts).dispatch)
     _repeat_in_background(db, 5, partial(recovery.requeue_strays, queue))
     _repeat_in_background(db, 60, partial(_tidy, db))

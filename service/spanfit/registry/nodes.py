@@ -1,6 +1,6 @@
 """Which worker nodes are alive, by the database's clock."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 import sqlalchemy as sa
 
@@ -9,21 +9,32 @@ from spanfit.registry.database import Database
 from spanfit.registry.schema import Job, Node
 
 SILENCE_MEANS_DEATH = timedelta(seconds=8)
+MISSED_BEATS = SILENCE_MEANS_DEATH / 2
 
 
-def beat(db: Database, node: str, trainers: int) -> None:
+def beat(db: Database, node: str, trainers: int) -> datetime:
     with db.write() as session:
-        session.merge(Node(id=node, trainers=trainers, seen_at=db.now(session)))
+        now = db.now(session)
+        session.merge(Node(id=node, trainers=trainers, seen_at=now))
+    return now
 
 
-def bury_dead(db: Database, survivor: str) -> None:
-    """Forgets the silent nodes, and queues their jobs again."""
+def is_alive(now: datetime) -> sa.ColumnElement[bool]:
+    """A beat in the future was made before the clock went back, and is as old as any."""
+    return Node.seen_at.between(now - SILENCE_MEANS_DEATH, now + SILENCE_MEANS_DEATH)
+
+
+def bury_dead(db: Database, survivor: str, seen_at: datetime) -> None:
+    """Forgets the silent nodes, and queues their jobs again. `seen_at` is the survivor's beat."""
     with db.write() as session:
+        dead = Node.id != survivor
         # A SQLite file has one node, which holds a lock: any other is dead, however fresh.
-        silent = Node.seen_at < db.now(session) - SILENCE_MEANS_DEATH
-        session.execute(
-            sa.delete(Node).where(Node.id != survivor, sa.true() if db.file else silent)
-        )
+        if not db.file:
+            now = db.now(session)
+            if abs(now - seen_at) > MISSED_BEATS:  # the clock has jumped, so all look silent
+                return
+            dead &= ~is_alive(now)
+        session.execute(sa.delete(Node).where(dead))
         attempts.requeue(session, Job.node.not_in(sa.select(Node.id)), refund=False)
 
 

@@ -1,5 +1,6 @@
 """Storing schedules. jobs/scheduler.py runs them."""
 
+import orjson
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
@@ -29,6 +30,21 @@ def describe(db: Database, name: str) -> Document:
 def delete(db: Database, name: str) -> None:
     with db.write() as session:
         session.delete(_find(session, named.find(session, Model, name, lock=True)))
+
+
+def follow_clock(db: Database) -> None:
+    """Brings forward the ticks that were planned while the clock was ahead."""
+    plan = sa.cast(Schedule.plan, sa.Text)  # most schedules share theirs with many others
+    latest = sa.select(plan, sa.func.max(Schedule.next_run_at)).group_by(plan)
+    with db.read() as session:
+        plans = session.execute(latest.where(Schedule.next_run_at.is_not(None))).all()
+        now = db.now(session)
+    for text, planned in plans:
+        if planned and planned > (due := cadence.next_run(orjson.loads(text), now)):
+            late = sa.select(Schedule.model_id).where(plan == text, Schedule.next_run_at > due)
+            which = Schedule.model_id.in_(late.with_for_update(skip_locked=True))
+            with db.write() as session:
+                session.connection().execute(sa.update(Schedule).where(which), {"next_run_at": due})
 
 
 def _find(session: Session, model: Model) -> Schedule:

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from spanfit.registry.database import Database
-from spanfit.registry.nodes import SILENCE_MEANS_DEATH
+from spanfit.registry.nodes import is_alive
 from spanfit.registry.schema import UNFINISHED, Job, JobState, Node, Schedule
 
 DURATION_BOUNDS = (0.01, 0.03, 0.1, 0.3, 1, 3, 10, 30, 100, 300, 1000)
@@ -53,7 +53,7 @@ class Census:
                 self._settled_id = settled_id
             states = sa.select(Job.state, sa.func.count()).where(Job.state.in_(UNFINISHED))
             queued = sa.select(sa.func.min(Job.created_at)).filter_by(state=JobState.QUEUED)
-            living = sa.select(Node.trainers).where(Node.seen_at >= now - SILENCE_MEANS_DEATH)
+            living = sa.select(Node.trainers).where(is_alive(now))
             pools = session.scalars(living).all()
             return Workload(
                 unfinished=dict(session.execute(states.group_by(Job.state)).all()),
@@ -70,7 +70,8 @@ class Census:
             seconds = (sa.func.julianday(end) - sa.func.julianday(start)) * 86_400
         else:
             seconds = sa.func.date_part("epoch", end - start)
-        took = sa.type_coerce(seconds, sa.Double)
+        elapsed = sa.type_coerce(seconds, sa.Double)
+        took = sa.case((elapsed > 0, elapsed), else_=0.0)  # the clock may have gone back meanwhile
         within = [(took <= bound, index) for index, bound in enumerate(DURATION_BOUNDS)]
         bucket = sa.case(*within, else_=len(DURATION_BOUNDS)).label("bucket")
         query = sa.select(Job.state, bucket, sa.func.count(), sa.func.sum(took))
