@@ -2778,6 +2778,13 @@ paths:
                 dataframe_records: {}
                 instances: {}
                 inputs: {}
+                params:
+                  type: object
+                  properties:
+                    predict_method:
+                      enum:
+                      - predict
+                      - predict_proba
             example:
               dataframe_records:
               - tenure: 3
@@ -2792,6 +2799,132 @@ paths:
               41,yearly,No
 
               '
+    parameters:
+    - in: path
+      name: name
+      required: true
+      schema:
+        type: string
+        pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$
+  /v1/models/{name}/ping:
+    get:
+      summary: Load a model, and say that it can predict
+      tags:
+      - mlflow
+      operationId: ping_model
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Health'
+              example:
+                status: ok
+        '401':
+          $ref: '#/components/responses/Problem401'
+        '403':
+          $ref: '#/components/responses/Problem403'
+        '404':
+          $ref: '#/components/responses/Problem404'
+        '422':
+          $ref: '#/components/responses/Problem422'
+        '503':
+          $ref: '#/components/responses/Problem503'
+      x-scope: predict
+      parameters:
+      - in: query
+        name: version
+        description: A number, an alias or `latest`.
+        schema:
+          type: string
+          default: champion
+          pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$
+        required: false
+    parameters:
+    - in: path
+      name: name
+      required: true
+      schema:
+        type: string
+        pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$
+  /v1/models/{name}/health:
+    get:
+      summary: Do the same as ping
+      tags:
+      - mlflow
+      operationId: check_model_health
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Health'
+              example:
+                status: ok
+        '401':
+          $ref: '#/components/responses/Problem401'
+        '403':
+          $ref: '#/components/responses/Problem403'
+        '404':
+          $ref: '#/components/responses/Problem404'
+        '422':
+          $ref: '#/components/responses/Problem422'
+        '503':
+          $ref: '#/components/responses/Problem503'
+      x-scope: predict
+      parameters:
+      - in: query
+        name: version
+        description: A number, an alias or `latest`.
+        schema:
+          type: string
+          default: champion
+          pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$
+        required: false
+    parameters:
+    - in: path
+      name: name
+      required: true
+      schema:
+        type: string
+        pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$
+  /v1/models/{name}/version:
+    get:
+      summary: Give the release of Spanfit that serves a model
+      description: MLflow gives its own release here, and not the version of the model.
+      tags:
+      - mlflow
+      operationId: name_release
+      responses:
+        '200':
+          description: OK
+          content:
+            text/plain:
+              schema:
+                type: string
+              example: 1.0.0
+        '401':
+          $ref: '#/components/responses/Problem401'
+        '403':
+          $ref: '#/components/responses/Problem403'
+        '404':
+          $ref: '#/components/responses/Problem404'
+        '422':
+          $ref: '#/components/responses/Problem422'
+        '503':
+          $ref: '#/components/responses/Problem503'
+      x-scope: predict
+      parameters:
+      - in: query
+        name: version
+        description: A number, an alias or `latest`.
+        schema:
+          type: string
+          default: champion
+          pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$
+        required: false
     parameters:
     - in: path
       name: name
@@ -5061,6 +5194,15 @@ components:
       required:
       - predictions
       additionalProperties: false
+    Health:
+      type: object
+      properties:
+        status:
+          type: string
+          example: ok
+      required:
+      - status
+      additionalProperties: false
     Server:
       type: object
       properties:
@@ -5250,15 +5392,6 @@ components:
       - model_name
       - model_version
       - outputs
-      additionalProperties: false
-    Health:
-      type: object
-      properties:
-        status:
-          type: string
-          example: ok
-      required:
-      - status
       additionalProperties: false
   responses:
     Problem400:

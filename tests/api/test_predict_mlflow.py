@@ -1,7 +1,9 @@
+import gzip
 import json
 
 import pytest
 
+from spanfit import __version__
 from tests.served import ROWS, served
 from tests.service import ok, refusal
 
@@ -61,3 +63,39 @@ def test_the_version_and_warnings_are_headers(invoke):
 )
 def test_a_wrong_body_is_explained(invoke, body, named):
     assert named in refusal(invoke(body), 422)
+
+
+def test_predict_method_chooses_probabilities(invoke, sqlite_service):
+    expected = sqlite_service.predict(served(sqlite_service, "words"), ROWS)
+    for method, field in (("predict", "predictions"), ("predict_proba", "probabilities")):
+        answer = ok(invoke({"inputs": ROWS, "params": {"predict_method": method}}))
+        assert answer == {"predictions": expected[field]}
+
+
+@pytest.mark.parametrize(
+    ("params", "kind", "named"),
+    [
+        ({"temperature": 0.5}, "words", "temperature"),
+        ({"predict_method": "score"}, "words", "'score'"),
+        ({"predict_method": "predict_proba"}, "amounts", "predicts numbers"),
+        (["predict_proba"], "words", "an object"),
+    ],
+)
+def test_a_parameter_that_is_not_honoured_is_refused(invoke, params, kind, named):
+    assert named in refusal(invoke({"inputs": ROWS, "params": params}, kind), 422)
+
+
+@pytest.mark.parametrize("headers", [{}, {"Content-Type": "application/json"}])
+def test_json_may_be_gzipped(sqlite_service, headers):
+    path = f"/v1/models/{served(sqlite_service, 'words')}/invocations"
+    body = gzip.compress(json.dumps({"inputs": ROWS}).encode())
+    answer = sqlite_service.post(path, content=body, headers=headers | {"Content-Encoding": "gzip"})
+    assert ok(answer) == {"predictions": ["No", "Yes"]}
+
+
+def test_the_routes_beside_invocations_answer_for_a_model_that_can_predict(sqlite_service):
+    base = f"/v1/models/{served(sqlite_service, 'words')}"
+    assert ok(sqlite_service.get(f"{base}/ping")) == ok(sqlite_service.get(f"{base}/health"))
+    assert sqlite_service.get(f"{base}/version").text == __version__
+    for route in ("ping", "health", "version"):
+        assert "absent" in refusal(sqlite_service.get(f"/v1/models/absent/{route}"), 404)

@@ -172,3 +172,35 @@ def test_broken_binary_data_is_a_400(service, datatype, size, data, overstated):
 
 def test_an_unknown_route_has_the_protocols_error_too(service):
     assert list(service.get("/v2/nothing").json()) == ["error"]
+
+
+def test_hints_and_content_types_are_accepted(service, triton):
+    model = served(service, "words")
+    result = triton.infer(model, inputs(COLUMNS), priority=1, timeout=10**6)
+    assert result.as_numpy("predict").tolist() == [b"No", b"Yes"]
+    request = {
+        "parameters": {"content_type": "np", "headers": None},
+        "inputs": [MATRIX | {"parameters": {"content_type": "np"}}],
+    }
+    answer = ok(service.post(f"/v2/models/{served(service, 'numeric')}/infer", json=request))
+    assert answer["outputs"][0]["data"] == ["No", "Yes"]
+
+
+@pytest.mark.parametrize(
+    ("asked", "named"),
+    [
+        ({"parameters": {"threshold": 0.2}}, "threshold"),
+        ({"sequence_id": 7}, "sequence_id"),
+        ({"outputs": [InferRequestedOutput("predict_proba", class_count=1)]}, "classification"),
+    ],
+)
+def test_a_parameter_that_is_not_honoured_is_refused(service, triton, asked, named):
+    with pytest.raises(InferenceServerException, match=named):
+        triton.infer(served(service, "words"), inputs(COLUMNS), **asked)
+
+
+def test_an_input_in_an_encoding_that_is_not_read_is_refused(service):
+    request = {"inputs": [MATRIX | {"parameters": {"content_type": "base64"}}]}
+    response = service.post(f"/v2/models/{served(service, 'numeric')}/infer", json=request)
+    assert response.status_code == 422
+    assert "base64" in response.json()["error"]

@@ -7,7 +7,7 @@ import pytest
 
 from spanfit.tables import tokens
 from spanfit.tables.options import NO_OPTIONS, ReadOptions
-from spanfit.tables.reading import CellReader, read_cells
+from spanfit.tables.reading import CellReader, read_cells, read_table
 from tests.tables.samples import parquet, read, refusal
 
 COLUMNS = read(
@@ -129,3 +129,50 @@ def test_a_large_file_comes_in_slices_that_add_up(monkeypatch):
     assert plain(batch.cells) == [[i, f"level{i // 700}"] for i in range(3_000)]
     assert batch.kept == {"id": [f"0{i}" for i in range(3_000)]}
     assert "Line 3002," in refusal(reader.read, f"{body}1,x,y\n".encode()).detail
+
+
+@pytest.mark.parametrize("lines", [False, True])
+def test_each_object_has_its_keys_matched_as_if_it_were_alone(lines):
+    rows = [ROW, {name.upper(): cell for name, cell in ROW.items()}, {"Z": 9} | ROW]
+    body = ("\n".join(map(json.dumps, rows)) if lines else json.dumps(rows)).encode()
+    batch = READER.read(body)
+    assert plain(batch.cells) == [READ] * 3
+    assert batch.warnings == []
+    assert read_table(body, known=COLUMNS).values("z").to_list() == [3, 3, 3]
+
+
+def test_names_that_differ_only_in_case_stay_apart():
+    reader = CellReader(read("x,X\n1.5,2.5\n").columns)
+    assert plain(reader.read_document([{"x": 1}, {"X": 2}]).cells) == [[1, None], [None, 2]]
+    assert "look alike" in read('[{"size": 1}, {"Size": 2}]').warnings[0]
+
+
+def test_a_key_that_some_rows_lack_is_named():
+    misspelt = {name.replace("day", "dya"): cell for name, cell in ROW.items()}
+    body = json.dumps([ROW, misspelt, ROW]).encode()
+    for warnings in (READER.read(body).warnings, read_table(body, known=COLUMNS).warnings):
+        assert "in 1 of 3 rows: row 2 lacks 'day'. Is 'dya' misspelt?" in warnings[0]
+    assert READER.read_document([ROW | {"day": None, "extra": 1}, ROW]).warnings == []
+
+
+def test_an_optional_column_that_was_not_sent_is_named():
+    reader = CellReader(COLUMNS, {"m"})
+    row = {name: cell for name, cell in ROW.items() if name != "m"}
+    for body in (*bodies(row), json.dumps([list(row.values())]).encode()):
+        for keep in ([], ["z"]):
+            [warning] = reader.read(body, keep=keep).warnings
+            assert "['m']" in warning
+
+
+def test_short_floats_find_their_levels_and_markers():
+    reader = CellReader(read("k,x\n0.1,1.5\n", text=("k",), missing=("-99.9",)).columns)
+    array = np.array([[0.1, -99.9]], np.float32)
+    assert plain(reader.read_document({"rows": array}).cells) == [[None, "0.1"]]
+    assert plain(reader.read_columns({"k": array[:, 0], "x": array[:, 1]}).cells) == [[None, "0.1"]]
+
+
+@pytest.mark.parametrize("cell", ['"\\ud800"', "1" * 400, "1" * 5000, "[" * 500 + "]" * 500])
+def test_json_that_no_cell_can_hold_is_refused(cell):
+    body = b'[{"z": %b}]' % cell.encode()
+    assert refusal(CellReader(COLUMNS[:1]).read, body).detail
+    assert refusal(read_table, body, known=COLUMNS[:1]).detail

@@ -9,7 +9,7 @@ import numpy as np
 from spanfit.api import bodies, replies, scores, tensors
 from spanfit.api.context import Service
 from spanfit.api.replies import Reply
-from spanfit.api.tensors import Tensor, invalid, parameter
+from spanfit.api.tensors import Tensor, check_parameters, invalid, parameter
 from spanfit.errors import UnparsableError
 from spanfit.learning.problem import Task
 from spanfit.modeling.predictor import Prediction, Predictor
@@ -21,6 +21,15 @@ from spanfit.tables.grid import excerpt
 from spanfit.tables.words import writable
 
 JSON_LENGTH = "Inference-Header-Content-Length"
+_REQUEST_PARAMETERS = {
+    "binary_data_output": (True, False),
+    "content_type": ("np", "pd", "str"),
+    # These change no answer: hints for Triton's queue, and what MLServer passes between models.
+    "priority": (),
+    "timeout": (),
+    "headers": (),
+}
+_OUTPUT_PARAMETERS = {"binary_data": (True, False), "content_type": ("np", "str")}
 _WIDEST_FIRST = ((str, tensors.TEXT), (float, "FP64"), (int, "INT64"), (bool, "BOOL"))
 
 
@@ -108,6 +117,7 @@ def _rows(matrix: Tensor, features: int) -> Any:
 
 def _wanted(request: dict[str, Any], offered: dict[str, Tensor]) -> dict[str, bool]:
     """The outputs to send, and whether each is to be binary."""
+    check_parameters(request, _REQUEST_PARAMETERS)
     all_binary = parameter(request, "binary_data_output") is True
     if not (asked := request.get("outputs")):
         return dict.fromkeys(offered, all_binary)
@@ -115,6 +125,7 @@ def _wanted(request: dict[str, Any], offered: dict[str, Tensor]) -> dict[str, bo
     for output in asked if isinstance(asked, list) else [asked]:
         match output:
             case {"name": str(name)} if name in offered:
+                check_parameters(output, _OUTPUT_PARAMETERS)
                 as_binary = parameter(output, "binary_data")
                 wanted[name] = all_binary if as_binary is None else as_binary is True
             case _:

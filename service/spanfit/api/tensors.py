@@ -1,7 +1,9 @@
 """The Open Inference Protocol's tensors, as JSON or in Triton's binary extension."""
 
 import io
+import json
 import struct
+from collections.abc import Mapping, Sequence
 from itertools import chain
 from math import prod
 from typing import Any, NamedTuple
@@ -19,6 +21,8 @@ DTYPES = {
     **{f"UINT{8 * size}": np.dtype(f"<u{size}") for size in (1, 2, 4, 8)},
     **{f"FP{8 * size}": np.dtype(f"<f{size}") for size in (2, 4, 8)},
 }
+# A content type is how MLServer's clients name the Python type that a tensor stands for.
+_INPUT_PARAMETERS = {"binary_data_size": (), "content_type": ("np", "str", "datetime")}
 _LENGTH = struct.Struct("<I")  # comes before each string
 
 
@@ -38,10 +42,32 @@ def parameter(holder: dict[str, Any], name: str) -> Any:
     return parameters.get(name) if isinstance(parameters, dict) else None
 
 
+def check_parameters(holder: dict[str, Any], known: Mapping[str, Sequence[object]]) -> None:
+    """Refuses what would go unheeded. `known` has the values of each, or none if any will do."""
+    parameters = holder.get("parameters") or {}
+    if not isinstance(parameters, dict):
+        raise _unheeded(f"`parameters` is {excerpt(parameters)}, but must be an object.")
+    for name, value in parameters.items():
+        if value is None:  # how MLServer's client writes what is not set
+            continue
+        if name not in known:
+            listed = ", ".join(known)
+            raise _unheeded(f"The parameter {excerpt(name)} is not supported. These are: {listed}.")
+        if known[name] and value not in known[name]:
+            listed = " or ".join(map(json.dumps, known[name]))
+            raise _unheeded(f"The parameter {name} is {excerpt(value)}. Use {listed}.")
+
+
+def _unheeded(detail: str) -> InvalidError:
+    return InvalidError("invalid_parameter", detail)
+
+
 def read(described: object, binary: io.BytesIO) -> Tensor:
     """One of a request's `inputs`. Binary tensors follow each other in `binary`."""
     if not isinstance(described, dict) or not isinstance(name := described.get("name"), str):
         raise invalid("Each input must be an object with a name, a shape, a datatype and data.")
+    if "parameters" in described:
+        check_parameters(described, _INPUT_PARAMETERS)
     datatype, shape = described.get("datatype"), described.get("shape")
     if not isinstance(datatype, str) or (datatype != TEXT and datatype not in DTYPES):
         known = ", ".join([TEXT, *DTYPES])

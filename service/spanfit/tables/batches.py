@@ -1,7 +1,6 @@
 """Rows to predict for or to evaluate on, read with the types that a version has."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import starmap
@@ -15,8 +14,9 @@ from spanfit.errors import InvalidError, TooLargeError, UnparsableError
 from spanfit.tables.cells import Cells, join_cells
 from spanfit.tables.documents import document_grid, load_json, rows_of
 from spanfit.tables.formats import read_grid
-from spanfit.tables.grid import Grid, Part, no_rows, refusal
+from spanfit.tables.grid import Grid, Part, excerpt, misspelling, no_rows, refusal
 from spanfit.tables.mixed import spelling_of
+from spanfit.tables.moments import as_iso
 from spanfit.tables.options import NO_OPTIONS, ReadOptions
 from spanfit.tables.parsing import overridden, parse
 from spanfit.tables.rows import Place, RowReader, by_digits
@@ -65,10 +65,13 @@ class CellReader:
         if options.missing or options.date_format:
             reader = CellReader([overridden(c, options) for c in self.columns], self.optional)
             return reader._batches(read_grid(body, options, self._names), keep)
-        if body[:1] in b"{[" and not keep and (options is NO_OPTIONS or options in _AS_USUAL):
-            with suppress(UnparsableError):  # it may be JSON Lines, or text in another charset
-                if (cells := self._read_regular(load_json(body))) is not None:
-                    return iter([Batch(cells)])
+        if body.startswith((b"{", b"[")) and (options is NO_OPTIONS or options in _AS_USUAL):
+            try:
+                document = load_json(body)
+            except UnparsableError:
+                pass  # it may be JSON Lines, or text in another charset
+            else:
+                return iter([self.read_document(document, keep)])
         return self._batches(read_grid(body, options, self._names), keep)
 
     def read_document(self, document: Any, keep: Sequence[str] = ()) -> Batch:
@@ -108,23 +111,26 @@ class CellReader:
             else:
                 is_regular = {list, tuple} >= set(map(type, rows)) and len(set(map(len, rows))) == 1
             if is_regular and isinstance(names, list | None):
-                names = tuple(names) if names else self._positional(len(rows[0]))
+                names = tuple(names or self._names)
                 if len(names) == len(rows[0]) == len(set(names)):
-                    return self._lists(names).read(rows)
+                    reader = self._lists(names)
+                    return reader.read(rows) if reader.is_complete else None
         except (KeyError, TypeError):
             pass
         return None
-
-    def _positional(self, width: int) -> tuple[str, ...]:
-        """Rows without names may stop before the optional columns."""
-        return self._names[:width] if self.optional.issuperset(self._names[width:]) else self._names
 
     def _reader_for(self, names: tuple[str, ...]) -> RowReader:
         positions = Grid(list(names), list).locate(self._names, self.optional)
         return RowReader(self.columns, positions, len(names))
 
     def _batches(self, grid: Grid, keep: Sequence[str]) -> Iterator[Batch]:
-        grid.locate(self._names, self.optional)
+        found = grid.locate(self._names, self.optional)
+        if absent := [name for name in self._names if name not in found]:
+            hint = misspelling(grid.spare(found), absent)
+            grid.warnings.append(
+                f"Optional columns that were not sent were treated as missing: {excerpt(absent)}."
+                f"{hint}"
+            )
         row_reader = self._lists(tuple(grid.names))
         kept_at = grid.locate(keep) if keep else {}
         done, told = 0, set()
@@ -173,7 +179,7 @@ def _as_sent(part: Part, position: int) -> list[Any]:
         return [None if row[position] == "" else writable(row[position]) for row in part]
     cells = spelling_of(part.to_series(position))
     if cells.dtype.is_temporal():
-        return [moment and moment.isoformat() for moment in cells.to_list()]
+        return as_iso(cells)
     if cells.dtype in (pl.Int128, pl.UInt128):
         return list(map(writable, cells.to_list()))
     return (cells.replace("", None) if cells.dtype == pl.String else cells).to_list()

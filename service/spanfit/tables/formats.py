@@ -42,7 +42,7 @@ def read_grid(body: bytes, options: ReadOptions, expected: Sequence[str]) -> Gri
     data = unpack(body)
     if reader := _recognise(data, options, _BINARY):
         return reader(data, options, expected)
-    data, warnings = _utf8(data, options.charset)
+    data, warnings = as_utf8(data, options.charset)
     grid = (_recognise(data, options, _TEXT) or read_delimited)(data, options, expected)
     grid.warnings += warnings
     return grid
@@ -75,7 +75,7 @@ def unpack(body: bytes) -> bytes:
         raise damaged("gzip", error) from None
 
 
-def _utf8(data: bytes, charset: str | None) -> tuple[bytes, list[str]]:
+def as_utf8(data: bytes, charset: str | None) -> tuple[bytes, list[str]]:
     """The text, and a warning if its encoding was a guess."""
     from bs4.dammit import UnicodeDammit  # slow to import
 

@@ -19,13 +19,11 @@ class Header:
             return False
         return all(_bare(cell) == _bare(name) for cell, name in zip_longest(row, self._names))
 
-    def drop_from(self, frame: pl.DataFrame) -> pl.DataFrame:
+    def repeats_in(self, frame: pl.DataFrame) -> list[int]:
         cells = frame.to_series(self._word).str.strip_chars(_AROUND_NAME)
         suspects = (cells == self._names[self._word]).arg_true()
         rows = zip(suspects, frame[suspects].iter_rows(), strict=True)
-        if not (repeats := [index for index, row in rows if self.matches(row)]):
-            return frame
-        return frame.filter(~pl.int_range(frame.height, eager=True).is_in(repeats))
+        return [index for index, row in rows if self.matches(row)]
 
 
 def _bare(cell: str | None) -> str:

@@ -6,7 +6,8 @@ import polars as pl
 
 from spanfit.tables.dates import day_first, formats_of, parse_dates
 from spanfit.tables.grid import excerpt
-from spanfit.tables.mixed import is_mixed, spelling_of, split
+from spanfit.tables.mixed import except_for, is_mixed, spelling_of, typed
+from spanfit.tables.moments import read_moments
 from spanfit.tables.numbers import (
     Marks,
     are_whole,
@@ -58,17 +59,18 @@ class Inference:
         if self.options.date_format and cells.dtype.is_integer():
             cells = as_strings(cells)  # 20240131 may be a date
         if cells.dtype == pl.String or is_mixed(cells):
-            typed = self._from_strings(column, cells, quoted)
+            found = self._from_strings(column, cells, quoted)
         else:
-            typed = self._from_values(column, cells)
-        if typed[1].count():
-            return typed
+            found = self._from_values(column, cells)
+        if found[1].count():
+            return found
         return replace(column, empty=True), pl.Series(dtype=pl.String).clear(len(cells))
 
     def _from_values(self, column: Column, cells: pl.Series) -> Typed:
         if cells.dtype == pl.Boolean:
             column = replace(column, type=ColumnType.BOOLEAN)
         elif cells.dtype.is_temporal():
+            cells = read_moments(cells, column.missing_markers)
             are_days = (cells == cells.dt.truncate("1d")).all()
             date_format = "%Y-%m-%d" if are_days else "%Y-%m-%dT%H:%M:%S%.fZ"
             column = replace(column, type=ColumnType.DATETIME, date_format=date_format)
@@ -87,7 +89,7 @@ class Inference:
             return self._as_text(column, cells, sample)
         return (
             self._as_boolean(column, cells, sample, quoted)
-            or self._as_dates(column, cells, sample)
+            or self._as_dates(column, sent, sample)
             or self._as_numbers(column, sent, sample, quoted)
             or self._as_text(column, cells, sample)
         )
@@ -118,9 +120,11 @@ class Inference:
         stated = self.options.date_format or ""
         if not stated and not any(map(formats_of, sample.gather_every(len(sample) // 10 + 1))):
             return None
-        present = without_missing(cells, column.missing_markers)
+        present = without_missing(spelling_of(cells), column.missing_markers)
         order = day_first(stated) if stated else self.day_first
         values, date_format = parse_dates(present, stated, order)
+        if (times := typed(cells, "time")) is not None:
+            values = times.set(present.is_null(), None).fill_null(values)
         if self._has_words(column, present, values, "date"):
             return None
         return replace(column, type=ColumnType.DATETIME, date_format=date_format), values
@@ -130,15 +134,14 @@ class Inference:
     ) -> Typed | None:
         if sample.str.contains(_NUMBER_LIKE).sum() * 2 < len(sample):
             return None
-        present = written = without_missing(spelling_of(cells), column.missing_markers)
-        typed = None
-        if is_mixed(cells):  # in a new column, true and false are words
-            typed = split(cells)[1].set(present.is_in(["true", "false"]).fill_null(True), None)
-            written = present.set(typed.is_not_null(), None)
+        present = without_missing(spelling_of(cells), column.missing_markers)
+        if (numbers := typed(cells, "number")) is not None:  # in a new column, true is a word
+            numbers = numbers.set(present.is_in(["true", "false"]).fill_null(True), None)
+        written = except_for(present, numbers)
         values, found = parse_numbers(written, replace(column, empty=True), self.marks)
         is_large = values.abs() >= 1000 if found.thousands and not self.marks.stated else None
-        if typed is not None:
-            values = typed.fill_null(values)
+        if numbers is not None:
+            values = numbers.fill_null(values)
         if first_identifier(present, values) is not None and not (values % 1 > 0).any():
             return None
         if self._has_words(column, present, values, "number"):

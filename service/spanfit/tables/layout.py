@@ -22,6 +22,7 @@ HEAD_ROWS = 100  # enough to see the layout
 _TITLE_ROWS = 30
 _NUMBER = re.compile(r"[-+$€£]*[.,]?\d+(?:[.,' ]\d+)*\.?(?:[eE][-+]?\d+)?(?: ?[%€])?")
 _TOTAL = re.compile(r"(?:grand )?totals?:?|sum:?", re.IGNORECASE)
+_IS_BLANK = pl.all().str.strip_chars().fill_null("") == ""
 _POSITIONAL = re.compile(r"c([1-9][0-9]*)")
 
 
@@ -40,10 +41,16 @@ class Layout:
         return self.header is not None and self.header.matches(row)
 
     def without_headers(self, frame: pl.DataFrame) -> pl.DataFrame:
-        kept = self.header.drop_from(frame) if self.header else frame
-        if kept.height < frame.height:
-            self.warn(SKIPPED_HEADER)
-        return kept
+        rows = self.data_rows(frame)
+        return frame if len(rows) == frame.height else frame[rows]
+
+    def data_rows(self, frame: pl.DataFrame) -> pl.Series:
+        """The positions of the rows that do not repeat the header."""
+        rows = pl.int_range(frame.height, eager=True)
+        if not (repeats := self.header.repeats_in(frame) if self.header else []):
+            return rows
+        self.warn(SKIPPED_HEADER)
+        return rows.filter(~rows.is_in(repeats))
 
     def warn(self, warning: str) -> None:
         if warning not in self.warnings:
@@ -181,10 +188,14 @@ def _stated_names(names: Sequence[str], row: Row) -> list[str]:
 
 
 def without_blank_rows(frame: pl.DataFrame) -> pl.DataFrame:
-    is_blank = pl.all().str.strip_chars().fill_null("") == ""
-    if not frame[:, :1].select(is_blank.any()).item():
+    if not frame[:, :1].select(_IS_BLANK.any()).item():
         return frame
-    return frame.filter(~pl.all_horizontal(is_blank))
+    return frame[filled_rows(frame)]
+
+
+def filled_rows(frame: pl.DataFrame) -> pl.Series:
+    """The positions of the rows that are not blank."""
+    return frame.select(~pl.all_horizontal(_IS_BLANK)).to_series().arg_true()
 
 
 def without_totals(parts: Iterable[Part], warnings: list[str]) -> Iterator[Part]:

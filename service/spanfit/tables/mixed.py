@@ -1,14 +1,19 @@
-"""A column in which the format itself says that some cells are numbers.
+"""A column in which the format itself says that some cells are numbers or times.
 
-Those must not be read by the rules for text, where 1.250 may mean 1250. So each cell has two
-fields: how it is spelt, for a column of text, and its value if it came as a number.
+Those must not be read by the rules for text, where 1.250 may mean 1250. So each cell has a
+spelling, for a column of text, and beside it the value that it came as, if any.
 """
+
+from typing import Literal
 
 import polars as pl
 
+Kind = Literal["number", "time"]
 
-def mixed(spelt: pl.Series, numbers: pl.Series) -> pl.Series:
-    return pl.DataFrame({"spelt": spelt, "number": numbers}).to_struct(spelt.name)
+
+def mixed(spelt: pl.Series, numbers: pl.Series, times: pl.Series | None = None) -> pl.Series:
+    fields = {"spelt": spelt, "number": numbers} | ({} if times is None else {"time": times})
+    return pl.DataFrame(fields).to_struct(spelt.name)
 
 
 def is_mixed(cells: pl.Series) -> bool:
@@ -20,7 +25,11 @@ def spelling_of(cells: pl.Series) -> pl.Series:
     return cells.struct.field("spelt") if is_mixed(cells) else cells
 
 
-def split(cells: pl.Series) -> tuple[pl.Series, pl.Series]:
-    """The strings and the numbers of a mixed column, each null where the other is not."""
-    numbers = cells.struct.field("number")
-    return spelling_of(cells).set(numbers.is_not_null(), None), numbers
+def typed(cells: pl.Series, kind: Kind) -> pl.Series | None:
+    """The values of that kind in a mixed column, with null for its other cells."""
+    return cells.struct.field(kind) if is_mixed(cells) and kind in cells.struct.fields else None
+
+
+def except_for(strings: pl.Series, values: pl.Series | None) -> pl.Series:
+    """The strings that are left to read, where `values` has none."""
+    return strings if values is None else strings.set(values.is_not_null(), None)

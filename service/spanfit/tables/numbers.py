@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from spanfit.tables.mixed import is_mixed, spelling_of, split
+from spanfit.tables.mixed import except_for, spelling_of, typed
 from spanfit.tables.table import Column
 from spanfit.tables.words import CellError, first_unread, without_missing
 
@@ -65,10 +65,9 @@ def mark_seen_in(rows: Iterable[Iterable[str]]) -> str | None:
 
 def read_numbers(cells: pl.Series, column: Column, marks: Marks) -> pl.Series:
     """Floats from strings or numbers, or a CellError for the first cell that is neither."""
-    if is_mixed(cells):
-        strings, numbers = split(cells)
-        values = numbers.fill_null(read_numbers(strings, column, marks))
+    if (numbers := typed(cells, "number")) is not None:
         cells = spelling_of(cells)
+        values = numbers.fill_null(read_numbers(except_for(cells, numbers), column, marks))
     elif cells.dtype != pl.String:
         values = cells.cast(pl.Float64)
     elif (values := cast_plain(cells, marks.sure_for(column))).null_count() > cells.null_count():

@@ -44,9 +44,10 @@ def _parts(scan: pl.LazyFrame, height: int, step: int) -> Iterator[pl.DataFrame]
             part = scan.slice(start, step).collect()
             text_bytes += sum(map(_text_bytes, part))
             check_unpacked(text_bytes)
-            yield pl.DataFrame(list(map(_plain, part)))
+            plain = pl.DataFrame(list(map(_plain, part)))
         except _FAULTS as error:
             raise damaged("Parquet", error) from None
+        yield plain
 
 
 def _text_bytes(series: pl.Series) -> int:

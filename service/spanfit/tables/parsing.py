@@ -4,8 +4,9 @@ from dataclasses import replace
 
 import polars as pl
 
-from spanfit.tables.dates import UTC_TIME, read_dates
-from spanfit.tables.mixed import is_mixed, spelling_of
+from spanfit.tables.dates import read_dates
+from spanfit.tables.mixed import except_for, is_mixed, spelling_of, typed
+from spanfit.tables.moments import read_moments, spell_moments
 from spanfit.tables.numbers import Marks, read_numbers
 from spanfit.tables.options import ReadOptions
 from spanfit.tables.table import Column, ColumnType
@@ -35,16 +36,18 @@ def parse(cells: pl.Series, column: Column, marks: Marks) -> pl.Series:
         case ColumnType.BOOLEAN:
             return cells if cells.dtype == pl.Boolean else _read_booleans(as_strings(cells), column)
         case ColumnType.DATETIME:
-            return (
-                cells.cast(UTC_TIME)
-                if cells.dtype.is_temporal()
-                else read_dates(as_strings(cells), column)
-            )
+            if cells.dtype.is_temporal():
+                return read_moments(cells, column.missing_markers)
+            times = typed(cells, "time")
+            written = read_dates(except_for(as_strings(cells), times), column)
+            return written if times is None else times.fill_null(written)
 
 
 def as_strings(cells: pl.Series) -> pl.Series:
     if cells.dtype.is_float():
         return pl.Series(cells.name, [spell(cell) for cell in cells.to_list()], pl.String)
+    if cells.dtype.is_temporal():
+        return spell_moments(cells)
     return spelling_of(cells).cast(pl.String)
 
 

@@ -42,6 +42,7 @@ class RowReader:
     def __init__(self, columns: Sequence[Column], keys: Mapping[str, Any], width: int = 0) -> None:
         """A column without a key is missing in every row. `width` is that of list rows."""
         self._keys = keys
+        self.is_complete = all(column.name in keys for column in columns)
         self._texts = [c for c in columns if c.type is ColumnType.TEXT]
         block = [c for c in columns if c.type is not ColumnType.TEXT]
         is_packed = [c.type is ColumnType.NUMBER and c.name in keys for c in block]

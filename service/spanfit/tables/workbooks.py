@@ -5,15 +5,16 @@ import re
 import zipfile
 import zlib
 from collections.abc import Sequence
-from itertools import islice
 from typing import TYPE_CHECKING
 
 import polars as pl
 
 from spanfit import limits
 from spanfit.errors import InvalidError
+from spanfit.tables.dates import UTC_TIME
 from spanfit.tables.grid import Grid, damaged, no_rows, unique_names
-from spanfit.tables.layout import HEAD_ROWS, find_layout, without_blank_rows, without_totals
+from spanfit.tables.layout import HEAD_ROWS, filled_rows, find_layout, without_totals
+from spanfit.tables.mixed import mixed, spelling_of
 from spanfit.tables.numbers import Marks, mark_seen_in
 from spanfit.tables.options import ReadOptions
 from spanfit.tables.sizes import check_cells, check_unpacked
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 _ADDRESS = re.compile(rb"""\sr=["']([A-Za-z]*)([0-9]+)["']""")
 # Calamine spells every date with a time, and every time with this date.
 _FILLER = r"^1899-12-3[01] (\d\d:\d\d:\d\d)$|^(\d{4}-\d\d-\d\d) 00:00:00$"
+_DATE = r"^\d{4}-\d\d-\d\d"
 
 
 def read_workbook(data: bytes, options: ReadOptions, expected: Sequence[str]) -> Grid:
@@ -33,7 +35,7 @@ def read_workbook(data: bytes, options: ReadOptions, expected: Sequence[str]) ->
     try:
         _check_archive(data)
         book = fastexcel.read_excel(data)
-        sheet = _cells(book, _sheet_name(book, options.sheet, warnings), options.decimal)
+        sheet = _cells(book, _sheet_name(book, options.sheet, warnings))
     except (
         fastexcel.FastExcelError,
         zipfile.BadZipFile,
@@ -44,24 +46,23 @@ def read_workbook(data: bytes, options: ReadOptions, expected: Sequence[str]) ->
         OSError,
     ) as error:
         raise damaged("xlsx", error) from None
-    filled = without_blank_rows(sheet) if sheet.width else sheet
-    if filled.is_empty():
+    # Where the table is, is found from the spellings, as it is in a CSV file.
+    spelt = pl.DataFrame([spelling_of(cells).alias(cells.name) for cells in sheet])
+    if not sheet.width or (rows := filled_rows(spelt)).is_empty():
         raise no_rows()
-    head = [[cell or "" for cell in row] for row in filled.head(HEAD_ROWS).rows()]
+    head = [[cell or "" for cell in row] for row in spelt[rows.head(HEAD_ROWS)].rows()]
     layout = find_layout(head, options, expected)
-    body = layout.without_headers(filled[layout.first_row :])[:, : len(layout.names)]
+    rows = rows[layout.first_row :]
+    rows = rows.gather(layout.data_rows(spelt[rows]))
     warnings += layout.warnings
-
-    def place(row: int) -> str:
-        rows = enumerate(sheet.iter_rows(), 1)
-        kept = ((n, cells) for n, cells in rows if any(cell and cell.strip() for cell in cells))
-        below = islice(kept, layout.first_row, None)
-        numbers = [n for n, cells in below if not layout.repeats_header(cells)]
-        return f"Row {numbers[row]}"
-
     names = unique_names(layout.names, warnings)
     marks = Marks(options.decimal, "." if mark_seen_in(head) == "." else None)
-    parts = list(without_totals([body], warnings))
+    bodies = without_totals([spelt[rows][:, : len(names)]], warnings)
+    parts = [sheet[rows.head(len(body))][:, : len(names)] for body in bodies]
+
+    def place(row: int) -> str:
+        return f"Row {rows[row] + 1}"
+
     return Grid(names, lambda: parts, place, marks, warnings, (), layout.unnamed)
 
 
@@ -113,18 +114,27 @@ def _sheet_name(book: "ExcelReader", wanted: str | None, warnings: list[str]) ->
     return largest
 
 
-def _cells(book: "ExcelReader", name: str, decimal: str | None) -> pl.DataFrame:
-    """The sheet as strings, so that it is read as its CSV export would be."""
+def _cells(book: "ExcelReader", name: str) -> pl.DataFrame:
+    """Each cell as its CSV export would spell it, and its value if it is a number or a date."""
 
     def load(dtype: "DType") -> pl.DataFrame:
         return book.load_sheet(name, header_row=None, skip_rows=0, dtypes=dtype).to_polars()
 
     columns = []
-    for text, exact, truth in zip(load("string"), load("float"), load("boolean"), strict=True):
+    readings = load("string"), load("float"), load("boolean"), load("duration")
+    for text, exact, truth, elapsed in zip(*readings, strict=True):
         if not text.count():
             continue
-        # Only a number cell has a truth value. As a string, it was rounded to nine places.
+        # Only a number or a boolean has a truth value. As a string, it was rounded to nine places.
+        numbers = exact.set(truth.is_null(), None)
         is_number = truth.is_not_null() & text.cast(pl.Float64, strict=False).is_not_null()
-        digits = exact.cast(pl.String).str.strip_suffix(".0").str.replace(r"\.", decimal or ".")
-        columns.append(digits.zip_with(is_number, text.str.replace(_FILLER, "${1}${2}")))
+        digits = exact.cast(pl.String).str.strip_suffix(".0")
+        spelt = digits.zip_with(is_number, text.str.replace(_FILLER, "${1}${2}"))
+        # Only a date or a time has a duration.
+        is_date = elapsed.is_not_null() & spelt.str.contains(_DATE)
+        times = None
+        if is_date.any():
+            dates = text.set(~is_date.fill_null(False), None)
+            times = dates.str.to_datetime("%Y-%m-%d %H:%M:%S%.f", strict=False).cast(UTC_TIME)
+        columns.append(mixed(spelt, numbers, times) if numbers.count() or is_date.any() else spelt)
     return pl.DataFrame(columns)
