@@ -1629,7 +1629,7 @@ paths:
   /v1/models/{name}/rollback:
     post:
       summary: Return `champion` to the version that it held before
-      description: Repeated, it keeps going back.
+      description: Repeated, it keeps going back, unless it names the `version`.
       tags:
       - models
       operationId: roll_back
@@ -1665,6 +1665,12 @@ paths:
           $ref: '#/components/responses/Problem503'
       x-scope: write
       parameters: []
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Rollback'
+            example: {}
     parameters:
     - in: path
       name: name
@@ -4389,6 +4395,15 @@ components:
       - previous
       - reason
       - version
+      additionalProperties: false
+    Rollback:
+      type: object
+      properties:
+        version:
+          type: integer
+          minimum: 1
+          maximum: 2147483647
+          description: The version that you mean to restore. Any other is a 409.
       additionalProperties: false
     HistoryEntry:
       type: object

@@ -25,8 +25,11 @@ def test_rollback_retraces_the_champions_and_history_shows_it(service, name, mod
     add_versions(service, name, 11)
     for version in (3, 7):
         ok(service.put(f"{model}/aliases/champion", json={"version": version}))
-    assert "version" in refusal(service.post(f"{model}/rollback", json={"version": 1}), 422)
-    assert ok(service.post(f"{model}/rollback"))["version"] == 3
+    assert "version 3, not 1" in refusal(
+        service.post(f"{model}/rollback", json={"version": 1}), 409
+    )
+    assert ok(service.post(f"{model}/rollback", json={"version": 3}))["version"] == 3
+    refusal(service.post(f"{model}/rollback", json={"version": 3}), 409)
     assert service.predict(name, customers(1))["version"] == 3
     moves = service.read(f"{model}/history", limit=3)["items"]
     assert [(move["action"], move["previous"], move["version"]) for move in moves] == [

@@ -45,6 +45,10 @@ class AliasTargetSchema(Schema):
     reason = shapes.text_field("For the history.")
 
 
+class RollbackSchema(Schema):
+    version = whole("The version that you mean to restore. Any other is a 409.", 1)
+
+
 class _Move(Schema):
     alias = like("champion")
     version = like(3, null=True)
@@ -120,13 +124,20 @@ def delete_alias(name: str, alias: str) -> None:
     aliases.remove(db(), name, alias, actor())
 
 
-@routes.operation("POST", "/<name:name>/rollback", returns={200: MoveSchema}, errors=[409])
-def roll_back(name: str) -> Document:
+@routes.operation(
+    "POST",
+    "/<name:name>/rollback",
+    body=RollbackSchema,
+    example={},
+    returns={200: MoveSchema},
+    errors=[409],
+)
+def roll_back(name: str, body: dict[str, Any]) -> Document:
     """Return `champion` to the version that it held before
 
-    Repeated, it keeps going back.
+    Repeated, it keeps going back, unless it names the `version`.
     """
-    return aliases.roll_back(db(), name, actor())
+    return aliases.roll_back(db(), name, actor(), body.get("version"))
 
 
 @routes.operation(

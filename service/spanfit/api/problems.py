@@ -61,6 +61,8 @@ def problem(error: BaseException) -> Problem:
     match error:
         case errors.SpanfitError():
             status = next(_STATUS[kind] for kind in type(error).__mro__ if kind in _STATUS)
+            if status == 500:
+                log.error("A request failed: %s", error)
             return Problem(status, error.code, error.detail, _HEADERS.get(status, []))
         case NotFound():
             return Problem(404, "no_such_route", "There is no such route. /docs lists them.", [])

@@ -8,12 +8,13 @@ from marshmallow import Schema
 
 from spanfit.api import shapes
 from spanfit.api.context import actor, db, service
+from spanfit.api.models import RollbackSchema
 from spanfit.api.monitoring import VersionQuery
 from spanfit.api.routing import load, needs
 from spanfit.api.schedules import PlanSchema
 from spanfit.dashboard import exchange, wording
 from spanfit.dashboard.exchange import link
-from spanfit.errors import ConflictError, InvalidError, NotFoundError
+from spanfit.errors import ConflictError, DamagedError, InvalidError, NotFoundError
 from spanfit.jobs import submitting
 from spanfit.modeling.drift import FEWEST_ROWS
 from spanfit.registry import aliases, datasets, jobs, monitoring, overview, schedules, versions
@@ -91,7 +92,7 @@ def _drift(name: str) -> Document:
     ref = exchange.query(VersionQuery())["version"]
     try:
         report = monitoring.drift_report(db(), name, ref)
-    except (NotFoundError, ConflictError, InvalidError) as error:
+    except (NotFoundError, ConflictError, InvalidError, DamagedError) as error:
         return {"obstacle": error.detail}
     return {"drift": report | {"is_judged": report["rows"] >= FEWEST_ROWS}}
 
@@ -113,7 +114,8 @@ def promote(name: str, ref: str) -> Response:
 @routes.post("/ui/models/<name:name>/rollback")
 @needs(Scope.WRITE)
 def roll_back(name: str) -> Response:
-    move = aliases.roll_back(db(), name, actor())
+    expected = exchange.query(RollbackSchema()).get("version")
+    move = aliases.roll_back(db(), name, actor(), expected)
     return _done(name, f"Version {move['version']} is the champion again.")
 
 

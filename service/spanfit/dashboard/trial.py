@@ -12,7 +12,7 @@ from flask import Blueprint, render_template
 from spanfit.api.context import db, service
 from spanfit.api.routing import needs
 from spanfit.dashboard import exchange, wording
-from spanfit.errors import ConflictError, NotFoundError
+from spanfit.errors import ConflictError, DamagedError, NotFoundError
 from spanfit.modeling.predictor import Prediction, Predictor
 from spanfit.registry import datasets, versions
 from spanfit.registry.database import Document
@@ -61,7 +61,7 @@ def answer(name: str, ref: str) -> str:
 def _newest_row(dataset: str, columns: Sequence[Column]) -> Document:
     """Something to start from. A cell is empty if the dataset no longer has its column."""
     row: Document = dict.fromkeys(column.name for column in columns)
-    with suppress(NotFoundError, ConflictError):
+    with suppress(NotFoundError, ConflictError, DamagedError):
         table = datasets.newest_rows(db(), datasets.revision_of(db(), dataset), 1)
         wanted = {(column.name, column.type) for column in columns}
         present = tuple(c for c in table.columns if (c.name, c.type) in wanted)

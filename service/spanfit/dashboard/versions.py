@@ -6,7 +6,7 @@ from flask import Blueprint, render_template
 
 from spanfit.api.context import db
 from spanfit.api.routing import needs
-from spanfit.errors import ConflictError, InvalidError, NotFoundError
+from spanfit.errors import ConflictError, DamagedError, InvalidError, NotFoundError
 from spanfit.registry import datasets, monitoring, versions
 from spanfit.registry.database import Document
 from spanfit.registry.keys import Scope
@@ -27,7 +27,7 @@ def importance(name: str, ref: str) -> str:
     try:
         revision = datasets.revision_of(db(), version["dataset"]["name"])
         features = _ranked(name, version["version"], (version["job"], revision.id))
-    except (NotFoundError, ConflictError, InvalidError) as error:
+    except (NotFoundError, ConflictError, InvalidError, DamagedError) as error:
         return render_template("importance.html", obstacle=error.detail)
     return render_template("importance.html", features=features)
 

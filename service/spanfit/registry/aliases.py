@@ -4,7 +4,7 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from spanfit.errors import ConflictError, InvalidError, NotFoundError
-from spanfit.registry import named, refs, watermarks, webhooks
+from spanfit.registry import artifacts, named, refs, watermarks, webhooks
 from spanfit.registry.database import Database, Document
 from spanfit.registry.lease import outlast_leases
 from spanfit.registry.paging import Page
@@ -30,6 +30,7 @@ def assign(
     with db.write() as session:
         model = named.find(session, Model, name, lock=True)
         version = refs.find(session, name, ref)
+        _check_sound(session, version)
         move = move_alias(session, model, alias, version, "moved", actor, reason or "Set by hand.")
     outlast_leases()
     return move
@@ -44,7 +45,8 @@ def remove(db: Database, name: str, alias: str, actor: str) -> None:
     outlast_leases()
 
 
-def roll_back(db: Database, name: str, actor: str) -> Document:
+def roll_back(db: Database, name: str, actor: str, expected: int | None = None) -> Document:
+    """`expected` is the number of the version that the caller means to restore."""
     with db.write() as session:
         model = named.find(session, Model, name, lock=True)
         reign = previous_reign(session, model)
@@ -53,11 +55,27 @@ def roll_back(db: Database, name: str, actor: str) -> Document:
                 "nothing_to_roll_back", f"Model {name!r} has no earlier champion to return to."
             )
         version = session.get_one(Version, reign.version_id)
+        if expected not in (None, version.number):
+            raise ConflictError(
+                "rollback_target_differs",
+                f"A rollback of {name!r} would now restore version {version.number}, not "
+                f"{expected}. Check its history, or point `champion` at the version yourself.",
+            )
+        _check_sound(session, version)
         session.execute(sa.delete(Reign).where(Reign.model_id == model.id, Reign.id >= reign.id))
         reason = "Returned to the champion before."
         move = move_alias(session, model, CHAMPION, version, "rolled_back", actor, reason)
     outlast_leases()
     return move
+
+
+def _check_sound(session: Session, version: Version) -> None:
+    if not artifacts.can_predict(session, version):
+        raise ConflictError(
+            "version_damaged",
+            f"Version {version.number} is damaged: its weights do not match their checksum. "
+            "Point the alias at another version, or train again.",
+        )
 
 
 def previous_reign(session: Session, model: Model) -> Reign | None:

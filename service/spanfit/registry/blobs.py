@@ -6,6 +6,7 @@ SQLite has one writer, so no transaction may take long. What a crash leaves behi
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import timedelta
+from zlib import crc32
 
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
@@ -25,7 +26,19 @@ _UNUSED = sa.and_(
 
 
 def add(session: Session, data: bytes) -> int:
-    return session.execute(sa.insert(Blob).returning(Blob.id), {"data": data}).scalar_one()
+    values = {"data": data, "crc32": crc32(data)}
+    return session.execute(sa.insert(Blob).returning(Blob.id), values).scalar_one()
+
+
+def read(session: Session, blob_id: int) -> bytes | None:
+    """None if it is lost or damaged."""
+    blob = session.execute(sa.select(Blob.data, Blob.crc32).filter_by(id=blob_id)).first()
+    return blob.data if blob and is_sound(blob.data, blob.crc32) else None
+
+
+def is_sound(data: object, checksum: int | None) -> bool:
+    """SQLite lets any column hold text, so damage can change even the type."""
+    return isinstance(data, bytes) and checksum in (None, crc32(data))
 
 
 @contextmanager

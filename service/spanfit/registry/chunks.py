@@ -4,6 +4,7 @@ Revisions name row positions, not chunks, so chunks can be merged and cut withou
 """
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -11,7 +12,7 @@ import polars as pl
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
-from spanfit.errors import ConflictError
+from spanfit.errors import ConflictError, DamagedError
 from spanfit.limits import MEGABYTE
 from spanfit.registry import blobs
 from spanfit.registry.schema import Blob, Chunk, Revision
@@ -48,12 +49,19 @@ class StoredRows:
 
 def fetch(session: Session, revision: Revision, start: int, stop: int) -> StoredRows:
     """Rows `start` to `stop` of the revision's series."""
-    query = _overlapping(revision, start, stop).with_only_columns(Chunk.start, Blob.data)
+    wanted = Chunk.start, Chunk.size, Blob.data, Blob.crc32
+    query = _overlapping(revision, start, stop).with_only_columns(*wanted)
     found = session.execute(query.join_from(Chunk, Blob)).all()
     skipped = start - found[0].start if found else 0
     if start < stop and (not found or skipped < 0):  # a series loses its oldest rows first
         raise ConflictError(
             "revision_deleted", f"Revision {revision.number} was deleted while it was read."
+        )
+    if not all(blobs.is_sound(c.data, c.crc32) and len(c.data) == c.size for c in found):
+        raise DamagedError(
+            "dataset_damaged",
+            f"Revision {revision.number} of dataset {revision.dataset.name!r} is damaged: some of "
+            "its rows do not match their checksum. Upload the table again, or restore a backup.",
         )
     return StoredRows([chunk.data for chunk in found], columns_of(revision), skipped, stop - start)
 
@@ -83,7 +91,10 @@ def merge_tail(session: Session, revision: Revision) -> None:
         cells = (revision.stop - oldest.start) * len(revision.layout.columns)
         if outweighs_rest or cells > _CHUNK_CELLS or sum(c.size for c in tail) > _CHUNK_BYTES:
             return
-        _rewrite(session, revision, tail, oldest.start)
+        try:
+            _rewrite(session, revision, tail, oldest.start)
+        except DamagedError:  # no reason to refuse the new rows; whoever reads the old is told
+            return
 
 
 def drop_before(session: Session, revision: Revision, position: int) -> list[int]:
@@ -93,7 +104,8 @@ def drop_before(session: Session, revision: Revision, position: int) -> list[int
     first = session.scalar(_in_series(revision).order_by(Chunk.stop).limit(1))
     # Cutting a chunk only once half of it is dead keeps the cost of an append constant.
     if first and position - first.start >= first.stop - position:
-        _rewrite(session, revision, [first], position)
+        with suppress(DamagedError):
+            _rewrite(session, revision, [first], position)
     return blob_ids
 
 

@@ -6,7 +6,7 @@ from spanfit.modeling.evaluation import evaluate
 from spanfit.modeling.importance import importance
 from spanfit.modeling.predictor import Predictor
 from spanfit.modeling.spec import rows_needed
-from spanfit.registry import chunks, refs, revisions, versions, watermarks
+from spanfit.registry import artifacts, chunks, refs, revisions, versions, watermarks
 from spanfit.registry.database import Database, Document
 from spanfit.registry.schema import Version
 from spanfit.tables.batches import read_cells
@@ -65,4 +65,4 @@ def importance_report(db: Database, model: str, ref: str) -> Document:
 def _load(db: Database, model: str, ref: str) -> tuple[Version, Artifact]:
     with db.read() as session:
         version = refs.find(session, model, ref)
-        return version, versions.artifact(session, version)
+        return version, artifacts.load(session, version)

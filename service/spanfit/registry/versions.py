@@ -8,12 +8,11 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from spanfit.errors import ConflictError, NotFoundError
-from spanfit.modeling.artifact import Artifact
-from spanfit.registry import aliases, blobs, named, refs
+from spanfit.registry import aliases, artifacts, blobs, named, refs
 from spanfit.registry.database import Database, Document
 from spanfit.registry.lease import outlast_leases
 from spanfit.registry.paging import Page
-from spanfit.registry.schema import Alias, Blob, Model, Version
+from spanfit.registry.schema import Alias, Model, Version
 
 
 def describe(db: Database, model: str, ref: str) -> Document:
@@ -30,22 +29,10 @@ def listing(db: Database, model: str, page: Page) -> Document:
 
 
 def weights(db: Database, version_id: int) -> bytes:
-    query = sa.select(Blob.data).join(Version, Version.weights_id == Blob.id)
-    with db.peek() as connection:
-        data = connection.scalar(query.where(Version.id == version_id))
-    if data is None:
-        raise NotFoundError("version_not_found", "The version was deleted a moment ago.")
-    return data
-
-
-def artifact(session: Session, version: Version) -> Artifact:
-    wanted = Blob.id.in_([version.weights_id, version.memory_id])
-    data = {
-        row.id: row.data for row in session.execute(sa.select(Blob.id, Blob.data).where(wanted))
-    }
-    return Artifact(
-        version.number, data[version.weights_id], data[version.memory_id], version.summary
-    )
+    with db.read() as session:
+        if version := session.get(Version, version_id):
+            return artifacts.weights(session, version)
+    raise NotFoundError("version_not_found", "The version was deleted a moment ago.")
 
 
 def update(db: Database, model: str, ref: str, **changes: Any) -> Document:
