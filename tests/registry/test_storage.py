@@ -2,13 +2,14 @@
 
 from datetime import timedelta
 from functools import partial
+from hashlib import sha256
 
 import numpy as np
 import polars as pl
 import pytest
 import sqlalchemy as sa
 
-from spanfit.errors import ConflictError
+from spanfit.errors import ConflictError, InvalidError
 from spanfit.jobs import drafts
 from spanfit.registry import blobs, datasets, deliveries, idempotency, uploads, webhooks
 from spanfit.registry.database import Database
@@ -156,6 +157,17 @@ def test_a_delivery_expires_even_if_it_is_still_pending(db):
     emit()
     deliveries.expire(db)
     assert count(db, Delivery) == 1
+
+
+@pytest.mark.parametrize("backend", ["sqlite"])
+def test_an_idempotency_key_stored_with_only_its_bodys_hash_still_holds(db):
+    uploads.replace(db, "d", read_table(b"n\n0\n"))
+    key, body_hash = sha256(b"/rows old").hexdigest(), sha256(b"n\n1\n").hexdigest()
+    with db.write() as session:
+        session.add(IdempotencyRecord(key=f"1:{key}", request_hash=body_hash, outcome={"rows": 9}))
+    assert append(db, 1, key="old") == {"rows": 9}
+    with pytest.raises(InvalidError, match="another body"):
+        append(db, 2, key="old")
 
 
 def test_only_abandoned_blobs_and_old_idempotency_keys_expire(db):

@@ -14,6 +14,8 @@ from spanfit.registry.job_watcher import JobWatcher
 from spanfit.serving.loaded import LoadedVersions
 from spanfit.settings import Settings
 
+_SHAPE_ANSWER = ("wait", "require")  # and not what is done, so a repeat may change them
+
 
 @dataclass(frozen=True, slots=True)
 class Service:
@@ -44,4 +46,5 @@ def uploaded_file() -> tuple[bytes, str | None]:
 
 def idempotency(body: bytes) -> Idempotency | None:
     key = request.headers.get("Idempotency-Key")
-    return Idempotency.of(request.path, key, body) if key else None
+    query = [(name, value) for name, value in request.args.items() if name not in _SHAPE_ANSWER]
+    return Idempotency.of(request.path, key, body, query) if key else None
