@@ -30,7 +30,10 @@ def _when(description: str, default: str | None = None) -> fields.String:
 
 class PlanSchema(RetrainSchema):
     every = _when("An interval: `30s`, `15m`, `6h` or `1d`.")
-    cron = _when("Instead of `every`: minute, hour, day, month and weekday.")
+    cron = _when(
+        "Instead of `every`: minute, hour, day, month and weekday, or a name such as `@daily`. "
+        "Of six fields, the first is the second."
+    )
     timezone = _when("The IANA time zone of `cron`.", "UTC")
     min_new_rows = whole("Skip a tick with fewer new labelled rows.", 1, load_default=1)
     paused = fields.Boolean(load_default=False)

@@ -12,6 +12,17 @@ from spanfit.errors import InvalidError
 
 INTERVAL = re.compile(r"^([1-9][0-9]{0,5})([smhd])$")
 _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days"}
+_NICKNAMES = {
+    "@hourly": "0 * * * *",
+    "@daily": "0 0 * * *",
+    "@midnight": "0 0 * * *",
+    "@weekly": "0 0 * * 0",
+    "@monthly": "0 0 1 * *",
+    "@yearly": "0 0 1 1 *",
+    "@annually": "0 0 1 1 *",
+}
+# Sunday is both 0 and 7, and cronsim reads its name as 0 even where it ends a range.
+_UP_TO_SUNDAY = re.compile(r"\b([1-7]|mon|tue|wed|thu|fri|sat)-(?:sun|0)\b(?=\S*$)")
 
 
 def next_run(plan: Mapping[str, Any], now: datetime, due: datetime | None = None) -> datetime:
@@ -41,13 +52,16 @@ def _zone(name: str) -> ZoneInfo:
 
 
 def _next_by_cron(expression: str, zone: ZoneInfo, now: datetime) -> datetime:
+    text = expression.strip().lower()
+    fields = _NICKNAMES.get(text) or _UP_TO_SUNDAY.sub(r"\1-7", text)
     try:
         # In the hour that repeats when clocks go back, the first time offered can be past.
-        times = (time.astimezone(UTC) for time in CronSim(expression, now.astimezone(zone)))
+        times = (time.astimezone(UTC) for time in CronSim(fields, now.astimezone(zone)))
         return next(time for time in times if time > now)
     except (CronSimError, StopIteration, ValueError) as error:
         raise InvalidError(
             "bad_cron",
             f"cron: {expression!r} names no time ({str(error) or 'no such date'}). "
-            "Give minute, hour, day, month and weekday, as in '30 2 * * *'.",
+            "Give minute, hour, day, month and weekday, as in '30 2 * * *', "
+            f"or one of {', '.join(_NICKNAMES)}.",
         ) from None
