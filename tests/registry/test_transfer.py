@@ -1,3 +1,5 @@
+import errno
+import os
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -10,6 +12,7 @@ from spanfit.errors import ConflictError, InvalidError, NotFoundError, Unavailab
 from spanfit.registry import blobs, datasets, transfer
 from spanfit.registry.database import Database
 from spanfit.registry.migration import migrate
+from spanfit.registry.paging import Page
 from spanfit.registry.schema import Blob, Job
 from tests.samples import customers
 from tests.service import eventually, spanfit
@@ -54,6 +57,31 @@ def test_a_backup_that_cannot_be_right_is_refused(sqlite_url, tmp_path):
         transfer.back_up(Database("postgresql:///unused"), tmp_path / "backup.db")
     with pytest.raises(InvalidError, match="backup"):
         transfer.copy(db, db)
+
+
+def test_a_backup_needs_no_hard_link(sqlite_url, tmp_path, monkeypatch):
+    def refuse(*_):
+        raise OSError(errno.EPERM, "Operation not permitted")  # as FAT does
+
+    migrate(db := Database(sqlite_url))
+    monkeypatch.setattr(os, "link", refuse)
+    transfer.back_up(db, tmp_path / "backup.db")
+    assert datasets.listing(Database(f"sqlite:///{tmp_path}/backup.db"), Page(1))["items"] == []
+
+
+def test_a_backup_overwrites_no_file_that_appears_meanwhile(sqlite_url, tmp_path, monkeypatch):
+    migrate(db := Database(sqlite_url))
+    destination, connect = tmp_path / "backup.db", sqlite3.connect
+
+    def connect_late(*arguments, **options):
+        destination.write_text("another's")
+        return connect(*arguments, **options)
+
+    monkeypatch.setattr(sqlite3, "connect", connect_late)
+    with pytest.raises(UnavailableError, match="exists"):
+        transfer.back_up(db, destination)
+    assert destination.read_text() == "another's"
+    assert not list(tmp_path.glob(".backup*"))
 
 
 def test_a_copy_reuses_no_id_frees_running_jobs_and_is_made_once(sqlite_url, postgres_url):

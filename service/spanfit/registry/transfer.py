@@ -1,11 +1,10 @@
 """Backing up a SQLite database that is in use, and moving one to Postgres."""
 
-import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
-from tempfile import NamedTemporaryFile
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import sqlalchemy as sa
@@ -29,14 +28,18 @@ def back_up(db: Database, destination: Path) -> None:
     if destination.exists():
         raise ConflictError("file_exists", f"{destination} exists already. Name a new file.")
     try:
-        with NamedTemporaryFile(dir=destination.parent, prefix=f".{destination.name}.") as draft:
+        with TemporaryDirectory(dir=destination.parent, prefix=f".{destination.name}.") as folder:
+            draft = Path(folder, destination.name)
+            draft.touch(mode=0o600)
             with (
                 closing(sqlite3.connect(source, timeout=30)) as reader,
-                closing(sqlite3.connect(draft.name)) as writer,
+                closing(sqlite3.connect(draft)) as writer,
             ):
                 reader.backup(writer)
                 writer.execute("PRAGMA journal_mode = DELETE")  # so that it stays one file
-            os.link(draft.name, destination)
+            # A rename overwrites, so take the name first. Many file systems have no hard links.
+            destination.touch(mode=0o600, exist_ok=False)
+            draft.replace(destination)
     except (OSError, sqlite3.Error) as error:
         cause = error.strerror if isinstance(error, OSError) else error
         raise UnavailableError(
