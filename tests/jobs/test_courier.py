@@ -1,9 +1,18 @@
 import threading
+from datetime import timedelta
+from email.utils import format_datetime
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from standardwebhooks import Webhook
 
+from spanfit.jobs import courier
+from spanfit.registry import deliveries as outbox
+from spanfit.registry import webhooks
+from spanfit.registry.database import Database
+from spanfit.registry.migration import migrate
+from spanfit.registry.paging import Page
+from spanfit.registry.schema import utcnow
 from tests.samples import customers, shuffled
 from tests.service import eventually, ok, refusal
 
@@ -18,13 +27,15 @@ def receiver():
             server.requests.append((self.path, dict(self.headers), body))
             self.send_response(server.status)
             self.send_header("Location", "/elsewhere")
+            if server.retry_after:
+                self.send_header("Retry-After", server.retry_after)
             self.end_headers()
 
         def log_message(self, *_):
             pass
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.requests, server.status = [], 204
+        server.requests, server.status, server.retry_after = [], 204, None
         server.url = f"http://127.0.0.1:{server.server_port}/hook?token=1"
         threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
         yield server
@@ -88,3 +99,70 @@ def test_a_delivery_follows_no_redirect_and_is_retried_after_a_restart(
 )
 def test_only_listed_hosts_may_be_called(sqlite_service, url):
     refusal(sqlite_service.post("/v1/webhooks", json={"url": url, "model": "none"}), 422)
+
+
+NOW = utcnow().replace(microsecond=0)
+
+
+class Subscription:
+    """A webhook with its own database and courier, on a clock that the test moves."""
+
+    def __init__(self, db, url):
+        self.db, self.now = db, NOW
+        self.id = webhooks.create(db, ["127.0.0.1"], url, ["job.failed"], None)["id"]
+
+    def emit(self):
+        with self.db.write() as session:
+            webhooks.emit(session, webhooks.Event.JOB_FAILED, "m", {})
+
+    def send_at(self, seconds):
+        """The state of each message, once all that are due then have been tried."""
+        self.now = NOW + timedelta(seconds=seconds)
+        before = set(threading.enumerate())
+        courier.Courier(self.db, ["127.0.0.1"]).dispatch()
+        for thread in set(threading.enumerate()) - before:
+            eventually(lambda thread=thread: not thread.is_alive())
+        return [item["state"] for item in outbox.listing(self.db, self.id, Page(9))["items"]]
+
+
+@pytest.fixture
+def subscription(database_url, receiver, monkeypatch):
+    migrate(db := Database(database_url))
+    subscription = Subscription(db, receiver.url)
+    for module in (courier, outbox, webhooks):
+        monkeypatch.setattr(module, "utcnow", lambda: subscription.now)
+    subscription.emit()
+    subscription.emit()
+    yield subscription
+    db.engine.dispose()
+
+
+def test_a_receiver_that_is_gone_gets_no_more(subscription, receiver):
+    receiver.status = 410
+    assert subscription.send_at(0) == ["failed"] * 2
+    subscription.emit()
+    assert subscription.send_at(3600) == ["failed"] * 2
+    assert len(receiver.requests) == 1
+    assert webhooks.listing(subscription.db, Page(1))["items"][0]["disabled_at"] == NOW
+
+
+@pytest.mark.parametrize(
+    ("backend", "status", "retry_after", "seconds"),
+    [
+        ("postgres", 503, "120", 120),
+        ("sqlite", 429, format_datetime(NOW + timedelta(hours=1), usegmt=True), 3600),
+        ("sqlite", 503, "9" * 400, 86_400),
+        ("sqlite", 429, "soon", 1),
+    ],
+    ids=["seconds", "date", "endless", "unreadable"],
+)
+def test_a_receiver_gets_the_pause_it_asks_for(
+    subscription, receiver, status, retry_after, seconds
+):
+    receiver.status, receiver.retry_after = status, retry_after
+    subscription.send_at(0)
+    subscription.emit()
+    receiver.status = 204
+    assert subscription.send_at(seconds - 0.5) == ["pending"] * 3
+    assert len(receiver.requests) == 1
+    assert subscription.send_at(seconds) == ["delivered"] * 3

@@ -40,6 +40,8 @@ class WebhookSchema(Schema):
     events = like(["job.failed"])
     model = like("churn", null=True)
     created_at = like(A_TIME)
+    paused_until = like(A_TIME, "The end of the last pause that the receiver caused.", null=True)
+    disabled_at = like(A_TIME, "When the receiver answered 410. It gets no more.", null=True)
 
 
 class NewWebhookSchema(WebhookSchema):

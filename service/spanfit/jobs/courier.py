@@ -4,6 +4,8 @@ import logging
 import threading
 from collections.abc import Collection
 from contextlib import closing
+from datetime import UTC
+from email.utils import parsedate_to_datetime
 from http.client import HTTPConnection, HTTPException, HTTPSConnection
 from urllib.parse import urlsplit, urlunsplit
 
@@ -13,7 +15,7 @@ from spanfit import __version__
 from spanfit.errors import InvalidError, UnavailableError
 from spanfit.registry import deliveries, webhooks
 from spanfit.registry.database import Database
-from spanfit.registry.deliveries import Message
+from spanfit.registry.deliveries import Answer, Message
 from spanfit.registry.schema import utcnow
 
 _TIMEOUT_SECONDS = 10
@@ -35,21 +37,19 @@ class Courier:
     def _drain(self, webhook_id: int) -> None:
         try:
             while message := deliveries.take(self._db, webhook_id):
-                deliveries.settle(self._db, message, *self._send(message))
+                deliveries.settle(self._db, message, self._send(message))
         except UnavailableError as error:
             log.warning("Webhook %d waits: %s", webhook_id, error)
 
-    def _send(self, message: Message) -> tuple[int | None, str | None]:
-        """The HTTP status, and what went wrong."""
+    def _send(self, message: Message) -> Answer:
         try:
             webhooks.check_url(message.url, self._allowed_hosts)  # the list may have changed
-            status = _post(message)
+            return _post(message)
         except (InvalidError, OSError, HTTPException) as error:
-            return None, ascii(str(error) or type(error).__name__)[1:-1][:200]
-        return status, None if 200 <= status < 300 else f"The receiver answered {status}."
+            return Answer(None, ascii(str(error) or type(error).__name__)[1:-1][:200])
 
 
-def _post(message: Message) -> int:
+def _post(message: Message) -> Answer:
     """Uses http.client, which follows no redirect and no proxy variable."""
     url, now = urlsplit(message.url), utcnow()
     headers = {
@@ -63,4 +63,17 @@ def _post(message: Message) -> int:
     with closing(connect(url.netloc, timeout=_TIMEOUT_SECONDS)) as connection:
         target = urlunsplit(("", "", url.path or "/", url.query, ""))
         connection.request("POST", target, message.body.encode(), headers)
-        return connection.getresponse().status
+        response = connection.getresponse()
+    error = None if 200 <= response.status < 300 else f"The receiver answered {response.status}."
+    return Answer(response.status, error, _seconds(response.getheader("Retry-After", "").strip()))
+
+
+def _seconds(retry_after: str) -> float | None:
+    """The header holds a count of seconds or an HTTP date (RFC 9110, 10.2.3)."""
+    if retry_after.isascii() and retry_after.isdigit():
+        return float(retry_after)
+    try:
+        date = parsedate_to_datetime(retry_after)
+    except (ValueError, OverflowError):
+        return None
+    return (date.replace(tzinfo=date.tzinfo or UTC) - utcnow()).total_seconds()

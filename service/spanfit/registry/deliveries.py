@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass
 from datetime import timedelta
+from http import HTTPStatus
 
 import orjson
 import sqlalchemy as sa
+from sqlalchemy.orm import Session
 
 from spanfit.registry import webhooks
 from spanfit.registry.database import Database, Document
@@ -14,10 +16,14 @@ from spanfit.registry.schema import Delivery, Webhook, utcnow
 RETRY_SECONDS = (1, 5, 15, 60, 300, 1800, 7200, 21600, 43200)
 _TAKEN_FOR = timedelta(seconds=15)  # after which the sender counts as dead
 _KEPT_FOR = timedelta(days=7)
+_OVERLOADED = (HTTPStatus.TOO_MANY_REQUESTS, HTTPStatus.BAD_GATEWAY, HTTPStatus.GATEWAY_TIMEOUT)
+_LONGEST_UNASKED_PAUSE_SECONDS = 60  # one message that always fails must not hold up the rest
+_LONGEST_PAUSE_SECONDS = 86_400
 
 
 @dataclass(frozen=True, slots=True)
 class Message:
+    webhook_id: int
     delivery_id: int
     key: str
     body: str
@@ -25,41 +31,80 @@ class Message:
     secret: str
 
 
+@dataclass(frozen=True, slots=True)
+class Answer:
+    status: int | None
+    error: str | None
+    retry_after: float | None = None  # in seconds
+
+
 def webhooks_with_due(db: Database) -> set[int]:
     with db.peek() as connection:
-        due = sa.select(Delivery.webhook_id).where(Delivery.next_attempt_at <= utcnow())
-        return set(connection.scalars(due))
+        return set(connection.scalars(sa.select(Delivery.webhook_id).where(_is_due())))
+
+
+def _is_due() -> sa.ColumnElement[bool]:
+    now = utcnow()
+    paused = sa.select(Webhook.id).where(Webhook.paused_until > now)
+    return sa.and_(Delivery.next_attempt_at <= now, Delivery.webhook_id.not_in(paused))
 
 
 def take(db: Database, webhook_id: int) -> Message | None:
     """The webhook's message that is longest due. No other node takes it for a while."""
     with db.write() as session:
         # The + 0 keeps SQLite off the webhook's index, which has a week of settled messages.
-        due = sa.select(Delivery).where(Delivery.webhook_id + 0 == webhook_id)
-        due = due.where(Delivery.next_attempt_at <= utcnow())
+        due = sa.select(Delivery).where(Delivery.webhook_id + 0 == webhook_id, _is_due())
         due = due.order_by(Delivery.next_attempt_at, Delivery.id).limit(1)
         delivery = session.scalar(due.with_for_update(skip_locked=True))
         if delivery is None:
             return None
         delivery.next_attempt_at = utcnow() + _TAKEN_FOR
         webhook = session.get_one(Webhook, webhook_id)
-        return Message(delivery.id, delivery.key, delivery.body, webhook.url, webhook.secret)
+        return Message(
+            webhook.id, delivery.id, delivery.key, delivery.body, webhook.url, webhook.secret
+        )
 
 
-def settle(db: Database, message: Message, status: int | None, error: str | None) -> None:
+def settle(db: Database, message: Message, answer: Answer) -> None:
     with db.write() as session:
+        # The webhook first, as when it is deleted.
+        webhook = session.get(Webhook, message.webhook_id, with_for_update=True)
         delivery = session.get(Delivery, message.delivery_id, with_for_update=True)
-        if delivery is None or delivery.state != "pending":
+        if webhook is None or delivery is None or delivery.state != "pending":
             return
-        delivery.last_status, delivery.last_error, delivery.next_attempt_at = status, error, None
-        if error is None:
+        delivery.last_status, delivery.last_error = answer.status, answer.error
+        delivery.next_attempt_at = None
+        if answer.error is None:
             delivery.state = "delivered"
-        elif delivery.attempts == len(RETRY_SECONDS):
-            delivery.state = "failed"
+        elif answer.status == HTTPStatus.GONE:
+            _disable(session, webhook)
         else:
-            pause = timedelta(seconds=RETRY_SECONDS[delivery.attempts])
-            delivery.next_attempt_at = utcnow() + pause
+            _put_off(webhook, delivery, answer)
         delivery.attempts += 1
+
+
+def _disable(session: Session, webhook: Webhook) -> None:
+    webhook.disabled_at = utcnow()
+    pending = sa.update(Delivery).filter_by(webhook_id=webhook.id, state="pending")
+    error = "The receiver answered 410, so the webhook is disabled."
+    session.execute(pending.values(state="failed", last_error=error, next_attempt_at=None))
+
+
+def _put_off(webhook: Webhook, delivery: Delivery, answer: Answer) -> None:
+    """A receiver that asks for time, or is overloaded, is spared the other messages too."""
+    now, is_last = utcnow(), delivery.attempts == len(RETRY_SECONDS)
+    backoff = RETRY_SECONDS[-1 if is_last else delivery.attempts]
+    pause = 0.0
+    if answer.retry_after is not None:
+        pause = min(answer.retry_after, _LONGEST_PAUSE_SECONDS)
+    elif answer.status in _OVERLOADED:
+        pause = min(backoff, _LONGEST_UNASKED_PAUSE_SECONDS)
+    if pause > 0:
+        webhook.paused_until = max(now + timedelta(seconds=pause), webhook.paused_until or now)
+    if is_last:
+        delivery.state = "failed"
+    else:
+        delivery.next_attempt_at = now + timedelta(seconds=max(backoff, pause))
 
 
 def listing(db: Database, webhook_id: int, page: Page) -> Document:

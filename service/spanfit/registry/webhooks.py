@@ -75,7 +75,7 @@ def find(session: Session, webhook_id: int) -> Webhook:
 
 
 def subscribers(session: Session, event: Event, model: str, *, hold: bool = False) -> list[int]:
-    query = sa.select(Webhook.id, Webhook.events)
+    query = sa.select(Webhook.id, Webhook.events).where(Webhook.disabled_at.is_(None))
     query = query.where(Webhook.model.is_(None) | (Webhook.model == model))
     rows = session.execute(query.with_for_update(read=True, key_share=True) if hold else query)
     return [row.id for row in rows if event in row.events]
@@ -92,5 +92,5 @@ def emit(session: Session, event: Event, model: str, data: Document) -> None:
 
 
 def _document(webhook: Webhook) -> Document:
-    fields = ("id", "url", "events", "model", "created_at")
+    fields = ("id", "url", "events", "model", "created_at", "paused_until", "disabled_at")
     return {field: getattr(webhook, field) for field in fields}
