@@ -2548,6 +2548,8 @@ paths:
                 - job.failed
                 model: churn
                 created_at: '2027-01-04T09:30:00Z'
+                paused_until: '2027-01-04T09:30:00Z'
+                disabled_at: '2027-01-04T09:30:00Z'
                 secret: whsec_...
         '400':
           $ref: '#/components/responses/Problem400'
@@ -2592,6 +2594,8 @@ paths:
                   - job.failed
                   model: churn
                   created_at: '2027-01-04T09:30:00Z'
+                  paused_until: '2027-01-04T09:30:00Z'
+                  disabled_at: '2027-01-04T09:30:00Z'
                 next: '17'
         '401':
           $ref: '#/components/responses/Problem401'
@@ -4886,7 +4890,8 @@ components:
           - 'null'
           default: null
           maxLength: 200
-          description: 'Instead of `every`: minute, hour, day, month and weekday.'
+          description: 'Instead of `every`: minute, hour, day, month and weekday,
+            or a name such as `@daily`. Of six fields, the first is the second.'
         timezone:
           type: string
           default: UTC
@@ -5066,15 +5071,31 @@ components:
           type: string
           format: date-time
           example: '2027-01-04T09:30:00Z'
+        paused_until:
+          type:
+          - string
+          - 'null'
+          format: date-time
+          description: The end of the last pause that the receiver caused.
+          example: '2027-01-04T09:30:00Z'
+        disabled_at:
+          type:
+          - string
+          - 'null'
+          format: date-time
+          description: When the receiver answered 410. It gets no more.
+          example: '2027-01-04T09:30:00Z'
         secret:
           type: string
           description: Verifies the signatures. It is shown only now.
           example: whsec_...
       required:
       - created_at
+      - disabled_at
       - events
       - id
       - model
+      - paused_until
       - secret
       - url
       additionalProperties: false
@@ -5101,11 +5122,27 @@ components:
           type: string
           format: date-time
           example: '2027-01-04T09:30:00Z'
+        paused_until:
+          type:
+          - string
+          - 'null'
+          format: date-time
+          description: The end of the last pause that the receiver caused.
+          example: '2027-01-04T09:30:00Z'
+        disabled_at:
+          type:
+          - string
+          - 'null'
+          format: date-time
+          description: When the receiver answered 410. It gets no more.
+          example: '2027-01-04T09:30:00Z'
       required:
       - created_at
+      - disabled_at
       - events
       - id
       - model
+      - paused_until
       - url
       additionalProperties: false
     WebhookPage:
