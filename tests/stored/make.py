@@ -1,22 +1,27 @@
-"""Stores a database of this release, and what it predicts, for all later releases to open.
+"""Stores databases of this release, and what they predict, for all later releases to open.
 
-Run `python -m tests.stored.make` once for a release that changes what is stored, and keep the
-files of the earlier ones.
+Run `python -m tests.stored.make` once for a release that changes what is stored, with
+SPANFIT_TEST_POSTGRES set, and add the new files' checksums to test_frozen.py.
 """
 
 import gzip
 import json
+import os
+import re
 import sqlite3
+import subprocess
 from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
+
+import psycopg
 
 from spanfit import __version__
 from spanfit.modeling.algorithms import ALGORITHMS
 from spanfit.registry import transfer
 from spanfit.registry.database import Database
 from tests.samples import customers
-from tests.service import Service, ok
+from tests.service import Service, ok, postgres_database
 
 FOLDER = Path(__file__).parent
 SPECS = {
@@ -50,23 +55,48 @@ def populate(database):
     return {"rows": asked, "answers": answers, "queued_job": queued["id"]}
 
 
-def forget_this_machine(file):
-    with closing(sqlite3.connect(file, isolation_level=None)) as connection:
-        connection.execute("UPDATE jobs SET node = NULL")
-        connection.execute("UPDATE workflow_status SET executor_id = NULL")
-        connection.execute("VACUUM")
+def forget_this_machine(connection, engine_schema):
+    connection.execute("DELETE FROM nodes")
+    connection.execute("UPDATE jobs SET node = NULL")
+    connection.execute(f"UPDATE {engine_schema}.workflow_status SET executor_id = NULL")
 
 
-def main():
-    if any(FOLDER.glob(f"{__version__}.*")):
-        raise SystemExit(f"Release {__version__} is stored already, and its files never change.")
+def on_sqlite():
     with TemporaryDirectory() as scratch:
         database, snapshot = f"sqlite:///{scratch}/spanfit.db", Path(scratch, "snapshot.db")
         expected = populate(database)
         transfer.back_up(Database(database), snapshot)
-        forget_this_machine(snapshot)
-        (FOLDER / f"{__version__}.db.gz").write_bytes(gzip.compress(snapshot.read_bytes(), mtime=0))
-    (FOLDER / f"{__version__}.json").write_text(json.dumps(expected) + "\n")
+        with closing(sqlite3.connect(snapshot, isolation_level=None)) as connection:
+            forget_this_machine(connection, "main")
+            connection.execute("VACUUM")
+        return snapshot.read_bytes(), expected
+
+
+def on_postgres():
+    """The dump is plain SQL, which restores without psql."""
+    with postgres_database(os.environ["SPANFIT_TEST_POSTGRES"]) as database:
+        expected = populate(database)
+        with psycopg.connect(database) as connection:
+            forget_this_machine(connection, "dbos")
+        command = ["pg_dump", "--inserts", "--no-owner", "--no-privileges", database]
+        dump = subprocess.check_output(command)
+    # The lines that name this machine's Postgres, and those that only psql or a new server knows.
+    unwanted = rb"^(-- Dumped|\\(un)?restrict|SET transaction_timeout) .*\n"
+    return re.sub(unwanted, b"", dump, flags=re.MULTILINE), expected
+
+
+def store(folder, suffix, database, expected):
+    folder.mkdir(exist_ok=True)
+    (folder / f"{__version__}.{suffix}.gz").write_bytes(gzip.compress(database, mtime=0))
+    (folder / f"{__version__}.json").write_text(json.dumps(expected) + "\n")
+
+
+def main():
+    if any(FOLDER.rglob(f"{__version__}.*")):
+        raise SystemExit(f"Release {__version__} is stored already, and its files never change.")
+    postgres, sqlite = on_postgres(), on_sqlite()
+    store(FOLDER, "db", *sqlite)
+    store(FOLDER / "postgres", "sql", *postgres)
 
 
 if __name__ == "__main__":

@@ -14,6 +14,12 @@ CHECKSUMS = {
     ),
     "tests/stored/0.1.0.db.gz": "c1dc7353b4d68a37d9f7cc4443a593fb8872a6fe34bfb205ce97f228f3d1ca1b",
     "tests/stored/0.1.0.json": "32d85c4c4f5fa3f9c7f80e6422655416ba93fa6f591677539b31d5ac08f78706",
+    "tests/stored/postgres/0.1.0.json": (
+        "171af7265f7e1193f2e90b49943ab439f0e9a3c684a91ec8df4b8fffe01b1aa2"
+    ),
+    "tests/stored/postgres/0.1.0.sql.gz": (
+        "a4f59550a85a1d11cdc38ff73bc15dfb6763b84d32f27721198e168d8182224a"
+    ),
 }
 
 

@@ -7,11 +7,13 @@ import gzip
 import json
 
 import numpy as np
+import psycopg
 import pytest
 
 from spanfit.modeling.algorithms import ALGORITHMS
 from spanfit.registry import keys
 from spanfit.registry.database import Database
+from tests.registry.test_migration import differences_from_schema
 from tests.service import Service, eventually, ok, spanfit
 from tests.stored.make import FOLDER
 
@@ -59,15 +61,35 @@ def test_every_algorithm_is_in_a_stored_database():
     assert set(ALGORITHMS) <= {model for release in stored for model in release["answers"]}
 
 
-def test_it_predicts_as_it_did_and_its_job_and_schedule_run(opened, expected):
-    for model, now in answers(opened, expected).items():
+def assert_predicts_as_it_did(service, expected):
+    for model, now in answers(service, expected).items():
         then = expected["answers"][model]
         for field in then.keys() - {"warnings"}:
             if np.asarray(then[field]).dtype.kind == "f":  # CPUs round float32 sums differently
                 np.testing.assert_allclose(now[field], then[field], rtol=1e-4, atol=1e-5)
             else:
                 assert now[field] == then[field], model
+
+
+def test_it_predicts_as_it_did_and_its_job_and_schedule_run(opened, expected):
+    assert_predicts_as_it_did(opened, expected)
     assert_work_resumes(opened, expected)
+    assert differences_from_schema(opened.database) == []
+
+
+def test_postgres_upgrades_in_place(release, postgres_url, launch):
+    folder = FOLDER / "postgres"
+    expected = json.loads((folder / f"{release}.json").read_text())
+    with psycopg.connect(postgres_url) as connection:
+        connection.execute(gzip.decompress((folder / f"{release}.sql.gz").read_bytes()))
+        waiting = "SELECT workflow_uuid FROM dbos.workflow_status WHERE status = 'ENQUEUED'"
+        assert connection.execute(waiting).fetchall() == [(expected["queued_job"],)]
+
+    service = launch(postgres_url)
+    assert_predicts_as_it_did(service, expected)
+    assert_work_resumes(service, expected)
+    assert differences_from_schema(postgres_url) == []
+    assert service.logged(level="error") == []
 
 
 def test_a_copy_on_postgres_is_the_same(opened, release, expected, postgres_url, tmp_path, launch):
