@@ -1,5 +1,6 @@
 """A node starts on any database that will do, and says in one line why another will not."""
 
+import shutil
 import sqlite3
 import sys
 from contextlib import contextmanager
@@ -18,7 +19,7 @@ from spanfit.registry.migration import migrate
 from spanfit.server import startup
 from tests.peers import INITDB, Postgres
 from tests.samples import customers
-from tests.service import free_port, spanfit
+from tests.service import COMMAND, free_port, spanfit
 
 CONNECTIONS_LOGGED = """
 import os, sys, psycopg
@@ -72,6 +73,18 @@ def test_the_address_that_kubernetes_sets_is_not_the_port(variable, port, monkey
     monkeypatch.setattr(cli.logs, "configure", lambda: None)
     CliRunner().invoke(cli.main, ["serve"], env={"SPANFIT_PORT": variable})
     assert [settings.port for settings in served] == [port]
+
+
+@pytest.mark.skipif(not shutil.which("bwrap"), reason="Needs bubblewrap.")
+def test_only_the_data_folder_need_be_writable(sqlite_url, tmp_path, launch, monkeypatch):
+    read_only = ["bwrap", "--ro-bind", "/", "/", "--dev", "/dev", "--bind", tmp_path, tmp_path]
+    monkeypatch.setattr("tests.service.COMMAND", [*read_only, *COMMAND])
+    assert "Set TMPDIR" in refusal_to_start(f"postgresql://127.0.0.1:{free_port()}/x")
+    service = launch(sqlite_url)
+    assert_trains(service)
+    rows = "age,plan\n" + "30,basic\n" * 200_000  # the answer is too large to stay in memory
+    service.train("m", target="left", features=["age", "plan"])
+    assert len(service.predict("m", rows)["predictions"]) == 200_000
 
 
 def test_an_old_sqlite_is_refused(sqlite_url, tmp_path, monkeypatch):
