@@ -14,7 +14,8 @@ from tests.samples import ENDLESS, customers, noise
 from tests.service import Service, eventually, ok
 
 WAITERS = 500
-SETTLE_SECONDS = 2
+SETTLE_SECONDS = 4
+IDLE_SECONDS = 3
 PHASE_SECONDS = 5
 
 
@@ -55,8 +56,8 @@ def _measure(service, callers):
     row, web = customers(1), service.web_processes()
     time.sleep(SETTLE_SECONDS)
     spent = _cpu_seconds(web)
-    time.sleep(SETTLE_SECONDS)
-    idle_share = (_cpu_seconds(web) - spent) / SETTLE_SECONDS
+    time.sleep(IDLE_SECONDS)
+    idle_share = (_cpu_seconds(web) - spent) / IDLE_SECONDS
 
     taken, end = [], time.perf_counter() + PHASE_SECONDS
     while (began := time.perf_counter()) < end or len(taken) < 2:

@@ -27,7 +27,7 @@ from spanfit.server.request_head import HEAD_BYTES
 from spanfit.server.threads import Threads
 from spanfit.server.tuning import tune_process
 from spanfit.server.turns import Seat
-from spanfit.server.watchdog import STUCK_SECONDS, Watchdog
+from spanfit.server.watchdog import Watchdog
 
 TURN_SECONDS = 0.002  # how long a process with fewer connections gets to accept a new one
 DRAIN_IDLE_SECONDS = 0.2  # a client that was just answered may have sent its next request
@@ -70,7 +70,7 @@ class WebWorker(Worker):  # type: ignore[misc]
 
         loop = self._start_loop()
         while loop.is_alive():
-            time.sleep(STUCK_SECONDS)
+            self._watchdog.rest()
             if os.getppid() != self.ppid or not self.alive:
                 self.alive = False
                 self._wake()
