@@ -26,7 +26,7 @@ class Runner:
 
     def run(self, job: str) -> None:
         """Safe to call again for the same job, so the workflow needs no checkpoints."""
-        token, has_crashed = uuid4().hex, False
+        token, has_crashed, has_waited = uuid4().hex, False, False
         while not self._stopping:
             try:
                 if has_crashed:
@@ -40,7 +40,9 @@ class Runner:
                     log.warning("A trainer died", extra=logs.fields(job=job))
                 continue
             except UnavailableError as error:
-                log.warning("A job waits: %s", error, extra=logs.fields(job=job))
+                if not has_waited:
+                    log.warning("A job waits: %s", error, extra=logs.fields(job=job))
+                has_waited = True
             except Exception:  # nobody else would take the job from a living node
                 has_crashed = True
                 log.exception("An attempt failed", extra=logs.fields(job=job))

@@ -6,13 +6,17 @@ from spanfit.registry.database import Database
 from spanfit.registry.schema import HistoryEntry, Model
 
 _NEWEST = sa.select(sa.func.max(HistoryEntry.id))
-_CHANGED = sa.select(Model.name).join(HistoryEntry).where(HistoryEntry.id > sa.bindparam("mark"))
+_CHANGED = (
+    sa.select(Model.name)
+    .join(HistoryEntry)
+    .where(HistoryEntry.id > sa.bindparam("mark"))
+    .distinct()
+)
 
 
 def since(db: Database, mark: int | None) -> tuple[int, set[str]]:
     """The mark for the next call, and the models' names. A hint: a late commit can be missed."""
-    with db.peek() as connection:
-        newest = connection.scalar(_NEWEST) or 0
-        if mark is None or mark == newest:
-            return newest, set()
-        return newest, set(connection.scalars(_CHANGED, {"mark": mark}))
+    newest = db.look_up(_NEWEST)[0][0] or 0
+    if mark is None or mark == newest:
+        return newest, set()
+    return newest, {row.name for row in db.look_up(_CHANGED, mark=mark)}
