@@ -1782,10 +1782,12 @@ paths:
                   - region
                   ignored:
                   - name: customerID
+                    code: identifier
                     reason: It looks like an identifier.
                   classes:
                   - 'No'
                   - 'Yes'
+                  positive: 'Yes'
                   metrics:
                     'on': holdout
                     rows: 704
@@ -1893,10 +1895,12 @@ paths:
                 - region
                 ignored:
                 - name: customerID
+                  code: identifier
                   reason: It looks like an identifier.
                 classes:
                 - 'No'
                 - 'Yes'
+                positive: 'Yes'
                 metrics:
                   'on': holdout
                   rows: 704
@@ -1988,10 +1992,12 @@ paths:
                 - region
                 ignored:
                 - name: customerID
+                  code: identifier
                   reason: It looks like an identifier.
                 classes:
                 - 'No'
                 - 'Yes'
+                positive: 'Yes'
                 metrics:
                   'on': holdout
                   rows: 704
@@ -3943,6 +3949,13 @@ components:
           - regression
           - multilabel
           description: By default inferred from the target.
+        positive:
+          description: The class of interest among two. By default the true, yes or
+            1 class, or else the rarer.
+          type:
+          - string
+          - number
+          - boolean
         features:
           type: array
           minItems: 1
@@ -4486,10 +4499,16 @@ components:
         name:
           type: string
           example: customerID
+        code:
+          type: string
+          description: 'Stable, for programs: constant, identifier, row_number, key,
+            ignored, new_column.'
+          example: identifier
         reason:
           type: string
           example: It looks like an identifier.
       required:
+      - code
       - name
       - reason
       additionalProperties: false
@@ -4573,6 +4592,9 @@ components:
           - 'No'
           - 'Yes'
           items: {}
+        positive:
+          description: Of two classes, the one that `metrics` describe.
+          example: 'Yes'
         metrics:
           type: object
           description: '`baseline` has the same for a constant guess.'
@@ -4644,6 +4666,7 @@ components:
       - model
       - optional
       - parent
+      - positive
       - requested_spec
       - sha256
       - spec

@@ -17,6 +17,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from spanfit.learning import auto_plan
+from spanfit.learning.problem import Targets, Task
 from spanfit.modeling import training
 from spanfit.modeling.labels import Labels
 from spanfit.modeling.layout import Layout
@@ -55,7 +56,9 @@ class Split:
         """For every row: its numbers, or the index of its class in Spanfit's order."""
         names = self.spec["target"]
         cells = self.table.cells(names)
-        labels = Labels.learn([self.table.column(name) for name in names], cells, self.spec, None)
+        labels = Labels.learn(
+            [self.table.column(name) for name in names], cells, Task(self.spec["task"])
+        )
         return labels.truth(cells)
 
 
@@ -108,7 +111,8 @@ def _matrix(split: Split) -> tuple[np.ndarray, list[int], list[int]]:
     left_out = {*split.spec["target"], *split.spec["ignore"]}
     columns = [column for column in table.columns if column.name not in left_out]
     cells = table.cells([column.name for column in columns])
-    inputs = Layout.learn(columns, cells, (), (), every_level=True).inputs(cells)
+    nothing = Targets(Task.REGRESSION, np.zeros((len(cells), 1)), 1)
+    inputs = Layout.learn(columns, cells, nothing, (), (), every_level=True).inputs(cells)
     matrix = np.column_stack([inputs.numbers, inputs.codes])
     places = list(range(matrix.shape[1]))
     return matrix, places[: inputs.numbers.shape[1]], places[inputs.numbers.shape[1] :]

@@ -49,3 +49,15 @@ def test_a_time_gives_the_hour_and_the_weekday_of_days_still_to_come():
     artifact = train(taken(data, slice(24 * 7 * 10))).artifact
     future = taken(data, slice(24 * 7 * 10, None))
     assert np.mean(predict(artifact, future).predictions == future["y"]) > 0.97
+
+
+@pytest.mark.parametrize("algorithm", ["auto", "cascade"])
+@pytest.mark.parametrize("closed", range(7))
+def test_a_missing_date_is_a_typical_day(algorithm, closed):
+    days = np.arange(280)
+    dates = (np.datetime64("2024-01-01") + days).astype(str)
+    data = {"day": dates, "y": np.where(days % 7 == closed, 5, 100) + days % 3}
+    artifact = train(data, algorithm=algorithm).artifact
+    unknown, shut = predict(artifact, {"day": [None, dates[140 + closed]]}).predictions
+    assert 80 < unknown < 115
+    assert shut < 50

@@ -61,6 +61,13 @@ def assert_same(artifact, columns):
         np.testing.assert_allclose(outputs[1], expected.probabilities, atol=1e-3)
 
 
+def test_the_export_predicts_nothing_negative_where_the_service_does_not():
+    data, rows = sales(400), sales(500, seed=1)
+    artifact = train(data | {"y": (data["y"] - 550).clip(0) ** 2}).artifact
+    assert run(artifact, rows)[0].min() == 0
+    assert_same(artifact, rows)
+
+
 @pytest.mark.parametrize("algorithm", ["auto", "backprop", "quickprop", "cascade"])
 @pytest.mark.parametrize("target", ["y", ["y", "z"], "label", "grade", "on", ["on", "off"]])
 def test_onnxruntime_gives_the_services_predictions(algorithm, target):

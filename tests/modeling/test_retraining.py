@@ -186,3 +186,12 @@ def test_a_lost_or_retyped_feature_fails_by_name(champion):
 def test_an_ignored_column_may_disappear():
     champion = train(DATA | {"note": DATA["b"]}, ignore=["note"]).artifact
     assert retrain(joined(DATA, MORE), champion).verdict.promoted
+
+
+def test_a_column_stays_out_however_its_reason_was_worded():
+    data = customers(400)
+    champion = train(data).artifact
+    data["leak"] = data["y"]
+    champion = retrain(data, champion).artifact
+    champion.summary["ignored"][0]["reason"] = "Worded otherwise."
+    assert "leak" not in retrain(data, champion).artifact.summary["features"]

@@ -5,7 +5,16 @@ import pytest
 
 from spanfit.errors import InvalidError
 from spanfit.modeling.algorithms import ALGORITHMS
-from tests.modeling.generated import XOR, accuracy, customers, joined, predict, sales, taken, train
+from tests.modeling.generated import (
+    XOR,
+    accuracy,
+    customers,
+    joined,
+    predict,
+    sales,
+    taken,
+    train,
+)
 
 
 @pytest.mark.parametrize("algorithm", ALGORITHMS)
@@ -38,7 +47,49 @@ def test_defaults_learn_xor(copies):
     artifact = train(joined(*[XOR] * copies)).artifact
     assert predict(artifact, XOR).predictions == [0, 1, 1, 0]
     assert artifact.summary["metrics"]["on"] == "training"
-    assert "flatter" in artifact.summary["warnings"][0]
+    assert artifact.summary["training"]["truth_table"]
+
+
+def parity(bits):
+    rows = np.arange(2**bits)[:, None] >> np.arange(bits) & 1
+    return {f"bit {at}": rows[:, at] for at in range(bits)} | {"y": rows.sum(axis=1) % 2}
+
+
+@pytest.mark.parametrize("algorithm", ["auto", "backprop", "quickprop", "cascade", "cc1", "cc4"])
+@pytest.mark.parametrize("bits", [2, 6, 8])
+def test_a_complete_truth_table_is_fitted_exactly(algorithm, bits):
+    data = parity(bits)
+    data["bit 0"] = np.where(data["bit 0"], "on", "off")
+    champion = train(data, algorithm=algorithm).artifact
+    assert predict(champion, data).predictions == data["y"].tolist()
+    assert champion.summary["warnings"] == []
+    assert train(data | {"y": 1 - data["y"]}, champion, algorithm=algorithm).verdict.promoted
+
+
+def test_bits_with_noisy_labels_are_no_truth_table():
+    data = joined(*[parity(8)] * 2)
+    data["y"][0] = 1
+    summary = train(data).artifact.summary
+    assert (summary["training"]["truth_table"], summary["metrics"]["on"]) == (False, "holdout")
+
+
+def spirals(steps):
+    radii = np.concatenate([104 - steps, steps - 104]) / 16
+    angles = np.tile(steps, 2) * np.pi / 16
+    return {"a": radii * np.sin(angles), "b": radii * np.cos(angles), "y": (radii > 0) * 1}
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_cascade_learns_the_two_spirals_by_default(seed):
+    artifact = train(spirals(np.arange(97)), algorithm="cascade", seed=seed).artifact
+    assert accuracy(artifact, spirals(np.arange(97))) == 1
+    assert accuracy(artifact, spirals(np.arange(96) + 0.5)) > 0.75
+
+
+def test_cascade_does_not_memorise_a_small_noisy_table():
+    summary = train(customers(190, noise=1.5), algorithm="cascade").artifact.summary
+    assert summary["metrics"]["accuracy"] < 0.95
+    assert "flatter" in summary["warnings"][0]
 
 
 def test_defaults_learn_a_line():

@@ -11,6 +11,7 @@ from spanfit.api.models import LabelsSchema
 from spanfit.api.routing import Blueprint, json_response
 from spanfit.api.shapes import A_JOB, A_TIME, PageQuery, like
 from spanfit.modeling.export import weights_document
+from spanfit.modeling.features import Exclusion
 from spanfit.registry import refs, versions
 from spanfit.registry.database import Document
 from spanfit.registry.paging import Page
@@ -31,6 +32,7 @@ class SourceSchema(Schema):
 
 class IgnoredSchema(Schema):
     name = like("customerID")
+    code = like("identifier", f"Stable, for programs: {', '.join(Exclusion)}.")
     reason = like("It looks like an identifier.")
 
 
@@ -52,6 +54,14 @@ class VersionSchema(Schema):
     ignored = like([IgnoredSchema])
     classes = fields.List(
         fields.Raw(), required=True, allow_none=True, metadata={"example": ["No", "Yes"]}
+    )
+    positive = fields.Raw(
+        required=True,
+        allow_none=True,
+        metadata={
+            "description": "Of two classes, the one that `metrics` describe.",
+            "example": "Yes",
+        },
     )
     metrics = like(METRICS, "`baseline` has the same for a constant guess.")
     training = like({"seconds": 0.04, "epochs": 8, "steps": 200, "stopped_by": "budget"})

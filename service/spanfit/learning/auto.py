@@ -10,9 +10,12 @@ from spanfit.learning.auto_examples import Examples
 from spanfit.learning.auto_monitor import Monitor
 from spanfit.learning.auto_plan import Plan
 from spanfit.learning.layered import OUTPUT_ACTIVATION, Layer, LayeredNetwork
+from spanfit.learning.monitor import desired_of
+from spanfit.learning.output_units import meets_criterion
 from spanfit.learning.problem import Check, Matrix, Progress, Report, Rows, Targets
 
 CURVE_POINTS = 10
+ATTEMPTS = 7
 
 
 def train(
@@ -37,6 +40,20 @@ def train(
     )
     steps, units = sum(report.steps for report in reports), sum(map(len, hidden))
     return network, replace(reports[0], steps=steps, hidden_units=units)
+
+
+def memorise(
+    rows: Rows, targets: Targets, plan: Plan, rng: np.random.Generator, progress: Progress
+) -> tuple[LayeredNetwork, Report]:
+    """For a truth table: no rows are reserved, and the steps double until every answer is right."""
+    plan, desired = replace(plan, checks=(), reserved=0, decay=0), desired_of(targets)
+    for attempt in range(ATTEMPTS):
+        network, report = train(rows, targets, plan, rng, lambda _: None)
+        if meets_criterion(network.predict(rows[:]) - desired):
+            return network, replace(report, stopped_by="criterion")
+        plan = replace(plan, steps=2 * plan.steps)
+        progress(2 ** (attempt + 1 - ATTEMPTS))
+    return network, report
 
 
 def _train_member(

@@ -1,7 +1,7 @@
 """What every trainer is given, and what it reports."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Any, Literal, Protocol
 
@@ -34,9 +34,10 @@ class Targets:
     values: NDArray[Any]
     outputs: int  # classes, or target columns
     zero_one: bool = False  # two classes whose labels are 0 and 1, or false and true
+    truth_table: bool = False  # these rows are all that exist, so there is nothing to generalise to
 
     def take(self, rows: slice | NDArray[np.intp]) -> "Targets":
-        return Targets(self.task, self.values[rows], self.outputs, self.zero_one)
+        return replace(self, values=self.values[rows], truth_table=False)
 
 
 @dataclass(frozen=True, slots=True)

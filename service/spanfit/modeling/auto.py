@@ -30,7 +30,8 @@ def _fit(
     plan = Plan.of(EFFORTS[options["effort"]], count, numbers, targets.outputs)
     encoder = learn_encoder(inputs, plan.bins, rng)
     rows = EncodedRows(encoder, inputs)
-    return Fit(encoder, *auto.train(rows, targets, plan, rng, progress))
+    train = auto.memorise if targets.truth_table else auto.train
+    return Fit(encoder, *train(rows, targets, plan, rng, progress))
 
 
 def _check_size(rows: int, columns: int, options: Options) -> None:

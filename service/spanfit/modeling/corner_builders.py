@@ -69,7 +69,7 @@ def _fit_cc1(
     build = partial(build_cc1, rng=start, binary=binary, margin=options["margin"])
     network, effort = build(samples, progress=lambda done: progress(done / 2))
     coverage = _trial_coverage(samples, targets, rng, partial(build, progress=lambda done: None))
-    report = _exact_report(network, samples, bins, coverage)
+    report = _exact_report(network, samples, targets, bins, coverage)
     if effort.unfinished:
         report.warnings.append(
             f"{effort.unfinished:,} of {len(network.corners):,} perceptrons had not converged "
@@ -83,7 +83,9 @@ def _fit_cc2(
 ) -> Fit:
     encoder, samples, bins = _distinguish(inputs, targets, options["bins"])
     network = build_cc2(samples, binary=_is_binary_mapping(inputs, targets))
-    return Fit(encoder, network, _exact_report(network, samples, bins, samples.repeated_share()))
+    return Fit(
+        encoder, network, _exact_report(network, samples, targets, bins, samples.repeated_share())
+    )
 
 
 def _fit_cc4(
@@ -91,6 +93,8 @@ def _fit_cc4(
 ) -> Fit:
     bins, radius = options["bins"] or USUAL_BINS, options["radius"]
     encoder, samples = _encode(inputs, targets, bins)
+    if radius is None and targets.truth_table:
+        radius = 0
     if radius is None:
         rows = trial_rows(samples, rng)
         error, radius = choose_radius(samples, targets, rows)
@@ -157,14 +161,16 @@ def _trial_coverage(
     return sum(matched) / len(matched)
 
 
-def _exact_report(network: CornerNetwork, samples: Samples, bins: int, coverage: float) -> Report:
+def _exact_report(
+    network: CornerNetwork, samples: Samples, targets: Targets, bins: int, coverage: float
+) -> Report:
     warnings = []
     if conflicts := samples.conflicts():
         warnings.append(
             f"For {conflicts:,} of {len(samples.corners):,} distinct inputs, rows have different "
             "labels. Each input took the label that most of its rows have."
         )
-    if len(samples.corners) == 2**samples.width:
+    if targets.truth_table or len(samples.corners) == 2**samples.width:
         coverage = 1.0  # the table lists every input there is
     elif samples.repeated_share() < GOOD_COVERAGE:
         rest = "null" if network.abstains else "0"

@@ -8,12 +8,13 @@ import numpy as np
 from spanfit.errors import InvalidError
 from spanfit.learning.problem import Task
 from spanfit.modeling import features, holdout
-from spanfit.modeling.features import Choice, Precedent
+from spanfit.modeling.features import Choice, Exclusion, Precedent
 from spanfit.modeling.hashing import Hashes, hash_rows
-from spanfit.modeling.labels import Labels, Truth, labelled
+from spanfit.modeling.labels import Labels, Truth, check_varies, labelled
 from spanfit.modeling.memory import Identity
 from spanfit.modeling.sheet import Index, Mask, Sheet
 from spanfit.modeling.spec import Spec, target_names, with_defaults
+from spanfit.modeling.tasks import infer_task, settled_task
 from spanfit.modeling.trained import Trained
 from spanfit.tables.cells import Cells
 from spanfit.tables.table import Column, Table
@@ -34,6 +35,7 @@ class Examples:
     trained: int
     identity: Identity  # of every row in the window, labelled or not
     places: Index  # of the examples among those
+    truth_table: bool  # the training rows list every possible input, each with one answer
     warnings: list[str]
 
     @property
@@ -57,14 +59,18 @@ def prepare(table: Table, requested: Spec, champion: Trained | None, *, retrain:
     rows = labelled(target_cells)
     if len(rows) < len(sheet):
         target_cells = target_cells.take(rows)
-    known = champion.predictor.labels if champion else None
-    labels = Labels.learn([sheet.columns[name] for name in targets], target_cells, spec, known)
+    labels, warnings = _labels(sheet, target_cells, spec, champion, retrain=retrain)
+    if len(rows) < len(sheet):
+        unlabelled = f"{len(sheet) - len(rows):,} of {len(sheet):,} rows"
+        warnings.insert(0, f"{unlabelled} have no target, and were left out.")
     truth = labels.truth(target_cells)
     trend = truth if labels.task is Task.REGRESSION else None
     choice = features.choose(table, sheet, rows, spec, precedent, trend)
 
     identity, spare = _identify(sheet, rows, hashed, choice.features, spec)
-    share = spec["holdout"] if spare or "holdout" in requested else 0.0
+    used = [name for name in choice.features if name not in choice.idle]
+    complete = labels.task is not Task.REGRESSION and _is_truth_table(sheet, used, rows, truth)
+    share = spec["holdout"] if (spare and not complete) or "holdout" in requested else 0.0
     held = _hold_out(identity.groups[rows], share, spec, labels, truth)
     order = np.concatenate([np.flatnonzero(~held), np.flatnonzero(held)])
     trained = len(rows) - int(np.count_nonzero(held))
@@ -87,12 +93,44 @@ def prepare(table: Table, requested: Spec, champion: Trained | None, *, retrain:
         trained,
         identity,
         rows[order],
-        _warnings(len(sheet), len(rows), requested, labels),
+        complete and trained == len(rows),
+        warnings,
     )
 
 
+def _labels(
+    sheet: Sheet, cells: Cells, spec: Spec, champion: Trained | None, *, retrain: bool
+) -> tuple[Labels, list[str]]:
+    names = target_names(spec)
+    columns = [sheet.columns[name] for name in names]
+    check_varies(columns, cells)
+    known = champion.predictor.labels if champion and champion.targets == names else None
+    task, doubt = settled_task(columns, spec), None
+    if task is None:
+        task, doubt = infer_task(cells.numbers, known.task if known else None)
+    # A retraining has it from the champion, and must not fail when a third class arrives.
+    positive = None if retrain else spec.get("positive")
+    return Labels.learn(columns, cells, task, positive, known), [doubt] if doubt else []
+
+
+def _is_truth_table(sheet: Sheet, names: list[str], rows: Index, truth: Truth) -> bool:
+    """Whether the inputs are bits, and each of their combinations occurs, with a single answer."""
+    if len(rows) < 2 ** len(names):
+        return False
+    corners = np.zeros(len(rows), np.intp)
+    for name in names:
+        cells = sheet.pick([name], rows)
+        values = (cells.codes if cells.levels else cells.numbers)[:, 0]
+        bits = values != values[0]
+        if not bits.any() or (values[bits] != values[bits.argmax()]).any():
+            return False
+        corners = 2 * corners + bits
+    _, first, corner = np.unique(corners, return_index=True, return_inverse=True)
+    return len(first) == 2 ** len(names) and bool((truth == truth[first][corner]).all())
+
+
 def _precedent(champion: Trained) -> Precedent:
-    ignored = {entry["name"]: entry["reason"] for entry in champion.summary["ignored"]}
+    ignored = {entry["name"]: Exclusion(entry["code"]) for entry in champion.summary["ignored"]}
     return Precedent(champion.predictor.columns, champion.predictor.optional, ignored)
 
 
@@ -128,17 +166,3 @@ def _hold_out(groups: Hashes, share: float, spec: Spec, labels: Labels, truth: T
             "Lower `holdout`, or add rows.",
         )
     return held
-
-
-def _warnings(rows: int, labelled_rows: int, requested: Spec, labels: Labels) -> list[str]:
-    warnings = []
-    if labelled_rows < rows:
-        warnings.append(
-            f"{rows - labelled_rows:,} of {rows:,} rows have no target, and were left out."
-        )
-    if "task" not in requested and len(labels.values) > 2 and isinstance(labels.values[0], float):
-        warnings.append(
-            f"The target's {len(labels.values)} different numbers were taken for classes. If it is "
-            "a quantity, set `task` to regression."
-        )
-    return warnings

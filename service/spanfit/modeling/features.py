@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from enum import StrEnum
 from typing import Any
 
 import numpy as np
@@ -18,10 +19,28 @@ DISTINCT_SHARE = 0.9  # of an identifier's values
 FEWEST_IDENTIFIED_ROWS = 10
 TREND_CORRELATION = 0.5
 
-CONSTANT = "constant: it has the same value in every row"
-IDENTIFIER = "identifier: nearly every row has a value of its own"
-ROW_NUMBER = "identifier: it numbers the rows"
-NEW_COLUMN = "new since the model was trained: its callers do not send it, so only `train` adds it"
+
+class Exclusion(StrEnum):
+    """Why a column is no feature. Retraining acts on these codes, so they never change."""
+
+    CONSTANT = "constant"
+    IDENTIFIER = "identifier"
+    ROW_NUMBER = "row_number"
+    KEY = "key"
+    IGNORED = "ignored"
+    NEW_COLUMN = "new_column"
+
+
+REASONS = {
+    Exclusion.CONSTANT: "constant: it has the same value in every row",
+    Exclusion.IDENTIFIER: "identifier: nearly every row has a value of its own",
+    Exclusion.ROW_NUMBER: "identifier: it numbers the rows",
+    Exclusion.KEY: "identifier: it is the spec's `key`",
+    Exclusion.IGNORED: "named in `ignore`",
+    Exclusion.NEW_COLUMN: (
+        "new since the model was trained: its callers do not send it, so only `train` adds it"
+    ),
+}
 
 _IDENTIFIER_NAME = re.compile(
     r"(?i:(^|[\W_])(id|uuid|guid)$|^id[\W_]|^(index|idx|key|no\.?|row(names?)?|unnamed.*)$)"
@@ -32,7 +51,7 @@ _IDENTIFIER_NAME = re.compile(
 @dataclass(frozen=True, slots=True)
 class Choice:
     features: list[str]  # the optional ones last
-    ignored: dict[str, str]  # the reason for each
+    ignored: dict[str, Exclusion]
     optional: list[str] = field(default_factory=list)  # callers need not send these
     idle: list[str] = field(default_factory=list)  # accepted from callers, but constant so far
 
@@ -43,7 +62,7 @@ class Precedent:
 
     features: Sequence[Column]
     optional: Sequence[str]
-    ignored: Mapping[str, str]
+    ignored: Mapping[str, Exclusion]
 
 
 def candidates(table: Table, spec: Spec, precedent: Precedent | None) -> list[str]:
@@ -70,11 +89,13 @@ def choose(
     identifiers = _identifiers(sheet, [name for name in names if name not in settled], rows, trend)
     joining = [name for name in names if name not in settled and name not in identifiers]
     if not joining and not kept:  # with nothing else to go on, a counter is the x of a curve
-        joining = [name for name, reason in identifiers.items() if reason == ROW_NUMBER]
+        joining = [name for name, reason in identifiers.items() if reason is Exclusion.ROW_NUMBER]
     features = kept + joining
-    reasons = _barred(table, spec, precedent) | dict.fromkeys(constants, CONSTANT) | identifiers
+    reasons = (
+        _barred(table, spec, precedent) | dict.fromkeys(constants, Exclusion.CONSTANT) | identifiers
+    )
     if set(features) <= set(constants):
-        listed = "; ".join(f"{name!r} ({why})" for name, why in list(reasons.items())[:5])
+        listed = "; ".join(f"{name!r} ({REASONS[why]})" for name, why in list(reasons.items())[:5])
         raise InvalidError(
             "no_features",
             f"No column is left to learn from: {listed}. To use such a column all the same, name "
@@ -89,17 +110,18 @@ def choose(
     )
 
 
-def _barred(table: Table, spec: Spec, precedent: Precedent | None) -> dict[str, str]:
+def _barred(table: Table, spec: Spec, precedent: Precedent | None) -> dict[str, Exclusion]:
     """The columns that are left out whatever they hold."""
-    reasons = {}
+    reasons: dict[str, Exclusion] = {}
     if precedent is not None:
         known = {*target_names(spec), *(column.name for column in precedent.features)}
         for name in (column.name for column in table.columns if column.name not in known):
-            if (reason := precedent.ignored.get(name, NEW_COLUMN)) in (NEW_COLUMN, ROW_NUMBER):
+            reason = precedent.ignored.get(name, Exclusion.NEW_COLUMN)
+            if reason in (Exclusion.NEW_COLUMN, Exclusion.ROW_NUMBER):
                 reasons[name] = reason
     if spec.get("key") is not None:
-        reasons[spec["key"]] = "identifier: it is the spec's `key`"
-    return reasons | dict.fromkeys(spec.get("ignore", ()), "named in `ignore`")
+        reasons[spec["key"]] = Exclusion.KEY
+    return reasons | dict.fromkeys(spec.get("ignore", ()), Exclusion.IGNORED)
 
 
 def _check_still_there(table: Table, precedent: Precedent) -> None:
@@ -136,7 +158,9 @@ def _constants(sheet: Sheet, names: Sequence[str], rows: Index) -> list[str]:
     return [name for name in names if name in constants]
 
 
-def _identifiers(sheet: Sheet, names: Sequence[str], rows: Index, trend: Any) -> dict[str, str]:
+def _identifiers(
+    sheet: Sheet, names: Sequence[str], rows: Index, trend: Any
+) -> dict[str, Exclusion]:
     if len(rows) < FEWEST_IDENTIFIED_ROWS:
         return {}
     numbers, reasons = sheet.cells.numbers, {}
@@ -147,7 +171,7 @@ def _identifiers(sheet: Sheet, names: Sequence[str], rows: Index, trend: Any) ->
             at = sheet.text_at[name]
             many = len(sheet.cells.levels[at]) >= DISTINCT_SHARE * FEWEST_IDENTIFIED_ROWS
             if many and _is_unique_text(sheet.cells.codes[:, at][rows]):
-                reasons[name] = IDENTIFIER
+                reasons[name] = Exclusion.IDENTIFIER
         elif sheet.columns[name].type is ColumnType.NUMBER:
             at = sheet.number_at[name]
             if (_IDENTIFIER_NAME.search(name) and _is_unique_whole(numbers[:, at][rows])) or (
@@ -155,7 +179,7 @@ def _identifiers(sheet: Sheet, names: Sequence[str], rows: Index, trend: Any) ->
                 and _is_counter(numbers[:, at])
                 and not _follows(trend, numbers[rows, at])
             ):
-                reasons[name] = ROW_NUMBER
+                reasons[name] = Exclusion.ROW_NUMBER
     return reasons
 
 

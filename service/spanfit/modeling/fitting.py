@@ -18,13 +18,19 @@ from spanfit.tables.cells import Cells
 
 
 def fit(
-    layout: Layout, labels: Labels, cells: Cells, truth: Truth, spec: Spec, progress: Progress
+    layout: Layout,
+    labels: Labels,
+    cells: Cells,
+    truth: Truth,
+    spec: Spec,
+    progress: Progress,
+    *,
+    truth_table: bool = False,
 ) -> tuple[Predictor, Report]:
     algorithm, rng = ALGORITHMS[spec["algorithm"]], np.random.default_rng(spec["seed"])
+    targets = replace(labels.targets(truth), truth_table=truth_table)
     try:
-        fitted = algorithm.fit(
-            layout.inputs(cells), labels.targets(truth), spec["options"], rng, progress
-        )
+        fitted = algorithm.fit(layout.inputs(cells), targets, spec["options"], rng, progress)
     except TrainingError as error:
         raise InvalidError("training_failed", str(error)) from error
     predictor = Predictor(layout, labels.with_constant(truth), fitted.encoder, fitted.network)

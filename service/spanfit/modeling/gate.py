@@ -78,7 +78,9 @@ def _on_merits(table: Table, challenger: Trained, champion: Trained, *, thorough
             "alias yourself.",
         )
     algorithms = {challenger.spec["algorithm"], champion.spec["algorithm"]}
-    if algorithms <= MEMORISERS and not challenger.spec["holdout"]:
+    summary = challenger.summary
+    exact = summary["training"]["truth_table"] and summary["metrics"]["accuracy"] == 1
+    if exact or (algorithms <= MEMORISERS and not challenger.spec["holdout"]):
         return _verdict(True, "It is a rebuild, which reproduces the rows as they are now.")
     contest = Contest.hold(table, challenger, champion, thorough=thorough)
     if contest is None:

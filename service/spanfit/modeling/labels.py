@@ -11,13 +11,13 @@ from numpy.typing import NDArray
 from spanfit import limits
 from spanfit.errors import InvalidError
 from spanfit.learning.problem import Matrix, Targets, Task
-from spanfit.modeling.algorithms import ALGORITHMS
+from spanfit.modeling.tasks import described, is_bit
 from spanfit.tables.cells import Cells
 from spanfit.tables.table import Column, ColumnType
-from spanfit.tables.words import fold
+from spanfit.tables.words import BOOLEAN_PAIRS, fold, spell
 
-MOST_INFERRED_CLASSES = 10  # more whole numbers than this are taken for a quantity
 LARGEST_TARGET = 1e60  # the variance of its squared errors is still finite
+_AFFIRMATIVE = frozenset({"1", *(yes for _, yes in BOOLEAN_PAIRS)})
 
 # Classification: a class index per row. Otherwise rows x targets, in the user's units.
 Truth = NDArray[Any]
@@ -31,31 +31,64 @@ class Labels:
     constant: Matrix  # the best guess without any input: class shares, or each target's mean
     center: Matrix  # regression trains on (value - center) / spread
     spread: Matrix
+    positive: int | None = None  # of two classes, the place of the one that the metrics describe
+    signs: tuple[int, ...] = ()  # per number: 1 if it is never negative, -1 if never positive
 
     @classmethod
     def learn(
         cls,
         columns: Sequence[Column],
         cells: Cells,
-        spec: Mapping[str, Any],
-        known: "Labels | None",
+        task: Task,
+        positive: object = None,
+        known: "Labels | None" = None,
     ) -> Self:
-        """From labelled rows. Classes keep the spelling that they have in `known`."""
-        _check_varies(columns, cells)
-        task = settled_task(columns, spec) or _infer_task(columns, cells, spec)
+        """From labelled rows. Classes keep the spelling and the order that they have in `known`."""
         if task is Task.CLASSIFICATION:
             values = _classes(columns[0], cells, known.values if known else [])
             nothing = np.zeros(0)
-            return cls(task, tuple(columns), values, nothing, nothing, nothing)
+            labels = cls(task, tuple(columns), values, nothing, nothing, nothing)
+            return labels._with_positive(cells, positive, known)
         _check_numbers(columns, cells.numbers, task)
         center, spread = np.zeros(len(columns)), np.ones(len(columns))
         if task is Task.REGRESSION:
             center, spread = cells.numbers.mean(axis=0), cells.numbers.std(axis=0)
         return cls(task, tuple(columns), [], center, center, np.where(spread > 0, spread, 1))
 
+    def _with_positive(self, cells: Cells, named: object, known: "Labels | None") -> Self:
+        """Puts the class of interest second, unless the callers of `known` expect it first."""
+        if named is None and len(self.values) != 2:
+            return self
+        if named is not None:
+            positive = self._find_positive(named)
+        elif known and set(known.values) == set(self.values):
+            return replace(self, values=known.values, positive=known.positive)
+        else:
+            positive = _usual_positive(self.values, np.bincount(self.truth(cells)))
+        return replace(self, values=[self.values[1 - positive], self.values[positive]], positive=1)
+
+    def _find_positive(self, named: object) -> int:
+        classes = self.classes or []
+        if len(classes) != 2:
+            raise InvalidError(
+                "invalid_positive",
+                f"`positive` names one of two classes, and the target has {len(classes):,}.",
+            )
+        for at, (label, value) in enumerate(zip(classes, self.values, strict=True)):
+            if named == value or _word(named) in (_word(label), _word(value)):
+                return at
+        raise InvalidError(
+            "invalid_positive",
+            f"`positive` is {named!r}, and the classes are {classes[0]!r} and {classes[1]!r}.",
+        )
+
     def with_constant(self, truth: Truth) -> Self:
-        """The same labels, with the constant guess that these training rows suggest."""
-        if self.task is not Task.CLASSIFICATION:
+        """The same labels, with the constant guess and the signs of these training rows."""
+        if self.task is Task.REGRESSION:
+            signs = (truth.min(axis=0) >= 0).astype(int) - (truth.max(axis=0) <= 0)
+            signs[~truth.any(axis=0)] = 1
+            return replace(self, constant=truth.mean(axis=0), signs=tuple(signs.tolist()))
+        if self.task is Task.MULTILABEL:
             return replace(self, constant=truth.mean(axis=0))
         return replace(self, constant=np.bincount(truth, minlength=len(self.values)) / len(truth))
 
@@ -63,6 +96,20 @@ class Labels:
     def classes(self) -> list[Any] | None:
         """Each class as it was uploaded."""
         return self.columns[0].render(self.values) if self.values else None
+
+    @property
+    def positive_class(self) -> Any:
+        return None if self.positive is None or not self.classes else self.classes[self.positive]
+
+    @cached_property
+    def bounds(self) -> tuple[Matrix, Matrix]:
+        """Of each predicted number."""
+        signs = np.array(self.signs or [0] * self.outputs)
+        return np.where(signs > 0, 0, -np.inf), np.where(signs < 0, 0, np.inf)
+
+    def in_units(self, standardised: Matrix) -> Matrix:
+        values, (lowest, highest) = standardised * self.spread + self.center, self.bounds
+        return np.minimum(np.maximum(values, lowest, out=values), highest, out=values)
 
     @property
     def outputs(self) -> int:
@@ -78,8 +125,9 @@ class Labels:
             by_code = np.array([index.get(fold(level), unknown) for level in cells.levels[0]])
             return by_code.take(cells.codes[:, 0])
         values, numbers = np.array(self.values), cells.numbers[:, 0]
-        found = values.searchsorted(numbers)
-        return np.where(values.take(found, mode="clip") == numbers, found, unknown)
+        order = values.argsort()
+        found = order.take(values.searchsorted(numbers, sorter=order), mode="clip")
+        return np.where(values[found] == numbers, found, unknown)
 
     def targets(self, truth: Truth) -> Targets:
         """What a trainer is given."""
@@ -103,14 +151,19 @@ class Labels:
             "task": self.task.value,
             "columns": [column.to_dict() for column in self.columns],
             "values": self.values,
+            "positive": self.positive,
+            "signs": self.signs,
             **{name: getattr(self, name).tolist() for name in ("constant", "center", "spread")},
         }
 
     @classmethod
     def from_dict(cls, stored: Mapping[str, Any]) -> Self:
         columns = tuple(map(Column.from_dict, stored["columns"]))
-        arrays = (np.array(stored[name]) for name in ("constant", "center", "spread"))
-        return cls(Task(stored["task"]), columns, stored["values"], *arrays)
+        constant, center, spread = (np.array(stored[n]) for n in ("constant", "center", "spread"))
+        task, values = Task(stored["task"]), stored["values"]
+        usual = _usual_positive(values, constant) if len(values) == 2 else None
+        positive, signs = stored.get("positive", usual), tuple(stored.get("signs", ()))
+        return cls(task, columns, values, constant, center, spread, positive, signs)
 
     @cached_property
     def _class_objects(self) -> NDArray[np.object_]:
@@ -127,58 +180,14 @@ def labelled(targets: Cells) -> NDArray[np.intp]:
     return np.flatnonzero(~missing)
 
 
-def settled_task(columns: Sequence[Column], spec: Mapping[str, Any]) -> Task | None:
-    """The task, if the spec and the targets' types leave only one. Raises if they leave none."""
-    possible = _possible_tasks(columns)
-    if "task" in spec:
-        if Task(spec["task"]) not in possible:
-            raise InvalidError(
-                "wrong_task",
-                f"The task {spec['task']!r} does not fit the target {_described(columns)}. "
-                f"Use {' or '.join(sorted(possible))}, or leave `task` out.",
-            )
-        possible = {Task(spec["task"])}
-    elif all(column.type is ColumnType.BOOLEAN for column in columns):
-        possible -= {Task.REGRESSION}
-    algorithm = spec.get("algorithm", "auto")
-    if not (learnable := possible & ALGORITHMS[algorithm].tasks):
-        raise InvalidError(
-            "wrong_task",
-            f"{algorithm} cannot do {min(possible)}. Use the algorithm 'auto', or 'cc4' for a "
-            "corner network.",
-        )
-    if len(columns) == 1 and "task" not in spec:
-        learnable -= {Task.MULTILABEL}
-    return learnable.pop() if len(learnable) == 1 else None
+def _usual_positive(values: Sequence[Any], shares: NDArray[Any]) -> int:
+    """The true, yes or 1 class, and otherwise the rarer."""
+    affirmative = [_word(value) in _AFFIRMATIVE for value in values]
+    return affirmative.index(True) if any(affirmative) else int(shares[1] <= shares[0])
 
 
-def _possible_tasks(columns: Sequence[Column]) -> set[Task]:
-    for column in columns:
-        if column.type is ColumnType.DATETIME:
-            raise InvalidError(
-                "invalid_target",
-                f"The target {column.name!r} holds times, which cannot be predicted. Add a column "
-                "with the duration as a number, and predict that.",
-            )
-        if column.type is ColumnType.TEXT and len(columns) > 1:
-            raise InvalidError(
-                "invalid_target",
-                f"Several targets must all be numbers or yes/no values, and {column.name!r} holds "
-                "text. Train a model for each.",
-            )
-    if len(columns) > 1:
-        return {Task.REGRESSION, Task.MULTILABEL}
-    return {Task.CLASSIFICATION} if columns[0].type is ColumnType.TEXT else set(Task)
-
-
-def _infer_task(columns: Sequence[Column], cells: Cells, spec: Mapping[str, Any]) -> Task:
-    numbers = cells.numbers
-    if len(columns) > 1:
-        return Task.MULTILABEL if _is_bit(numbers).all() else Task.REGRESSION
-    values = np.unique(numbers)
-    few = len(values) <= min(MOST_INFERRED_CLASSES, len(numbers) / 2)
-    whole = bool((values == values.round()).all())
-    return Task.CLASSIFICATION if whole and (few or len(values) == 2) else Task.REGRESSION
+def _word(label: object) -> str:
+    return fold(spell(label) or "")
 
 
 def _classes(column: Column, cells: Cells, known: Iterable[Any]) -> list[Any]:
@@ -205,20 +214,20 @@ def _spellings(cells: Cells) -> dict[str, str]:
     return {fold(level): level.strip() for count, level in rarest_first if count}
 
 
-def _check_varies(columns: Sequence[Column], cells: Cells) -> None:
+def check_varies(columns: Sequence[Column], cells: Cells) -> None:
     if not len(cells):
-        raise InvalidError("no_labels", f"No row has a value for the target {_described(columns)}.")
+        raise InvalidError("no_labels", f"No row has a value for the target {described(columns)}.")
     if len(_spellings(cells)) == 1 if cells.levels else (cells.numbers == cells.numbers[0]).all():
         raise InvalidError(
             "constant_target",
-            f"The target {_described(columns)} has only one value in these {len(cells):,} rows, so "
+            f"The target {described(columns)} has only one value in these {len(cells):,} rows, so "
             "there is nothing to learn. Add rows with other values, or widen the `window`.",
         )
 
 
 def _check_numbers(columns: Sequence[Column], numbers: Matrix, task: Task) -> None:
     binary = task is Task.MULTILABEL
-    fit = _is_bit(numbers) if binary else np.abs(numbers) <= LARGEST_TARGET
+    fit = is_bit(numbers) if binary else np.abs(numbers) <= LARGEST_TARGET
     if not fit.all():
         row, at = np.argwhere(~fit)[0]
         wanted = "only 0 and 1" if binary else f"no number beyond {LARGEST_TARGET:g}"
@@ -226,12 +235,3 @@ def _check_numbers(columns: Sequence[Column], numbers: Matrix, task: Task) -> No
             "invalid_target",
             f"The target {columns[at].name!r} holds {numbers[row, at]:g}; {task} takes {wanted}.",
         )
-
-
-def _is_bit(numbers: Matrix) -> NDArray[np.bool_]:
-    bits: NDArray[np.bool_] = (numbers == 0) | (numbers == 1)
-    return bits
-
-
-def _described(columns: Sequence[Column]) -> str:
-    return ", ".join(f"{column.name!r} ({column.type})" for column in columns[:5])

@@ -1,7 +1,7 @@
 """From cells to a network's inputs: categories by a vocabulary, times by their cycles."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -9,8 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spanfit import limits
-from spanfit.learning.problem import Matrix
+from spanfit.learning.monitor import desired_of
+from spanfit.learning.problem import Matrix, Targets
 from spanfit.modeling.algorithm import Inputs
+from spanfit.modeling.sheet import spread_out
 from spanfit.tables.cells import Cells
 from spanfit.tables.table import Column, ColumnType
 from spanfit.tables.words import fold
@@ -18,6 +20,8 @@ from spanfit.tables.words import fold
 DAY = 86400.0
 CYCLES = ((1.0, DAY), (DAY, 7.0), (DAY, 365.2425))  # seconds in a step, and steps in a turn
 FEWEST_TURNS = 1.5  # a cycle that has not come round again is only the trend in disguise
+FILL_ROWS = 2000
+FILL_BINS = 28  # a multiple of the week's seven
 FEW_LEVELS = 32  # in a longer list, a category with a single row gets no code of its own
 
 
@@ -28,6 +32,12 @@ class Cycle:
     source: int  # among the columns that are not text
     step: float
     turn: float
+    # For a missing time. The middle of a cycle, such as a Sunday, may be anything but typical.
+    fill: float | None = None
+
+    def phases(self, seconds: Matrix) -> Matrix:
+        phases = np.floor(seconds / self.step) % self.turn
+        return phases if self.fill is None else np.where(np.isnan(phases), self.fill, phases)
 
 
 @dataclass(frozen=True)
@@ -43,6 +53,7 @@ class Layout:
         cls,
         columns: Sequence[Column],
         cells: Cells,
+        targets: Targets,
         optional: Collection[str],
         idle: Collection[str],
         *,
@@ -53,7 +64,7 @@ class Layout:
             cycle
             for at, column in enumerate(numeric)
             if column.type is ColumnType.DATETIME
-            for cycle in _cycles(at, cells.numbers[:, at])
+            for cycle in _cycles(at, cells.numbers[:, at], targets)
         )
         vocabularies = [
             _vocabulary(cells.codes[:, at], levels, every_level)
@@ -93,7 +104,7 @@ class Layout:
     def numbers(self, numbers: NDArray[np.float64]) -> NDArray[np.float64]:
         if not self.idle and not self.cycles:
             return numbers
-        phases = (np.floor(numbers[:, c.source] / c.step) % c.turn for c in self.cycles)
+        phases = (cycle.phases(numbers[:, cycle.source]) for cycle in self.cycles)
         return np.column_stack([numbers[:, self.used_numbers] if self.idle else numbers, *phases])
 
     def recode(self, cells: Cells) -> tuple[NDArray[np.int32], dict[str, list[str]]]:
@@ -151,11 +162,23 @@ def _vocabulary(codes: NDArray[np.int32], levels: list[str], every_level: bool) 
     return sorted(levels[at] for at in common)
 
 
-def _cycles(source: int, seconds: Matrix) -> list[Cycle]:
-    seconds = seconds[~np.isnan(seconds)]
-    span = np.ptp(seconds) if len(seconds) else 0
+def _cycles(source: int, seconds: Matrix, targets: Targets) -> list[Cycle]:
+    known = np.flatnonzero(~np.isnan(seconds))
+    span = np.ptp(seconds[known]) if len(known) else 0
+    sample = spread_out(known, FILL_ROWS)
+    cycles = (Cycle(source, *cycle) for cycle in CYCLES if span >= FEWEST_TURNS * np.prod(cycle))
     return [
-        Cycle(source, step, turn)
-        for step, turn in CYCLES
-        if span >= FEWEST_TURNS * step * turn and np.ptp(np.floor(seconds / step) % turn) > 0
+        replace(cycle, fill=_typical_phase(cycle, seconds[sample], targets.take(sample)))
+        for cycle in cycles
+        if np.ptp(cycle.phases(seconds[known])) > 0
     ]
+
+
+def _typical_phase(cycle: Cycle, seconds: Matrix, targets: Targets) -> float:
+    """A phase from the part of the cycle whose targets are most like those of the whole."""
+    phases, desired = cycle.phases(seconds), desired_of(targets)
+    parts = np.unique((phases / cycle.turn * FILL_BINS).astype(np.intp), return_inverse=True)[1]
+    members = parts == np.arange(parts.max() + 1)[:, None]
+    means = members @ desired / members.sum(axis=1, keepdims=True)
+    typical = np.sort(phases[members[np.square(means - desired.mean(axis=0)).sum(axis=1).argmin()]])
+    return float(typical[len(typical) // 2])

@@ -67,10 +67,11 @@ def _classification(labels: Labels, outputs: Outputs, truth: Truth) -> Metrics:
         | _ranking(values[:, at], truth == at)
         for at, label in enumerate(classes)
     ]
-    ranked = per_class[1:] if count == 2 else per_class  # of two, the second is the positive one
+    ranked = per_class if labels.positive is None else [per_class[labels.positive]]
     return {
         "accuracy": float(hits[:count].sum() / len(truth)),
         "log_loss": float(losses(labels.task, outputs, truth).mean()),
+        "positive": labels.positive_class,
         **_averages(ranked, "roc_auc", "average_precision"),
         "confusion": table[:count, :count].tolist() if count <= MOST_CONFUSION_CLASSES else None,
         "per_class": per_class,

@@ -69,7 +69,7 @@ def _answer(graph: Graph, outputs: Value, labels: Labels) -> None:
         dtype: type[np.generic] = np.float64
         if labels.task is Task.REGRESSION:
             scaled = graph.op("Mul", graph.cast(outputs, dtype), labels.spread)
-            values = graph.op("Add", scaled, labels.center)
+            values = graph.clip(graph.op("Add", scaled, labels.center), *labels.bounds)
         else:
             dtype = np.int64
             values = graph.cast(graph.op("Greater", outputs, np.float32(0.5)), dtype)

@@ -49,6 +49,9 @@ class Graph:
     def columns(self, value: Value, places: Any) -> Value:
         return self.op("Gather", value, np.array(places, np.int64), axis=1)
 
+    def clip(self, value: Value, lowest: NDArray[Any], highest: NDArray[Any]) -> Value:
+        return self.op("Min", self.op("Max", value, lowest), highest)
+
     def beside(self, *values: Value) -> Value:
         return self.op("Concat", *values, axis=1)
 

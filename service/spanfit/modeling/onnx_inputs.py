@@ -2,13 +2,11 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from spanfit.modeling.dense import DenseEncoder
-from spanfit.modeling.layout import Layout
+from spanfit.modeling.layout import Cycle, Layout
 from spanfit.modeling.onnx_graph import Graph, Value
 from spanfit.tables.table import Column, ColumnType
 from spanfit.tables.words import BOOLEAN_PAIRS, fold
@@ -24,9 +22,7 @@ def encode(graph: Graph, layout: Layout, encoder: DenseEncoder) -> Value:
         else:
             numbers.append(_boolean(graph, column) if column.spelling else _number(graph, column))
     inputs = [numbers[at] for at in layout.used_numbers]
-    inputs += [
-        _phase(graph, numbers[cycle.source], cycle.step, cycle.turn) for cycle in layout.cycles
-    ]
+    inputs += [_phase(graph, numbers[cycle.source], cycle) for cycle in layout.cycles]
     parts = _encode_numbers(graph, graph.beside(*inputs), encoder) if inputs else []
     if codes:
         parts.append(_one_hot(graph, graph.beside(*codes), encoder))
@@ -56,29 +52,28 @@ def _number(graph: Graph, column: Column) -> Value:
     return value
 
 
-def _phase(graph: Graph, seconds: Value, step: float, turn: float) -> Value:
+def _phase(graph: Graph, seconds: Value, cycle: Cycle) -> Value:
     """Mod keeps the sign of a time before 1970, so the remainder is worked out by hand."""
-    steps = graph.op("Floor", graph.op("Div", seconds, np.float64(step)))
-    turns = graph.op("Floor", graph.op("Div", steps, np.float64(turn)))
-    return graph.op("Sub", steps, graph.op("Mul", turns, np.float64(turn)))
+    steps = graph.op("Floor", graph.op("Div", seconds, np.float64(cycle.step)))
+    turns = graph.op("Floor", graph.op("Div", steps, np.float64(cycle.turn)))
+    phase = graph.op("Sub", steps, graph.op("Mul", turns, np.float64(cycle.turn)))
+    if cycle.fill is None:
+        return phase
+    return graph.op("Where", graph.op("IsNaN", seconds), np.float64(cycle.fill), phase)
 
 
 def _encode_numbers(graph: Graph, numbers: Value, encoder: DenseEncoder) -> list[Value]:
     scaling, missing = encoder.scaling, graph.op("IsNaN", numbers)
     known = graph.op("Where", missing, scaling.center, numbers)
-    centred = graph.op("Sub", _clip(graph, known, scaling.lowest, scaling.highest), scaling.center)
+    centred = graph.op("Sub", graph.clip(known, scaling.lowest, scaling.highest), scaling.center)
     code = graph.cast(graph.op("Mul", centred, scaling.scale), np.float32)
     if ramps := encoder.ramps:
         sources = graph.columns(graph.op("Asinh", code), ramps.source)
         lines = graph.op("Add", graph.op("Mul", sources, ramps.slope.T), ramps.shift.T)
-        code = _clip(graph, lines, ramps.floor.T, ramps.ceiling.T)
+        code = graph.clip(lines, ramps.floor.T, ramps.ceiling.T)
     if not len(encoder.flagged):
         return [code]
     return [code, graph.columns(graph.cast(missing, np.float32), encoder.flagged)]
-
-
-def _clip(graph: Graph, value: Value, lowest: NDArray[Any], highest: NDArray[Any]) -> Value:
-    return graph.op("Min", graph.op("Max", value, lowest), highest)
 
 
 def _one_hot(graph: Graph, codes: Value, encoder: DenseEncoder) -> Value:

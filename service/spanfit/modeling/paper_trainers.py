@@ -7,6 +7,7 @@ from math import ceil
 
 import numpy as np
 from marshmallow import Schema, fields, validate
+from numpy.typing import NDArray
 
 from spanfit import limits
 from spanfit.errors import InvalidError
@@ -17,7 +18,7 @@ from spanfit.learning.problem import Matrix, Progress, Report, Targets, Task, Tr
 from spanfit.learning.rehearsal import FINAL_EPOCHS, Rehearsal
 from spanfit.learning.steps import Momentum, Quickprop, StepRule
 from spanfit.learning.stopping import Criterion, Outcome, StoppingRule
-from spanfit.learning.validation import Validation
+from spanfit.learning.validation import FEWEST_ROWS, Validation
 from spanfit.modeling.algorithm import Algorithm, Fit, Inputs, Options
 from spanfit.modeling.dense import DenseEncoder
 from spanfit.modeling.described import choice, real, whole
@@ -25,6 +26,8 @@ from spanfit.modeling.described import choice, real, whole
 HISTORY_POINTS = 200
 GRACE_STEPS = 60
 GRACE_UNITS = 4
+CROSS_VALIDATED_ROWS = 600
+FOLDS = 8
 BATCH_ROWS = 50_000  # Quickprop and cascade read all their rows for each step, so they get a sample
 
 
@@ -111,6 +114,50 @@ def train_quickprop(
 def grow_cascade(
     inputs: Matrix, targets: Targets, options: Options, rng: np.random.Generator, progress: Progress
 ) -> tuple[Outcome, Report]:
+    """A small table may be intricate and yet free of noise, as the two spirals are.
+
+    Its few validation rows would stop the growth long before the pattern shows, so the paper's
+    rule is used if cross-validation clearly prefers it.
+    """
+    grown = _grow_cascade(inputs, targets, options, rng, progress)
+    small = FEWEST_ROWS <= len(inputs) <= CROSS_VALIDATED_ROWS and not targets.truth_table
+    if options["stop"] != "validation" or targets.task is not Task.CLASSIFICATION or not small:
+        return grown
+    exact_options = {**options, "stop": "40-20-40"}
+    exact, report = _grow_cascade(inputs, targets, exact_options, rng, progress)
+    if exact.stopped_by == "budget":
+        return grown
+    folds = rng.permutation(len(inputs)) % FOLDS
+    usual, own = (_mistakes(inputs, targets, each, folds, rng) for each in (options, exact_options))
+    if usual.sum() - own.sum() <= 2 * np.count_nonzero(usual != own) ** 0.5:  # McNemar's test
+        return grown
+    report.warnings.append(
+        f"The network was grown until it fitted every row, since that made {own.mean():.0%} "
+        f"mistakes in cross-validation, and stopping early made {usual.mean():.0%}. Its "
+        "probabilities are too sure."
+    )
+    return exact, report
+
+
+def _mistakes(
+    inputs: Matrix,
+    targets: Targets,
+    options: Options,
+    folds: NDArray[np.intp],
+    rng: np.random.Generator,
+) -> NDArray[np.bool_]:
+    """Which rows a cascade gets wrong when their fold is left out."""
+    wrong = np.empty(len(inputs), bool)
+    for fold in range(FOLDS):
+        rest, own = np.flatnonzero(folds != fold), folds == fold
+        outcome, _ = _grow_cascade(inputs[rest], targets.take(rest), options, rng, lambda _: None)
+        wrong[own] = outcome.network.predict(inputs[own]).argmax(axis=1) != targets.values[own]
+    return wrong
+
+
+def _grow_cascade(
+    inputs: Matrix, targets: Targets, options: Options, rng: np.random.Generator, progress: Progress
+) -> tuple[Outcome, Report]:
     reviews_per_unit = 1 if options["monitor"] == "off" else 2
     rule, inputs, targets = _rule(inputs, targets, options, rng, GRACE_UNITS * reviews_per_unit)
     max_hidden = options["max_hidden"]
@@ -188,7 +235,7 @@ def _rule(
     kind: type[Validation] = Validation,
 ) -> tuple[StoppingRule, Matrix, Targets]:
     """The stopping rule, and the rows that it leaves to train on."""
-    if options["stop"] == "40-20-40":
+    if options["stop"] == "40-20-40" or targets.truth_table:
         return Criterion(options["monitor"], options["rho"]), inputs, targets
     sampled = "batch_size" not in options and options["monitor"] != "off"
     rule = kind(options["monitor"], inputs, targets, rng, grace, BATCH_ROWS if sampled else None)

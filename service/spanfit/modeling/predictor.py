@@ -142,7 +142,7 @@ class Predictor:
         else:
             values = network.predict(code)
         if labels.task is Task.REGRESSION:
-            values = values * labels.spread + labels.center
+            values = labels.in_units(values)
         return Outputs(np.ascontiguousarray(values), matched, unanswered)
 
     def _check_takes_threshold(self) -> None:

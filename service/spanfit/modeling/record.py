@@ -12,6 +12,7 @@ import spanfit
 from spanfit.learning.problem import Report, Task
 from spanfit.modeling.algorithms import MEMORISERS
 from spanfit.modeling.examples import Examples
+from spanfit.modeling.features import REASONS
 from spanfit.modeling.labels import Truth
 from spanfit.modeling.memory import Memory, Origin, Score, Sketch
 from spanfit.modeling.metrics import Metrics, constant_outputs, losses, measure
@@ -53,8 +54,12 @@ def record(examples: Examples, run: Run, mode: str, reason: str) -> Trained:
         "targets": [column.name for column in labels.columns],
         "features": run.final.layout.names,
         "optional": list(run.final.optional),
-        "ignored": [{"name": name, "reason": why} for name, why in examples.choice.ignored.items()],
+        "ignored": [
+            {"name": name, "code": code.value, "reason": REASONS[code]}
+            for name, code in examples.choice.ignored.items()
+        ],
         "classes": labels.classes,
+        "positive": labels.positive_class,
         "metrics": metrics,
         "training": _training(examples, run),
         "warnings": [*examples.warnings, *_warnings(examples, metrics), *run.report.warnings],
@@ -102,6 +107,7 @@ def _training(examples: Examples, run: Run) -> dict[str, Any]:
         "seconds": run.seconds,
         "rows": examples.trained if run.final is run.trial else len(run.truth),
         "unlabelled_rows": len(examples.identity.contents) - len(run.truth),
+        "truth_table": examples.truth_table,
         "epochs": report.epochs,
         "steps": report.steps,
         "hidden_units": report.hidden_units,
@@ -113,7 +119,13 @@ def _training(examples: Examples, run: Run) -> dict[str, Any]:
 
 def _warnings(examples: Examples, metrics: Metrics) -> list[str]:
     if not examples.held:
-        if examples.spec["algorithm"] in MEMORISERS or examples.requested.get("holdout") == 0:
+        if examples.truth_table and (wrong := round(_error(metrics) * metrics["rows"])):
+            return [
+                f"The table is a complete truth table, and this version gets {wrong:,} of its rows "
+                "wrong. 'cc2' fits any such table exactly."
+            ]
+        exact = examples.truth_table or examples.spec["algorithm"] in MEMORISERS
+        if exact or examples.requested.get("holdout") == 0:
             return []
         return [
             "The table has too few distinct rows to hold some out. The metrics are measured on "

@@ -9,7 +9,7 @@ from spanfit.errors import InvalidError, near_miss
 from spanfit.learning.problem import Task
 from spanfit.modeling.algorithms import ALGORITHMS, MEMORISERS
 from spanfit.modeling.described import choice, real, whole
-from spanfit.modeling.labels import settled_task
+from spanfit.modeling.tasks import settled_task
 from spanfit.tables.table import Column, ColumnType
 
 Spec = Mapping[str, Any]
@@ -32,6 +32,11 @@ def _check_target(target: object) -> None:
         raise ValidationError("Give the name of a column, or a list of names.")
 
 
+def _check_label(label: object) -> None:
+    if not isinstance(label, str | int | float):
+        raise ValidationError("Give one of the target's values.")
+
+
 class SpecSchema(Schema):
     """Loads only what was asked for, so that a retraining can settle the rest afresh."""
 
@@ -49,6 +54,14 @@ class SpecSchema(Schema):
         },
     )
     task = choice("By default inferred from the target.", [task.value for task in Task])
+    positive = fields.Raw(
+        validate=_check_label,
+        metadata={
+            "description": "The class of interest among two. By default the true, yes or 1 class, "
+            "or else the rarer.",
+            "type": ["string", "number", "boolean"],
+        },
+    )
     features = fields.List(
         fields.String(),
         validate=validate.Length(min=1),

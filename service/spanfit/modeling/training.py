@@ -60,7 +60,11 @@ def run_refresh(examples: Examples, champion: Trained, started: float) -> Run:
 def _fit_first(rows: int, examples: Examples, progress: Progress) -> tuple[Predictor, Report]:
     choice, spec, cells = examples.choice, examples.spec, examples.features.take(slice(rows))
     every_level = spec["algorithm"] in MEMORISERS
+    truth = examples.truth[:rows]
+    targets = examples.labels.targets(truth)
     layout = Layout.learn(
-        examples.columns, cells, choice.optional, choice.idle, every_level=every_level
+        examples.columns, cells, targets, choice.optional, choice.idle, every_level=every_level
     )
-    return fit(layout, examples.labels, cells, examples.truth[:rows], spec, progress)
+    return fit(
+        layout, examples.labels, cells, truth, spec, progress, truth_table=examples.truth_table
+    )
