@@ -77,6 +77,7 @@ def main() -> None:
 @_setting("--public-url", "Where clients reach the service, behind a proxy.", metavar="URL")
 @_webhook_hosts
 @_setting("--max-body-bytes", "The largest request.", type=click.IntRange(1, limits.BODY_BYTES))
+@_setting("--keep-alive", "Seconds that an idle connection stays open.", type=click.IntRange(1))
 def serve(**options: Any) -> None:
     """Migrate, then run the API, the training pool and schedules."""
     from spanfit.server import startup

@@ -36,3 +36,4 @@ class Settings:
     public_url: str | None = None
     webhook_hosts: tuple[str, ...] = ()
     max_body_bytes: int = limits.BODY_BYTES
+    keep_alive: int = 75  # seconds; most load balancers reuse an idle connection for a minute

@@ -23,8 +23,7 @@ def gunicorn_options(settings: Settings) -> dict[str, Any]:
         "preload_app": True,
         "pre_fork": lambda arbiter, worker: worker.take_seat(turns.join()),
         "child_exit": lambda arbiter, worker: worker.seat.leave(),
-        # Longer than the minute for which load balancers reuse an idle connection.
-        "keepalive": 75,
+        "keepalive": settings.keep_alive,
         "graceful_timeout": 25,
         "control_socket_disable": True,
         "loglevel": "warning",
