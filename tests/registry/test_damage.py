@@ -118,6 +118,19 @@ def test_a_damaged_champion_that_still_predicts_keeps_its_callers(service, model
     assert service.predict(model, ROWS)["version"] == 1
 
 
+@pytest.mark.parametrize("backend", ["sqlite"])
+def test_a_damaged_champions_classes_keep_their_order(service, name):
+    def rows(rare, usual):
+        return [{"x": x, "y": rare if x < 30 else usual} for x in range(150)]
+
+    service.upload(name, rows("b", "a"))
+    service.train(name, target="y")
+    damage(service.database, weights(name), flipped)
+    service.upload(name, rows("a", "b"))
+    assert service.retrain(name)["result"]["promoted"]
+    assert service.read(f"/v1/models/{name}/versions/2")["classes"] == ["a", "b"]
+
+
 def test_damaged_rows_are_not_read_or_learnt_until_an_upload_replaces_them(service, name):
     service.upload(name, customers(20))
     damage(service.database, first_chunk(name), flipped)

@@ -88,6 +88,9 @@ def _train(
     if not isinstance(champion, DamagedChampion):
         return train(table, spec, champion, progress)
     artifact = train(table, spec, None, progress).artifact
+    if "positive" not in spec and champion.is_reversed_by(artifact.summary):
+        in_order = {**spec, "positive": champion.summary["classes"][1]}
+        artifact = train(table, in_order, None, progress).artifact
     return Outcome(artifact, _judge(table, artifact, champion, spec))
 
 

@@ -20,6 +20,11 @@ class DamagedChampion:
         spec.pop("ignore", None)
         return spec
 
+    def is_reversed_by(self, challenger: Mapping[str, Any]) -> bool:
+        """Callers know two classes by their order: `?threshold=` means the second."""
+        classes = self.summary["classes"] or []
+        return len(classes) == 2 and challenger["classes"] == classes[::-1]
+
     def judge(self, challenger: Mapping[str, Any], promote: str) -> Verdict:
         """`challenger` is the new version's summary."""
         reason = f"The champion, version {self.version}, is damaged, so the two were not compared."
