@@ -138,3 +138,14 @@ def test_an_open_page_tells_when_it_cannot_update(page, refusals, sqlite_service
     page.unroute("**/ui/jobs")
     page.clock.fast_forward(5000)
     expect(page.get_by_role("status")).to_be_empty()
+
+
+def test_the_rollback_button_restores_no_version_but_the_one_it_names(sqlite_service, name):
+    service = sqlite_service
+    service.upload(name, customers())
+    for _ in range(2):
+        service.train(name, target="left", promote="always")
+    [button] = re.findall(r'action="([^"]*/rollback[^"]*)"', service.get(f"/ui/models/{name}").text)
+    service.train(name, target="left", promote="always")
+    assert service.post(button).status_code == 409
+    assert champion(service, name) == 3

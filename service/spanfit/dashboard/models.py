@@ -8,7 +8,6 @@ from marshmallow import Schema
 
 from spanfit.api import shapes
 from spanfit.api.context import actor, db, service
-from spanfit.api.models import RollbackSchema
 from spanfit.api.monitoring import VersionQuery
 from spanfit.api.routing import load, needs
 from spanfit.api.schedules import PlanSchema
@@ -16,6 +15,7 @@ from spanfit.dashboard import exchange, wording
 from spanfit.dashboard.exchange import link
 from spanfit.errors import ConflictError, DamagedError, InvalidError, NotFoundError
 from spanfit.jobs import submitting
+from spanfit.modeling.described import whole
 from spanfit.modeling.drift import FEWEST_ROWS
 from spanfit.registry import aliases, datasets, jobs, monitoring, overview, schedules, versions
 from spanfit.registry.database import Document
@@ -33,6 +33,10 @@ LISTED_JOBS = 2  # in each state
 
 class SearchQuery(Schema):
     q = shapes.text_field("Part of a name.")
+
+
+class RollbackQuery(Schema):
+    version = whole("The version that the button named.", 1, strict=False)
 
 
 @routes.get("/")
@@ -114,7 +118,7 @@ def promote(name: str, ref: str) -> Response:
 @routes.post("/ui/models/<name:name>/rollback")
 @needs(Scope.WRITE)
 def roll_back(name: str) -> Response:
-    expected = exchange.query(RollbackSchema()).get("version")
+    expected = exchange.query(RollbackQuery()).get("version")
     move = aliases.roll_back(db(), name, actor(), expected)
     return _done(name, f"Version {move['version']} is the champion again.")
 
