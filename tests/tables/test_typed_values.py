@@ -2,7 +2,7 @@
 
 import io
 import json
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, time
 from decimal import Decimal
 
 import polars as pl
@@ -116,3 +116,13 @@ def test_the_first_and_last_days_are_read(zone):
     assert appended(body, ()) == edges
     kept = CellReader(DAYS).read(body, keep=["x"]).kept["x"]
     assert [datetime.fromisoformat(each).replace(tzinfo=UTC) for each in kept] == edges
+
+
+def test_a_time_past_the_end_of_the_day_is_refused_by_name():
+    file = io.BytesIO()
+    frame = pl.DataFrame({"nested": [{"a": None, "b": [1]}] * 2, "x": [time(1), None]})
+    frame.insert_column(0, pl.Series("map", [{1: 2}] * 2, pl.Map(pl.Int32, pl.Int32)))
+    frame.write_parquet(file, compression="uncompressed")
+    assert appended(file.getvalue(), ()) == ["01:00:00", None]
+    one, midnight = ((hours * 3600 * 10**9).to_bytes(8, "little") for hours in (1, 24))
+    assert "'x' has a time" in refusal(appended, file.getvalue().replace(one, midnight), ()).detail

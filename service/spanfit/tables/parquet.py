@@ -3,12 +3,14 @@
 from collections.abc import Iterator, Sequence
 
 import polars as pl
+from polars.datatypes import DataTypeClass
 
+from spanfit.errors import InvalidError
 from spanfit.tables.grid import Grid, damaged, excerpt, unique_names
 from spanfit.tables.mixed import mixed
 from spanfit.tables.numbers import Marks
 from spanfit.tables.options import ReadOptions
-from spanfit.tables.parquet_footer import unpacked_size
+from spanfit.tables.parquet_footer import null_count, unpacked_size
 from spanfit.tables.sizes import check_cells, check_unpacked
 
 _CELLS_PER_PART = 4_000_000
@@ -20,9 +22,10 @@ def read_parquet(data: bytes, options: ReadOptions, expected: Sequence[str]) -> 
         check_unpacked(unpacked_size(data))
         scan = pl.scan_parquet(data)
         schema, height = scan.collect_schema(), scan.select(pl.len()).collect().item()
+        check_cells(height, len(schema))
+        _check_clock_times(data, scan, schema)
     except (*_FAULTS, IndexError, RecursionError, ValueError) as error:
         raise damaged("Parquet", error) from None
-    check_cells(height, len(schema))
     flat = {name: t for name, t in schema.items() if not t.is_nested() and t != pl.Binary}
     warnings = []
     if left_out := [name for name in schema if name not in flat]:
@@ -35,6 +38,30 @@ def read_parquet(data: bytes, options: ReadOptions, expected: Sequence[str]) -> 
         warnings=warnings,
         quoted={i for i, dtype in enumerate(flat.values()) if not dtype.is_numeric()},
     )
+
+
+def _check_clock_times(data: bytes, scan: pl.LazyFrame, schema: pl.Schema) -> None:
+    """Polars reads 24:00:00 as null, which shows only against the file's own count of nulls."""
+    leaf = 0
+    for position, (name, dtype) in enumerate(schema.items()):
+        if dtype == pl.Time and (nulls := null_count(data, leaf)) is not None:
+            times = scan.select(pl.nth(position)).collect().to_series()
+            if times.null_count() > nulls:
+                raise InvalidError(
+                    "invalid_cell",
+                    f"Column {name!r} has a time that is not from 00:00:00 to 23:59:59, such as "
+                    "24:00:00. Correct it, or write the column as text.",
+                )
+        leaf += _leaves(dtype)
+
+
+def _leaves(dtype: pl.DataType | DataTypeClass) -> int:
+    """How many columns Parquet stores for one of this type."""
+    if isinstance(dtype, pl.Struct):
+        return sum(_leaves(field.dtype) for field in dtype.fields)
+    if isinstance(dtype, pl.Map):
+        return _leaves(dtype.key) + _leaves(dtype.value)
+    return _leaves(dtype.inner) if isinstance(dtype, pl.List | pl.Array) else 1
 
 
 def _parts(scan: pl.LazyFrame, height: int, step: int) -> Iterator[pl.DataFrame]:
