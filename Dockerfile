@@ -3,8 +3,9 @@ WORKDIR /source
 COPY pyproject.toml constraints.txt README.md ./
 COPY service service
 COPY migrations migrations
+# Wheels only: this image has no compiler.
 RUN python -m venv /opt/spanfit \
-    && /opt/spanfit/bin/pip install --no-cache-dir --constraint constraints.txt .
+    && /opt/spanfit/bin/pip install --no-cache-dir --only-binary :all: --constraint constraints.txt .
 
 FROM python:3.13-slim
 COPY --from=build /opt/spanfit /opt/spanfit
@@ -14,7 +15,8 @@ USER 10001
 ENV PATH=/opt/spanfit/bin:$PATH \
     SPANFIT_HOST=0.0.0.0 \
     SPANFIT_PORT=8000 \
-    SPANFIT_DATABASE=sqlite:////data/spanfit.db
+    SPANFIT_DATABASE=sqlite:////data/spanfit.db \
+    TMPDIR=/data
 VOLUME /data
 EXPOSE 8000
 HEALTHCHECK --interval=15s --timeout=5s --start-period=20s \

@@ -5,6 +5,7 @@ name: spanfit
 x-node: &node
   build: .
   init: true
+  read_only: true
   restart: unless-stopped
   stop_grace_period: 30s
   depends_on:
