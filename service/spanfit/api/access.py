@@ -31,7 +31,7 @@ class Guard:
     def __init__(self, settings: Settings, db: Database) -> None:
         self._admin_digest = keys.digest(settings.api_key) if settings.api_key else None
         self._always_keyed = bool(settings.api_key) or not is_loopback(settings.host)
-        self._lookup = Leases[None, _Callers](lambda _: _fetch_callers(db), db.is_away)
+        self._lookup = Leases[None, _Callers](lambda _: keys.callers(db), db.is_away)
         self._reused: tuple[float, _Callers] = (float("-inf"), {})  # with the time of its expiry
         self._last_local_host: str | None = None
 
@@ -90,11 +90,6 @@ class Guard:
         origin = environ.get("HTTP_ORIGIN")
         if origin is not None and origin != f"http://{host}":
             raise ForbiddenError("cross_site", f"Pages of {origin!r} may not call this service.")
-
-
-def _fetch_callers(db: Database) -> _Callers:
-    db.check()
-    return keys.callers(db)
 
 
 def _bearer(environ: WSGIEnvironment) -> str:

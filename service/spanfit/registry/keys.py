@@ -65,8 +65,7 @@ def revoke(db: Database, name: str) -> None:
 def callers(db: Database) -> dict[str, Caller | None]:
     """By digest. A revoked key stays, as None, so that revoking the last opens no door."""
     query = sa.select(ApiKey.digest, ApiKey.name, ApiKey.scope, ApiKey.revoked_at)
-    with db.peek() as connection:
-        return {
-            key.digest: None if key.revoked_at else Caller(key.name, Scope[key.scope.upper()])
-            for key in connection.execute(query)
-        }
+    return {
+        key.digest: None if key.revoked_at else Caller(key.name, Scope[key.scope.upper()])
+        for key in db.look_up(query)
+    }
