@@ -3,13 +3,14 @@
 from datetime import timedelta
 
 import pytest
+import sqlalchemy as sa
 
 from spanfit.jobs import recovery
 from spanfit.jobs.queue import JobQueue
-from spanfit.registry import nodes, schedules
+from spanfit.registry import deliveries, nodes, schedules, webhooks
 from spanfit.registry.database import Database
 from spanfit.registry.migration import migrate
-from spanfit.registry.schema import Model, utcnow
+from spanfit.registry.schema import Delivery, Model, Webhook, utcnow
 from spanfit.registry.workload import Census
 from tests.samples import customers
 from tests.service import eventually, ok
@@ -91,3 +92,38 @@ def test_a_jump_kills_no_living_node(db, jump, monkeypatch):
         heartbeat.recover_from_dead_nodes()
         assert nodes.members(db) == {"judge", "other"}
         heartbeat.beat()
+
+
+@pytest.mark.parametrize(
+    ("answer", "seconds"),
+    [
+        (None, 15),  # its sender died
+        (deliveries.Answer(500, "no"), 1),
+        (deliveries.Answer(503, "no", retry_after=600), 600),
+    ],
+)
+@pytest.mark.parametrize("skew", [AHEAD, timedelta()])
+def test_a_webhook_waits_as_long_as_it_should(db, monkeypatch, skew, answer, seconds):
+    def is_due_in(seconds):
+        monkeypatch.setattr(deliveries, "utcnow", lambda: utcnow() + timedelta(seconds=seconds))
+        return bool(deliveries.webhooks_with_due(db))
+
+    def planned():
+        return db.look_up(sa.select(Delivery.next_attempt_at, Webhook.paused_until).join(Webhook))
+
+    event = webhooks.Event.ALIAS_MOVED
+    webhook = webhooks.create(db, ["127.0.0.1"], "http://127.0.0.1/", [event], None)
+    with db.write() as session:
+        webhooks.emit(session, event, "m", {})
+    assert is_due_in(skew.total_seconds())
+    message = deliveries.take(db, webhook["id"])
+    if answer:
+        deliveries.settle(db, message, answer)
+    before = planned()
+
+    monkeypatch.undo()
+    deliveries.follow_clock(db)
+    assert (planned() == before) == (not skew)
+    assert is_due_in(seconds)
+    if answer and answer.retry_after:
+        assert not is_due_in(seconds / 2)

@@ -47,7 +47,7 @@ class JobQueue:
                 )
         job.key = uuid4().hex
         session.add(job)
-        session.flush([job])
+        session.flush()
         self.enqueue(session, job)
         return job.key
 

@@ -88,6 +88,7 @@ def _start_chores(settings: Settings, queue: JobQueue, heartbeat: recovery.Heart
     _repeat_in_background(db, 1, partial(_wake_on_work, db))
     _repeat_in_background(db, 0.2, partial(scheduler.tick, queue))
     _repeat_in_background(db, 1, partial(schedules.follow_clock, db))
+    _repeat_in_background(db, 1, partial(deliveries.follow_clock, db))
     _repeat_in_background(db, 0.2, Courier(db, settings.webhook_hosts).dispatch)
     _repeat_in_background(db, 5, partial(recovery.requeue_strays, queue))
     _repeat_in_background(db, 60, partial(_tidy, db))

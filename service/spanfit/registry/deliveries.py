@@ -11,7 +11,7 @@ from sqlalchemy.orm import Session
 from spanfit.registry import webhooks
 from spanfit.registry.database import Database, Document
 from spanfit.registry.paging import Page
-from spanfit.registry.schema import Delivery, Webhook, utcnow
+from spanfit.registry.schema import Delivery, UtcDateTime, Webhook, utcnow
 
 RETRY_SECONDS = (1, 5, 15, 60, 300, 1800, 7200, 21600, 43200)
 _TAKEN_FOR = timedelta(seconds=15)  # after which the sender counts as dead
@@ -100,11 +100,41 @@ def _put_off(webhook: Webhook, delivery: Delivery, answer: Answer) -> None:
     elif answer.status in _OVERLOADED:
         pause = min(backoff, _LONGEST_UNASKED_PAUSE_SECONDS)
     if pause > 0:
+        webhook.paused_at = now
         webhook.paused_until = max(now + timedelta(seconds=pause), webhook.paused_until or now)
     if is_last:
         delivery.state = "failed"
     else:
         delivery.next_attempt_at = now + timedelta(seconds=max(backoff, pause))
+
+
+def follow_clock(db: Database) -> None:
+    """Brings forward the pauses and tries that were planned while the clock was ahead."""
+    now = utcnow()
+    soon = now + _TAKEN_FOR  # which also allows for nodes whose clocks differ a little
+    backoffs = {
+        attempts: sa.literal(soon + timedelta(seconds=seconds), UtcDateTime)
+        for attempts, seconds in enumerate((0, *RETRY_SECONDS))
+    }
+    early = sa.select(Webhook).where(Webhook.paused_at > soon)
+    late = sa.select(Delivery.id).join(Webhook)
+    late = late.where(
+        Delivery.next_attempt_at > soon + _TAKEN_FOR,
+        Delivery.next_attempt_at > sa.case(backoffs, value=Delivery.attempts),
+        Webhook.paused_until.is_(None) | (Delivery.next_attempt_at > Webhook.paused_until),
+    )
+    with db.peek() as connection:
+        if not connection.scalar(sa.select(early.exists() | late.exists())):
+            return
+    with db.write() as session:
+        for webhook in session.scalars(early.with_for_update()):
+            assert webhook.paused_at
+            assert webhook.paused_until
+            webhook.paused_until -= webhook.paused_at - now
+            webhook.paused_at = now
+        session.flush()
+        retry = sa.update(Delivery).where(Delivery.id.in_(late), Delivery.state == "pending")
+        session.connection().execute(retry, {"next_attempt_at": now})
 
 
 def listing(db: Database, webhook_id: int, page: Page) -> Document:

@@ -272,6 +272,7 @@ class Webhook(Base):
     model: Mapped[str | None]
     secret: Mapped[str]
     created_at: Mapped[Created]
+    paused_at: Mapped[datetime | None]
     paused_until: Mapped[datetime | None]
     disabled_at: Mapped[datetime | None]
 
