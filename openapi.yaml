@@ -760,7 +760,7 @@ paths:
         content:
           application/json:
             schema:
-              $ref: '#/components/schemas/Spec'
+              $ref: '#/components/schemas/SpecRequest'
             example:
               dataset: churn
               target: Churn
@@ -1759,11 +1759,25 @@ paths:
                   version: 3
                   aliases:
                   - champion
+                  parent: 2
+                  dataset:
+                    name: churn
+                    revision: 2
+                  gate:
+                    promoted: true
+                    reason: It beats the champion.
+                    passed: true
+                  job: 5f0c6a1d0b7e4c39a2d8e4b6c1f37a90
+                  bytes: 160406
+                  sha256: 9f2c9f2c9f2c9f2c9f2c9f2c9f2c9f2c9f2c9f2c9f2c9f2c9f2c9f2c9f2c9f2c
+                  description: ''
+                  tags:
+                    ticket: '42'
+                  created_at: '2027-01-04T09:30:00Z'
                   algorithm: auto
                   task: classification
                   mode: refresh
-                  mode_reason: The champion's hidden layers still serve.
-                  parent: 2
+                  mode_reason: The hidden layers still fit.
                   spec:
                     dataset: churn
                     target: Churn
@@ -1771,19 +1785,17 @@ paths:
                   requested_spec:
                     dataset: churn
                     target: Churn
-                  dataset:
-                    name: churn
-                    revision: 2
                   targets:
                   - Churn
                   features:
                   - tenure
+                  - region
                   optional:
                   - region
                   ignored:
-                  - name: customerID
-                    code: identifier
-                    reason: It looks like an identifier.
+                  - name: id
+                    code: row_number
+                    reason: 'identifier: it numbers the rows'
                   classes:
                   - 'No'
                   - 'Yes'
@@ -1796,24 +1808,18 @@ paths:
                       accuracy: 0.73
                   training:
                     seconds: 0.04
-                    epochs: 8
-                    steps: 200
-                    stopped_by: budget
-                  gate:
-                    promoted: true
-                    reason: It beats the champion.
-                    metric: log_loss
+                    rows: 6339
+                    unlabelled_rows: 12
+                    truth_table: false
+                    epochs: 0
+                    steps: 1
+                    hidden_units: 55
+                    stopped_by: monitor
+                    history: []
                   warnings:
                   - 12 rows have no target, and were left out.
                   libraries:
                     numpy: 2.4.6
-                  job: 5f0c6a1d0b7e4c39a2d8e4b6c1f37a90
-                  bytes: 160406
-                  sha256: 9f2c9f2c9f2c9f2c9f2c9f2c9f2c9f2c9f2c9f2c9f2c9f2c9f2c9f2c9f2c9f2c
-                  description: ''
-                  tags:
-                    ticket: '42'
-                  created_at: '2027-01-04T09:30:00Z'
                 next: '17'
         '401':
           $ref: '#/components/responses/Problem401'
@@ -1872,11 +1878,25 @@ paths:
                 version: 3
                 aliases:
                 - champion
+                parent: 2
+                dataset:
+                  name: churn
+                  revision: 2
+                gate:
+                  promoted: true
+                  reason: It beats the champion.
+                  passed: true
+                job: 5f0c6a1d0b7e4c39a2d8e4b6c1f37a90
+                bytes: 160406
+                sha256: 9f2c9f2c9f2c9f2c9f2c9f2c9f2c9f2c9f2c9f2c9f2c9f2c9f2c9f2c9f2c9f2c
+                description: ''
+                tags:
+                  ticket: '42'
+                created_at: '2027-01-04T09:30:00Z'
                 algorithm: auto
                 task: classification
                 mode: refresh
-                mode_reason: The champion's hidden layers still serve.
-                parent: 2
+                mode_reason: The hidden layers still fit.
                 spec:
                   dataset: churn
                   target: Churn
@@ -1884,19 +1904,17 @@ paths:
                 requested_spec:
                   dataset: churn
                   target: Churn
-                dataset:
-                  name: churn
-                  revision: 2
                 targets:
                 - Churn
                 features:
                 - tenure
+                - region
                 optional:
                 - region
                 ignored:
-                - name: customerID
-                  code: identifier
-                  reason: It looks like an identifier.
+                - name: id
+                  code: row_number
+                  reason: 'identifier: it numbers the rows'
                 classes:
                 - 'No'
                 - 'Yes'
@@ -1909,24 +1927,18 @@ paths:
                     accuracy: 0.73
                 training:
                   seconds: 0.04
-                  epochs: 8
-                  steps: 200
-                  stopped_by: budget
-                gate:
-                  promoted: true
-                  reason: It beats the champion.
-                  metric: log_loss
+                  rows: 6339
+                  unlabelled_rows: 12
+                  truth_table: false
+                  epochs: 0
+                  steps: 1
+                  hidden_units: 55
+                  stopped_by: monitor
+                  history: []
                 warnings:
                 - 12 rows have no target, and were left out.
                 libraries:
                   numpy: 2.4.6
-                job: 5f0c6a1d0b7e4c39a2d8e4b6c1f37a90
-                bytes: 160406
-                sha256: 9f2c9f2c9f2c9f2c9f2c9f2c9f2c9f2c9f2c9f2c9f2c9f2c9f2c9f2c9f2c9f2c
-                description: ''
-                tags:
-                  ticket: '42'
-                created_at: '2027-01-04T09:30:00Z'
         '401':
           $ref: '#/components/responses/Problem401'
         '403':
@@ -1969,11 +1981,25 @@ paths:
                 version: 3
                 aliases:
                 - champion
+                parent: 2
+                dataset:
+                  name: churn
+                  revision: 2
+                gate:
+                  promoted: true
+                  reason: It beats the champion.
+                  passed: true
+                job: 5f0c6a1d0b7e4c39a2d8e4b6c1f37a90
+                bytes: 160406
+                sha256: 9f2c9f2c9f2c9f2c9f2c9f2c9f2c9f2c9f2c9f2c9f2c9f2c9f2c9f2c9f2c9f2c
+                description: ''
+                tags:
+                  ticket: '42'
+                created_at: '2027-01-04T09:30:00Z'
                 algorithm: auto
                 task: classification
                 mode: refresh
-                mode_reason: The champion's hidden layers still serve.
-                parent: 2
+                mode_reason: The hidden layers still fit.
                 spec:
                   dataset: churn
                   target: Churn
@@ -1981,19 +2007,17 @@ paths:
                 requested_spec:
                   dataset: churn
                   target: Churn
-                dataset:
-                  name: churn
-                  revision: 2
                 targets:
                 - Churn
                 features:
                 - tenure
+                - region
                 optional:
                 - region
                 ignored:
-                - name: customerID
-                  code: identifier
-                  reason: It looks like an identifier.
+                - name: id
+                  code: row_number
+                  reason: 'identifier: it numbers the rows'
                 classes:
                 - 'No'
                 - 'Yes'
@@ -2006,24 +2030,18 @@ paths:
                     accuracy: 0.73
                 training:
                   seconds: 0.04
-                  epochs: 8
-                  steps: 200
-                  stopped_by: budget
-                gate:
-                  promoted: true
-                  reason: It beats the champion.
-                  metric: log_loss
+                  rows: 6339
+                  unlabelled_rows: 12
+                  truth_table: false
+                  epochs: 0
+                  steps: 1
+                  hidden_units: 55
+                  stopped_by: monitor
+                  history: []
                 warnings:
                 - 12 rows have no target, and were left out.
                 libraries:
                   numpy: 2.4.6
-                job: 5f0c6a1d0b7e4c39a2d8e4b6c1f37a90
-                bytes: 160406
-                sha256: 9f2c9f2c9f2c9f2c9f2c9f2c9f2c9f2c9f2c9f2c9f2c9f2c9f2c9f2c9f2c9f2c
-                description: ''
-                tags:
-                  ticket: '42'
-                created_at: '2027-01-04T09:30:00Z'
         '400':
           $ref: '#/components/responses/Problem400'
         '401':
@@ -2321,14 +2339,14 @@ paths:
           content:
             application/json:
               schema:
-                $ref: '#/components/schemas/Drift'
+                $ref: '#/components/schemas/DriftReport'
               example:
                 model: churn
                 version: 3
                 revision: 9
                 rows: 1200
                 drifted: true
-                reason: On 1,200 new rows, 'tenure' has shifted.
+                reason: On 1,200 new rows, the values of 'tenure' have shifted.
                 degraded: false
                 metrics:
                   'on': holdout
@@ -2340,10 +2358,10 @@ paths:
                 - name: tenure
                   shift: 0.31
                   p_value: 0.001
+                  drifted: true
                   missing:
                     before: 0.01
                     now: 0.2
-                  drifted: true
         '401':
           $ref: '#/components/responses/Problem401'
         '403':
@@ -3800,6 +3818,872 @@ components:
       - status
       - title
       additionalProperties: false
+    Summary:
+      title: Summary
+      type: object
+      properties:
+        algorithm:
+          type: string
+        task:
+          $ref: '#/components/schemas/Task'
+        mode:
+          enum:
+          - full
+          - refresh
+        mode_reason:
+          type: string
+        spec:
+          $ref: '#/components/schemas/Spec'
+        requested_spec:
+          description: What a retraining repeats.
+          allOf:
+          - $ref: '#/components/schemas/SpecRequest'
+          type: object
+        targets:
+          type: array
+          items:
+            type: string
+        features:
+          type: array
+          items:
+            type: string
+        optional:
+          description: Features that a request may leave out.
+          type: array
+          items:
+            type: string
+        ignored:
+          type: array
+          items:
+            $ref: '#/components/schemas/IgnoredColumn'
+        classes:
+          anyOf:
+          - type: array
+            items:
+              anyOf:
+              - type: string
+              - type: integer
+              - type: number
+              - type: boolean
+          - type: 'null'
+        positive:
+          description: Of two classes, the one in `metrics`.
+          anyOf:
+          - type: string
+          - type: integer
+          - type: number
+          - type: boolean
+          - type: 'null'
+        metrics:
+          $ref: '#/components/schemas/Metrics'
+        training:
+          $ref: '#/components/schemas/Training'
+        warnings:
+          type: array
+          items:
+            type: string
+        libraries:
+          type: object
+          additionalProperties:
+            type: string
+      required:
+      - algorithm
+      - task
+      - mode
+      - mode_reason
+      - spec
+      - requested_spec
+      - targets
+      - features
+      - optional
+      - ignored
+      - classes
+      - positive
+      - metrics
+      - training
+      - warnings
+      - libraries
+    Task:
+      title: Task
+      enum:
+      - classification
+      - multilabel
+      - regression
+    Spec:
+      title: Spec
+      description: A request with its defaults. The rows then settle `task`, `features`
+        and `holdout`.
+      type: object
+      properties:
+        dataset:
+          type: string
+        revision:
+          type: integer
+        target:
+          anyOf:
+          - type: string
+          - type: array
+            items:
+              type: string
+        task:
+          anyOf:
+          - $ref: '#/components/schemas/Task'
+          - type: 'null'
+          default: null
+        positive:
+          anyOf:
+          - type: string
+          - type: integer
+          - type: number
+          - type: boolean
+        features:
+          anyOf:
+          - type: array
+            items:
+              type: string
+          - type: 'null'
+          default: null
+        ignore:
+          type: array
+          items:
+            type: string
+        algorithm:
+          type: string
+          default: auto
+        options:
+          description: The algorithm's own.
+          anyOf:
+          - $ref: '#/components/schemas/AutoOptions'
+          - $ref: '#/components/schemas/BackpropOptions'
+          - $ref: '#/components/schemas/QuickpropOptions'
+          - $ref: '#/components/schemas/CascadeOptions'
+          - $ref: '#/components/schemas/CC1Options'
+          - $ref: '#/components/schemas/CC2Options'
+          - $ref: '#/components/schemas/CC4Options'
+          default: {}
+        holdout:
+          anyOf:
+          - type: number
+          - type: 'null'
+          default: null
+        window:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          default: null
+        order_by:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+        key:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+        promote:
+          enum:
+          - always
+          - if_better
+          - never
+          default: if_better
+        seed:
+          type: integer
+          default: 0
+        time_limit:
+          type: number
+          default: 600
+        tags:
+          type: object
+          additionalProperties:
+            type: string
+      required:
+      - dataset
+      - target
+    IgnoredColumn:
+      title: IgnoredColumn
+      description: '`code` is stable, for programs, and `reason` is for people.'
+      type: object
+      properties:
+        name:
+          type: string
+        code:
+          $ref: '#/components/schemas/Exclusion'
+        reason:
+          type: string
+      required:
+      - name
+      - code
+      - reason
+    Exclusion:
+      title: Exclusion
+      description: Why a column is no feature.
+      enum:
+      - constant
+      - identifier
+      - ignored
+      - key
+      - new_column
+      - row_number
+    Metrics:
+      title: Metrics
+      description: A version's scores on some rows, and under `baseline` those of
+        a constant guess.
+      type: object
+      properties:
+        accuracy:
+          type: number
+        label_accuracy:
+          type: number
+        log_loss:
+          type: number
+        positive:
+          anyOf:
+          - type: string
+          - type: integer
+          - type: number
+          - type: boolean
+          - type: 'null'
+        roc_auc:
+          anyOf:
+          - type: number
+          - type: 'null'
+        average_precision:
+          anyOf:
+          - type: number
+          - type: 'null'
+        confusion:
+          anyOf:
+          - type: array
+            items:
+              type: array
+              items:
+                type: integer
+          - type: 'null'
+        per_class:
+          type: array
+          items:
+            $ref: '#/components/schemas/ClassMetrics'
+        unknown_labels:
+          type: integer
+        rmse:
+          type: number
+        mae:
+          type: number
+        r2:
+          anyOf:
+          - type: number
+          - type: 'null'
+        per_target:
+          type: array
+          items:
+            $ref: '#/components/schemas/TargetMetrics'
+        'on':
+          enum:
+          - holdout
+          - training
+        rows:
+          type: integer
+        unlabelled_rows:
+          type: integer
+        baseline:
+          $ref: '#/components/schemas/Scores'
+        sample:
+          $ref: '#/components/schemas/PlottedRows'
+      required:
+      - rows
+      - baseline
+    ClassMetrics:
+      title: ClassMetrics
+      description: Of one class, or of one yes/no target. A score is null where no
+        row bears on it.
+      type: object
+      properties:
+        class:
+          anyOf:
+          - type: string
+          - type: integer
+          - type: number
+          - type: boolean
+        rows:
+          type: integer
+        precision:
+          anyOf:
+          - type: number
+          - type: 'null'
+        recall:
+          anyOf:
+          - type: number
+          - type: 'null'
+        f1:
+          anyOf:
+          - type: number
+          - type: 'null'
+        roc_auc:
+          anyOf:
+          - type: number
+          - type: 'null'
+        average_precision:
+          anyOf:
+          - type: number
+          - type: 'null'
+      required:
+      - class
+      - rows
+      - precision
+      - recall
+      - f1
+      - roc_auc
+      - average_precision
+    TargetMetrics:
+      title: TargetMetrics
+      description: Of one of several numbers.
+      type: object
+      properties:
+        target:
+          type: string
+        rmse:
+          type: number
+        mae:
+          type: number
+        r2:
+          anyOf:
+          - type: number
+          - type: 'null'
+      required:
+      - target
+      - rmse
+      - mae
+      - r2
+    Scores:
+      title: Scores
+      description: Classes and yes/no targets have the first group of fields, and
+        numbers the second.
+      type: object
+      properties:
+        accuracy:
+          type: number
+        label_accuracy:
+          type: number
+        log_loss:
+          type: number
+        positive:
+          anyOf:
+          - type: string
+          - type: integer
+          - type: number
+          - type: boolean
+          - type: 'null'
+        roc_auc:
+          anyOf:
+          - type: number
+          - type: 'null'
+        average_precision:
+          anyOf:
+          - type: number
+          - type: 'null'
+        confusion:
+          anyOf:
+          - type: array
+            items:
+              type: array
+              items:
+                type: integer
+          - type: 'null'
+        per_class:
+          type: array
+          items:
+            $ref: '#/components/schemas/ClassMetrics'
+        unknown_labels:
+          type: integer
+        rmse:
+          type: number
+        mae:
+          type: number
+        r2:
+          anyOf:
+          - type: number
+          - type: 'null'
+        per_target:
+          type: array
+          items:
+            $ref: '#/components/schemas/TargetMetrics'
+      required: []
+    PlottedRows:
+      title: PlottedRows
+      description: Some rows of the first target.
+      type: object
+      properties:
+        actual:
+          type: array
+          items:
+            type: number
+        predicted:
+          type: array
+          items:
+            type: number
+      required:
+      - actual
+      - predicted
+    Training:
+      title: Training
+      description: How the run went. Only corner networks have the last four fields.
+      type: object
+      properties:
+        seconds:
+          type: number
+        rows:
+          type: integer
+        unlabelled_rows:
+          type: integer
+        truth_table:
+          type: boolean
+        epochs:
+          type: integer
+        steps:
+          type: integer
+        hidden_units:
+          type: integer
+        stopped_by:
+          enum:
+          - budget
+          - constructed
+          - criterion
+          - monitor
+          - validation
+        history:
+          type: array
+          items:
+            $ref: '#/components/schemas/Check'
+        bits:
+          type: integer
+        bins:
+          type: integer
+        radius:
+          type: integer
+        unseen_coverage:
+          type: number
+      required:
+      - seconds
+      - rows
+      - unlabelled_rows
+      - truth_table
+      - epochs
+      - steps
+      - hidden_units
+      - stopped_by
+      - history
+    Check:
+      title: Check
+      description: One point of the learning curve. A loss is None where it was not
+        measured.
+      type: object
+      properties:
+        epoch:
+          type: number
+        trainer_loss:
+          anyOf:
+          - type: number
+          - type: 'null'
+        monitor_loss:
+          anyOf:
+          - type: number
+          - type: 'null'
+          default: null
+      required:
+      - epoch
+      - trainer_loss
+    Verdict:
+      title: Verdict
+      description: The gate's decision. The three scores are in `metric`, on `rows`
+        rows; lower is better.
+      type: object
+      properties:
+        promoted:
+          type: boolean
+        reason:
+          type: string
+        passed:
+          type: boolean
+        champion_version:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          default: null
+        metric:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+        challenger:
+          anyOf:
+          - type: number
+          - type: 'null'
+          default: null
+        champion:
+          anyOf:
+          - type: number
+          - type: 'null'
+          default: null
+        baseline:
+          anyOf:
+          - type: number
+          - type: 'null'
+          default: null
+        rows:
+          type: integer
+          default: 0
+        new_rows:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          default: null
+      required:
+      - promoted
+      - reason
+      - passed
+    Drift:
+      title: Drift
+      description: Of the `rows` that arrived since a version trained. It is `degraded`
+        if it does worse.
+      type: object
+      properties:
+        rows:
+          type: integer
+        drifted:
+          type: boolean
+        reason:
+          type: string
+        degraded:
+          type: boolean
+        metrics:
+          anyOf:
+          - $ref: '#/components/schemas/Metrics'
+          - type: 'null'
+        features:
+          type: array
+          items:
+            $ref: '#/components/schemas/FeatureShift'
+      required:
+      - rows
+      - drifted
+      - reason
+      - degraded
+      - metrics
+      - features
+    FeatureShift:
+      title: FeatureShift
+      description: '`shift` is the population stability index, and `p_value` its chance
+        if nothing changed.'
+      type: object
+      properties:
+        name:
+          type: string
+        shift:
+          type: number
+        p_value:
+          type: number
+        missing:
+          $ref: '#/components/schemas/MissingShares'
+        drifted:
+          type: boolean
+      required:
+      - name
+      - shift
+      - p_value
+      - missing
+      - drifted
+    MissingShares:
+      title: MissingShares
+      description: The share of empty cells.
+      type: object
+      properties:
+        before:
+          type: number
+        now:
+          type: number
+      required:
+      - before
+      - now
+    FeatureImportance:
+      title: FeatureImportance
+      description: A feature's share of the loss that shuffling each feature in turn
+        adds.
+      type: object
+      properties:
+        name:
+          type: string
+        importance:
+          type: number
+      required:
+      - name
+      - importance
+    AutoOptions:
+      type: object
+      properties:
+        effort:
+          type: string
+          default: balanced
+          enum:
+          - fast
+          - balanced
+          - best
+          description: How much time to spend on accuracy.
+      additionalProperties: false
+    BackpropOptions:
+      type: object
+      properties:
+        monitor:
+          type: string
+          default: relaxed
+          enum:
+          - 'off'
+          - paper
+          - relaxed
+          description: 'How the output layer is solved during training: `paper` by
+            least squares, `relaxed` without pulling back rows that are already beyond
+            their target.'
+        stop:
+          type: string
+          default: validation
+          enum:
+          - validation
+          - 40-20-40
+          description: Stop when unseen rows gain no more, or, as in the paper, when
+            every training output is within 0.4 of its target.
+        rho:
+          type: number
+          default: 5.0
+          minimum: 0.5
+          maximum: 100.0
+          description: The monitor's goal for a net input, under `40-20-40`.
+        learning_rate:
+          type:
+          - number
+          - 'null'
+          minimum: 0.0
+          maximum: 1000000.0
+          description: The step along the mean gradient. By default chosen from the
+            task and the widths.
+        scale:
+          type: boolean
+          default: true
+          description: Standardise numbers; false passes them raw.
+        hidden:
+          type: array
+          default: !!python/tuple
+          - 64
+          maxItems: 32
+          description: The hidden layers. With none, a monitor needs one solve.
+          items:
+            type: integer
+            minimum: 1
+            maximum: 10000
+            description: A layer's width.
+        max_epochs:
+          type: integer
+          default: 1000
+          minimum: 1
+          maximum: 1000000
+          description: The most passes over the rows.
+        check_every:
+          type:
+          - integer
+          - 'null'
+          minimum: 1
+          maximum: 1000000
+          description: Epochs between solves. By default 1, 2, 4 and so on.
+        momentum:
+          type: number
+          default: 0.9
+          minimum: 0.0
+          maximum: 1.0
+          description: The share of a step kept in the next.
+        batch_size:
+          type: integer
+          default: 128
+          minimum: 1
+          maximum: 50000000
+          description: The most rows behind one update.
+      additionalProperties: false
+    QuickpropOptions:
+      type: object
+      properties:
+        monitor:
+          type: string
+          default: relaxed
+          enum:
+          - 'off'
+          - paper
+          - relaxed
+          description: 'How the output layer is solved during training: `paper` by
+            least squares, `relaxed` without pulling back rows that are already beyond
+            their target.'
+        stop:
+          type: string
+          default: validation
+          enum:
+          - validation
+          - 40-20-40
+          description: Stop when unseen rows gain no more, or, as in the paper, when
+            every training output is within 0.4 of its target.
+        rho:
+          type: number
+          default: 5.0
+          minimum: 0.5
+          maximum: 100.0
+          description: The monitor's goal for a net input, under `40-20-40`.
+        learning_rate:
+          type:
+          - number
+          - 'null'
+          minimum: 0.0
+          maximum: 1000000.0
+          description: The step along the mean gradient. By default chosen from the
+            task and the widths.
+        scale:
+          type: boolean
+          default: true
+          description: Standardise numbers; false passes them raw.
+        hidden:
+          type: array
+          default: !!python/tuple
+          - 64
+          maxItems: 32
+          description: The hidden layers. With none, a monitor needs one solve.
+          items:
+            type: integer
+            minimum: 1
+            maximum: 10000
+            description: A layer's width.
+        max_epochs:
+          type: integer
+          default: 1000
+          minimum: 1
+          maximum: 1000000
+          description: The most passes over the rows.
+        check_every:
+          type:
+          - integer
+          - 'null'
+          minimum: 1
+          maximum: 1000000
+          description: Epochs between solves. By default 1, 2, 4 and so on.
+        max_growth:
+          type: number
+          default: 1.75
+          minimum: 1.0
+          maximum: 10.0
+          description: How many times its last step a step may be.
+      additionalProperties: false
+    CascadeOptions:
+      type: object
+      properties:
+        monitor:
+          type: string
+          default: relaxed
+          enum:
+          - 'off'
+          - paper
+          - relaxed
+          description: 'How the output layer is solved during training: `paper` by
+            least squares, `relaxed` without pulling back rows that are already beyond
+            their target.'
+        stop:
+          type: string
+          default: validation
+          enum:
+          - validation
+          - 40-20-40
+          description: Stop when unseen rows gain no more, or, as in the paper, when
+            every training output is within 0.4 of its target.
+        rho:
+          type: number
+          default: 5.0
+          minimum: 0.5
+          maximum: 100.0
+          description: The monitor's goal for a net input, under `40-20-40`.
+        learning_rate:
+          type:
+          - number
+          - 'null'
+          minimum: 0.0
+          maximum: 1000000.0
+          description: The step along the mean gradient. By default chosen from the
+            task and the widths.
+        scale:
+          type: boolean
+          default: true
+          description: Standardise numbers; false passes them raw.
+        max_hidden:
+          type: integer
+          default: 50
+          minimum: 0
+          maximum: 1000
+          description: The most hidden units to add.
+        candidates:
+          type: integer
+          default: 8
+          minimum: 1
+          maximum: 256
+          description: Units that compete for each place.
+      additionalProperties: false
+    CC1Options:
+      type: object
+      properties:
+        bins:
+          type:
+          - integer
+          - 'null'
+          minimum: 2
+          maximum: 1024
+          description: Quantile bins for each number that is not 0/1. By default 16,
+            or more if that tells the training rows apart.
+        init:
+          type: string
+          default: random
+          enum:
+          - random
+          - zeros
+          description: The perceptrons' first weights. The paper's XOR uses zeros.
+        margin:
+          type: integer
+          default: 0
+          minimum: 0
+          maximum: 100
+          description: How far each unit's threshold must stay from every sample.
+      additionalProperties: false
+    CC2Options:
+      type: object
+      properties:
+        bins:
+          type:
+          - integer
+          - 'null'
+          minimum: 2
+          maximum: 1024
+          description: Quantile bins for each number that is not 0/1. By default 16,
+            or more if that tells the training rows apart.
+      additionalProperties: false
+    CC4Options:
+      type: object
+      properties:
+        bins:
+          type:
+          - integer
+          - 'null'
+          minimum: 2
+          maximum: 1024
+          description: Quantile bins for each number that is not 0/1. By default chosen
+            with the radius, or 16 if that is given.
+        radius:
+          type:
+          - integer
+          - 'null'
+          minimum: 0
+          maximum: 100000
+          description: Bits that may differ. By default chosen by leave-one-out.
+      additionalProperties: false
     Column:
       type: object
       properties:
@@ -3922,7 +4806,7 @@ components:
       required:
       - rows
       additionalProperties: false
-    Spec:
+    SpecRequest:
       type: object
       properties:
         dataset:
@@ -3932,11 +4816,11 @@ components:
           type: integer
           minimum: 1
           maximum: 2147483647
-          description: A revision of the dataset. By default the newest.
+          description: Of the dataset. By default the newest.
         target:
           description: 'The column to predict, or a list: several numbers, or a binary
             vector.'
-          oneOf:
+          anyOf:
           - type: string
           - type: array
             items:
@@ -3951,11 +4835,11 @@ components:
           description: By default inferred from the target.
         positive:
           description: The class of interest among two. By default the true, yes or
-            1 class, or else the rarer.
-          type:
-          - string
-          - number
-          - boolean
+            1 class, or the rarer.
+          anyOf:
+          - type: string
+          - type: number
+          - type: boolean
         features:
           type: array
           minItems: 1
@@ -3969,6 +4853,7 @@ components:
             type: string
         algorithm:
           type: string
+          default: auto
           enum:
           - auto
           - backprop
@@ -3977,10 +4862,18 @@ components:
           - cc1
           - cc2
           - cc4
-          description: By default `auto`.
+          description: How to learn.
         options:
           type: object
           description: The algorithm's own.
+          anyOf:
+          - $ref: '#/components/schemas/AutoOptions'
+          - $ref: '#/components/schemas/BackpropOptions'
+          - $ref: '#/components/schemas/QuickpropOptions'
+          - $ref: '#/components/schemas/CascadeOptions'
+          - $ref: '#/components/schemas/CC1Options'
+          - $ref: '#/components/schemas/CC2Options'
+          - $ref: '#/components/schemas/CC4Options'
           additionalProperties: {}
         holdout:
           type: number
@@ -4001,26 +4894,28 @@ components:
           description: An entity column. Its rows stay on one side of the holdout.
         promote:
           type: string
+          default: if_better
           enum:
           - if_better
           - always
           - never
-          description: 'When the new version becomes the champion. By default `if_better`:
-            when the gate agrees.'
+          description: When the new version becomes the champion. `if_better` is when
+            the gate agrees.
         seed:
           type: integer
+          default: 0
           minimum: 0
           maximum: 2147483647
-          description: The same data, spec and seed give the same weights. By default
-            0.
+          description: The same data, spec and seed give the same weights.
         time_limit:
           type: number
+          default: 600
           minimum: 0.0
           maximum: 604800.0
-          description: Seconds until the job fails. By default 600.
+          description: Seconds until the job fails.
         tags:
           type: object
-          description: Labels of your own for the version.
+          description: For the version.
           additionalProperties:
             type: string
       required:
@@ -4054,9 +4949,9 @@ components:
           description: The gate's.
           example: The model had no champion.
         metrics:
-          type:
-          - object
-          - 'null'
+          anyOf:
+          - $ref: '#/components/schemas/Metrics'
+          - type: 'null'
           description: The version's. Null if release 0.1.0 ran the job.
           example: &id001
             'on': holdout
@@ -4064,7 +4959,6 @@ components:
             accuracy: 0.81
             baseline:
               accuracy: 0.73
-          additionalProperties: {}
         warnings:
           type:
           - array
@@ -4179,13 +5073,14 @@ components:
       properties:
         mode:
           type: string
+          default: auto
           enum:
           - auto
           - refresh
           - full
           description: '`refresh` keeps the hidden layers and solves the output layer
-            again; `full` trains from the start; `auto`, the default, refreshes unless
-            that would not do.'
+            again; `full` trains from the start; `auto` refreshes unless that would
+            not do.'
         window:
           type:
           - integer
@@ -4193,15 +5088,16 @@ components:
           minimum: 2
           maximum: 2147483647
           description: Use only this many of the newest rows; null for all. By default
-            as the champion did.
+            as before.
         promote:
           type: string
+          default: if_better
           enum:
           - if_better
           - always
           - never
-          description: 'When the new version becomes the champion. By default `if_better`:
-            when the gate agrees.'
+          description: When the new version becomes the champion. `if_better` is when
+            the gate agrees.
       additionalProperties: false
     JobPage:
       type: object
@@ -4493,25 +5389,6 @@ components:
       - name
       - revision
       additionalProperties: false
-    Ignored:
-      type: object
-      properties:
-        name:
-          type: string
-          example: customerID
-        code:
-          type: string
-          description: 'Stable, for programs: constant, identifier, row_number, key,
-            ignored, new_column.'
-          example: identifier
-        reason:
-          type: string
-          example: It looks like an identifier.
-      required:
-      - code
-      - name
-      - reason
-      additionalProperties: false
     Version:
       type: object
       properties:
@@ -4526,105 +5403,22 @@ components:
           items:
             type: string
             example: champion
-        algorithm:
-          type: string
-          example: auto
-        task:
-          type: string
-          example: classification
-        mode:
-          type: string
-          description: '`full` or `refresh`.'
-          example: refresh
-        mode_reason:
-          type:
-          - string
-          - 'null'
-          example: The champion's hidden layers still serve.
         parent:
           type:
           - integer
           - 'null'
           description: The champion that it was retrained from.
           example: 2
-        spec:
-          type: object
-          description: With every default.
-          example:
-            dataset: churn
-            target: Churn
-            holdout: 0.1
-          additionalProperties: {}
-        requested_spec:
-          type: object
-          description: What a retraining repeats.
-          example:
-            dataset: churn
-            target: Churn
-          additionalProperties: {}
         dataset:
           $ref: '#/components/schemas/Source'
-        targets:
-          type: array
-          items:
-            type: string
-            example: Churn
-        features:
-          type: array
-          items:
-            type: string
-            example: tenure
-        optional:
-          type: array
-          description: Features that a request may leave out.
-          items:
-            type: string
-            example: region
-        ignored:
-          type: array
-          items:
-            $ref: '#/components/schemas/Ignored'
-        classes:
-          type:
-          - array
-          - 'null'
-          example:
-          - 'No'
-          - 'Yes'
-          items: {}
-        positive:
-          description: Of two classes, the one that `metrics` describe.
-          example: 'Yes'
-        metrics:
-          type: object
-          description: '`baseline` has the same for a constant guess.'
-          example: *id001
-          additionalProperties: {}
-        training:
-          type: object
-          example:
-            seconds: 0.04
-            epochs: 8
-            steps: 200
-            stopped_by: budget
-          additionalProperties: {}
         gate:
-          type: object
+          anyOf:
+          - $ref: '#/components/schemas/Verdict'
+          description: Whether it became the champion, and why.
           example:
             promoted: true
             reason: It beats the champion.
-            metric: log_loss
-          additionalProperties: {}
-        warnings:
-          type: array
-          items:
-            type: string
-            example: 12 rows have no target, and were left out.
-        libraries:
-          type: object
-          example:
-            numpy: 2.4.6
-          additionalProperties: {}
+            passed: true
         job:
           type: string
           example: 5f0c6a1d0b7e4c39a2d8e4b6c1f37a90
@@ -4647,6 +5441,115 @@ components:
           type: string
           format: date-time
           example: '2027-01-04T09:30:00Z'
+        algorithm:
+          type: string
+          example: auto
+        task:
+          allOf:
+          - $ref: '#/components/schemas/Task'
+          example: classification
+        mode:
+          enum:
+          - full
+          - refresh
+          example: refresh
+        mode_reason:
+          type: string
+          example: The hidden layers still fit.
+        spec:
+          allOf:
+          - $ref: '#/components/schemas/Spec'
+          example:
+            dataset: churn
+            target: Churn
+            holdout: 0.1
+        requested_spec:
+          description: What a retraining repeats.
+          allOf:
+          - $ref: '#/components/schemas/SpecRequest'
+          type: object
+          example:
+            dataset: churn
+            target: Churn
+        targets:
+          type: array
+          items:
+            type: string
+          example:
+          - Churn
+        features:
+          type: array
+          items:
+            type: string
+          example:
+          - tenure
+          - region
+        optional:
+          description: Features that a request may leave out.
+          type: array
+          items:
+            type: string
+          example:
+          - region
+        ignored:
+          type: array
+          items:
+            $ref: '#/components/schemas/IgnoredColumn'
+          example:
+          - name: id
+            code: row_number
+            reason: 'identifier: it numbers the rows'
+        classes:
+          anyOf:
+          - type: array
+            items:
+              anyOf:
+              - type: string
+              - type: integer
+              - type: number
+              - type: boolean
+          - type: 'null'
+          example:
+          - 'No'
+          - 'Yes'
+        positive:
+          description: Of two classes, the one in `metrics`.
+          anyOf:
+          - type: string
+          - type: integer
+          - type: number
+          - type: boolean
+          - type: 'null'
+          example: 'Yes'
+        metrics:
+          allOf:
+          - $ref: '#/components/schemas/Metrics'
+          example: *id001
+        training:
+          allOf:
+          - $ref: '#/components/schemas/Training'
+          example:
+            seconds: 0.04
+            rows: 6339
+            unlabelled_rows: 12
+            truth_table: false
+            epochs: 0
+            steps: 1
+            hidden_units: 55
+            stopped_by: monitor
+            history: []
+        warnings:
+          type: array
+          items:
+            type: string
+          example:
+          - 12 rows have no target, and were left out.
+        libraries:
+          type: object
+          additionalProperties:
+            type: string
+          example:
+            numpy: 2.4.6
       required:
       - algorithm
       - aliases
@@ -4738,9 +5641,10 @@ components:
           type: integer
           example: 3
         metrics:
-          type: object
+          anyOf:
+          - $ref: '#/components/schemas/Metrics'
+          description: On the rows that have a target.
           example: *id001
-          additionalProperties: {}
         warnings:
           type: array
           items:
@@ -4752,47 +5656,7 @@ components:
       - version
       - warnings
       additionalProperties: false
-    Missing:
-      type: object
-      properties:
-        before:
-          type: number
-          example: 0.01
-        now:
-          type: number
-          example: 0.2
-      required:
-      - before
-      - now
-      additionalProperties: false
-    Shift:
-      type: object
-      properties:
-        name:
-          type: string
-          example: tenure
-        shift:
-          type: number
-          description: The population stability index.
-          example: 0.31
-        p_value:
-          type: number
-          description: The chance of such a shift if nothing had changed.
-          example: 0.001
-        missing:
-          description: The share of empty cells.
-          $ref: '#/components/schemas/Missing'
-        drifted:
-          type: boolean
-          example: true
-      required:
-      - drifted
-      - missing
-      - name
-      - p_value
-      - shift
-      additionalProperties: false
-    Drift:
+    DriftReport:
       type: object
       properties:
         model:
@@ -4806,29 +5670,33 @@ components:
           example: 9
         rows:
           type: integer
-          description: Those that arrived since the version trained.
           example: 1200
         drifted:
           type: boolean
           example: true
         reason:
           type: string
-          example: On 1,200 new rows, 'tenure' has shifted.
+          example: On 1,200 new rows, the values of 'tenure' have shifted.
         degraded:
           type: boolean
-          description: Whether the version does clearly worse on them.
           example: false
         metrics:
-          type:
-          - object
-          - 'null'
-          description: On the new rows that have a target.
+          anyOf:
+          - $ref: '#/components/schemas/Metrics'
+          - type: 'null'
           example: *id001
-          additionalProperties: {}
         features:
           type: array
           items:
-            $ref: '#/components/schemas/Shift'
+            $ref: '#/components/schemas/FeatureShift'
+          example:
+          - name: tenure
+            shift: 0.31
+            p_value: 0.001
+            drifted: true
+            missing:
+              before: 0.01
+              now: 0.2
       required:
       - degraded
       - drifted
@@ -4839,20 +5707,6 @@ components:
       - revision
       - rows
       - version
-      additionalProperties: false
-    Share:
-      type: object
-      properties:
-        name:
-          type: string
-          example: contract
-        importance:
-          type: number
-          description: Its share of the loss that shuffling each feature in turn adds.
-          example: 0.42
-      required:
-      - importance
-      - name
       additionalProperties: false
     Importance:
       type: object
@@ -4866,7 +5720,12 @@ components:
         features:
           type: array
           items:
-            $ref: '#/components/schemas/Share'
+            anyOf:
+            - $ref: '#/components/schemas/FeatureImportance'
+            description: ''
+            example:
+              name: contract
+              importance: 0.42
       required:
       - features
       - model
@@ -4877,13 +5736,14 @@ components:
       properties:
         mode:
           type: string
+          default: auto
           enum:
           - auto
           - refresh
           - full
           description: '`refresh` keeps the hidden layers and solves the output layer
-            again; `full` trains from the start; `auto`, the default, refreshes unless
-            that would not do.'
+            again; `full` trains from the start; `auto` refreshes unless that would
+            not do.'
         window:
           type:
           - integer
@@ -4891,15 +5751,16 @@ components:
           minimum: 2
           maximum: 2147483647
           description: Use only this many of the newest rows; null for all. By default
-            as the champion did.
+            as before.
         promote:
           type: string
+          default: if_better
           enum:
           - if_better
           - always
           - never
-          description: 'When the new version becomes the champion. By default `if_better`:
-            when the gate agrees.'
+          description: When the new version becomes the champion. `if_better` is when
+            the gate agrees.
         every:
           type:
           - string
@@ -4963,13 +5824,14 @@ components:
       properties:
         mode:
           type: string
+          default: auto
           enum:
           - auto
           - refresh
           - full
           description: '`refresh` keeps the hidden layers and solves the output layer
-            again; `full` trains from the start; `auto`, the default, refreshes unless
-            that would not do.'
+            again; `full` trains from the start; `auto` refreshes unless that would
+            not do.'
         window:
           type:
           - integer
@@ -4977,15 +5839,16 @@ components:
           minimum: 2
           maximum: 2147483647
           description: Use only this many of the newest rows; null for all. By default
-            as the champion did.
+            as before.
         promote:
           type: string
+          default: if_better
           enum:
           - if_better
           - always
           - never
-          description: 'When the new version becomes the champion. By default `if_better`:
-            when the gate agrees.'
+          description: When the new version becomes the champion. `if_better` is when
+            the gate agrees.
         model:
           type: string
           example: churn

@@ -16,12 +16,12 @@ from sklearn.neural_network import MLPClassifier, MLPRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
-from spanfit.learning import auto_plan
+from spanfit.learning.auto import hyperparameters
 from spanfit.learning.problem import Targets, Task
-from spanfit.modeling import training
-from spanfit.modeling.labels import Labels
-from spanfit.modeling.layout import Layout
-from spanfit.modeling.predictor import Predictor
+from spanfit.modeling import pipeline
+from spanfit.modeling.features.labels import Labels
+from spanfit.modeling.features.schema import FeatureSchema
+from spanfit.modeling.training import candidate
 from spanfit.tables.table import Table
 
 # On one thread this equals wall time, except that other work on the machine does not count.
@@ -68,16 +68,21 @@ Contestant = Callable[[Split], tuple[float, np.ndarray]]
 
 def spanfit(split: Split, effort: str) -> tuple[float, np.ndarray]:
     """The service's own pipeline, with its default holdout; the time is `training.seconds`."""
-    spec = {**split.spec, "options": {"effort": effort}, "seed": split.seed}
-    with patch.object(training, "perf_counter", clock):
-        artifact = training.train(split.part(split.train), spec, None, lambda _: None).artifact
-    predictor = Predictor.load(artifact.weights)
-    cells = split.part(split.test).cells(predictor.layout.names)
-    return artifact.summary["training"]["seconds"], predictor.outputs(cells).values
+    spec = {**split.spec, "dataset": "split", "options": {"effort": effort}, "seed": split.seed}
+    with (
+        patch.object(pipeline, "perf_counter", clock),
+        patch.object(candidate, "perf_counter", clock),
+    ):
+        version = pipeline.train(
+            split.part(split.train), spec, None, lambda _: None
+        ).candidate.version
+    predictor = version.predictor
+    cells = split.part(split.test).cells(predictor.schema.names)
+    return version.summary.training.seconds, predictor.outputs(cells).values
 
 
 def spanfit_unmonitored(split: Split) -> tuple[float, np.ndarray]:
-    with patch.object(auto_plan, "MOST_RESERVED", 0):
+    with patch.object(hyperparameters, "TUNED", replace(hyperparameters.TUNED, most_reserved=0)):
         return spanfit(split, "balanced")
 
 
@@ -112,7 +117,7 @@ def _matrix(split: Split) -> tuple[np.ndarray, list[int], list[int]]:
     columns = [column for column in table.columns if column.name not in left_out]
     cells = table.cells([column.name for column in columns])
     nothing = Targets(Task.REGRESSION, np.zeros((len(cells), 1)), 1)
-    inputs = Layout.learn(columns, cells, nothing, (), (), every_level=True).inputs(cells)
+    inputs = FeatureSchema.learn(columns, cells, nothing, (), (), every_level=True).inputs(cells)
     matrix = np.column_stack([inputs.numbers, inputs.codes])
     places = list(range(matrix.shape[1]))
     return matrix, places[: inputs.numbers.shape[1]], places[inputs.numbers.shape[1] :]

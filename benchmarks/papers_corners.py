@@ -11,10 +11,11 @@ import numpy as np
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 
 from benchmarks.papers_problems import read
-from spanfit.learning import packed
+from spanfit.learning.corners import packed
 from spanfit.learning.problem import Targets, Task
-from spanfit.modeling.algorithm import Algorithm, Fit, Inputs
-from spanfit.modeling.corner_builders import CC1, CC2, CC4
+from spanfit.modeling.algorithms.base import Algorithm, Fit
+from spanfit.modeling.algorithms.corners import CC1, CC2, CC4
+from spanfit.modeling.features.encoder import Inputs
 from spanfit.server.tuning import keep_freed_memory
 
 SEEDS = 5
@@ -39,7 +40,7 @@ def _fit(algorithm: Algorithm, inputs: Inputs, labels: np.ndarray, options: dict
         targets = Targets(Task.REGRESSION, labels, labels.shape[1])
     else:
         targets = Targets(Task.CLASSIFICATION, labels, int(labels.max()) + 1)
-    loaded, rng = algorithm.options().load(options), np.random.default_rng(seed)
+    loaded, rng = algorithm.options(**options), np.random.default_rng(seed)
     return algorithm.fit(inputs, targets, loaded, rng, lambda done: None)
 
 

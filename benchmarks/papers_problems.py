@@ -9,12 +9,12 @@ import numpy as np
 import polars as pl
 
 from spanfit.learning.problem import Report, Targets, Task
-from spanfit.modeling import paper_trainers
+from spanfit.modeling.algorithms import monitored, monitored_options
 
 TRAINERS = {
-    "Quickprop": (paper_trainers.QuickpropOptions(), paper_trainers.train_quickprop),
-    "backprop": (paper_trainers.BackpropOptions(), paper_trainers.train_backprop),
-    "cascade": (paper_trainers.CascadeOptions(), paper_trainers.grow_cascade),
+    "Quickprop": (monitored_options.QuickpropOptions, monitored.train_quickprop),
+    "backprop": (monitored_options.BackpropOptions, monitored.train_backprop),
+    "cascade": (monitored_options.CascadeOptions, monitored.grow_cascade),
 }
 
 
@@ -107,8 +107,8 @@ def two_spirals() -> Split:
 
 
 def run(trainer: str, table: Split, options: dict, seed: int) -> Run:
-    schema, train = TRAINERS[trainer]
-    loaded, rng = schema.load(options), np.random.default_rng(seed)
+    record, train = TRAINERS[trainer]
+    loaded, rng = record(**options), np.random.default_rng(seed)
     start = time.process_time()
     outcome, report = train(table.inputs, table.targets, loaded, rng, lambda done: None)
     ms = (time.process_time() - start) * 1e3

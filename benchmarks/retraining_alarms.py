@@ -12,10 +12,10 @@ import polars as pl
 from threadpoolctl import threadpool_limits
 
 from benchmarks.markdown import print_table
-from spanfit.modeling.artifact import Artifact
-from spanfit.modeling.drift import drift
-from spanfit.modeling.retraining import retrain
-from spanfit.modeling.training import train
+from spanfit.modeling.artifact.version import TrainedVersion
+from spanfit.modeling.evaluation.drift import drift
+from spanfit.modeling.pipeline import retrain, train
+from spanfit.modeling.spec import Retrain
 from spanfit.tables.reading import read_table
 from spanfit.tables.table import Table
 
@@ -35,7 +35,8 @@ TARGETS = {
 def trial(table: Table, target: str, seed: int) -> Counter:
     sample = table.frame.sample(min(len(table), MOST_ROWS), shuffle=True, seed=seed)
     old, new = sample.head(len(sample) * 3 // 4), sample.slice(len(sample) * 3 // 4)
-    champion = train(replace(table, frame=old), {"target": target}, None, lambda _: None).artifact
+    spec = {"dataset": "sample", "target": target}
+    champion = train(replace(table, frame=old), spec, None, lambda _: None).candidate.version
     shuffle = pl.col(target).shuffle(seed)
     arrivals = {
         "Sound rows: promoted": sample,
@@ -44,7 +45,7 @@ def trial(table: Table, target: str, seed: int) -> Counter:
     }
     counts = Counter()
     for name, frame in arrivals.items():
-        outcome = retrain(replace(table, frame=frame), champion, {}, lambda _: None)
+        outcome = retrain(replace(table, frame=frame), champion, Retrain(), lambda _: None)
         counts[name] = outcome.verdict.promoted
     counts["Sound batches: drift"] = alarms(champion, replace(table, frame=new))
     counts["Shuffled batches: drift"] = alarms(
@@ -53,10 +54,10 @@ def trial(table: Table, target: str, seed: int) -> Counter:
     return counts
 
 
-def alarms(champion: Artifact, new: Table) -> float:
+def alarms(champion: TrainedVersion, new: Table) -> float:
     batches = [new.frame.sample(rows, seed=seed) for rows in BATCH_ROWS for seed in range(BATCHES)]
     reports = [drift(champion, replace(new, frame=batch), all_new=True) for batch in batches]
-    return sum(report["drifted"] for report in reports) / len(reports)
+    return sum(report.drifted for report in reports) / len(reports)
 
 
 def measure(file: Path, target: str, trials: int) -> dict:

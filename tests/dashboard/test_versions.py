@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from spanfit.modeling.algorithms import ALGORITHMS
+from spanfit.modeling.algorithms.catalog import ALGORITHMS
 from tests.dashboard.browsing import card, fits_the_window, plotted, press, run_in_shell, visit
 from tests.samples import customers
 from tests.service import ok

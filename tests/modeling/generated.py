@@ -1,13 +1,15 @@
 """Generated tables, and short ways to train and predict on them."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import orjson
 
-from spanfit.modeling import retraining, training
-from spanfit.modeling.predictor import Predictor
-from spanfit.modeling.spec import SpecSchema
+from spanfit.modeling import pipeline
+from spanfit.modeling.artifact.predictor import Predictor
+from spanfit.modeling.artifact.version import TrainedVersion
+from spanfit.modeling.spec import Retrain, SpecRequestSchema
 from spanfit.tables.batches import CellReader
 from spanfit.tables.reading import read_table
 
@@ -54,19 +56,28 @@ def table(columns):
 
 
 def train(columns, champion=None, **spec):
-    spec = SpecSchema().load({"dataset": "data", "target": "y", **spec})
-    return _numbered(training.train(table(columns), spec, champion, lambda done: None), champion)
+    spec = SpecRequestSchema().load({"dataset": "data", "target": "y", **spec})
+    return _numbered(
+        pipeline.train(table(columns), spec, loaded(champion), lambda done: None), champion
+    )
 
 
 def retrain(columns, champion, **request):
-    outcome = retraining.retrain(table(columns), champion, request, lambda done: None)
+    outcome = pipeline.retrain(
+        table(columns), loaded(champion), Retrain(**request), lambda done: None
+    )
     return _numbered(outcome, champion)
+
+
+def loaded(artifact):
+    return artifact and TrainedVersion.load(artifact)
 
 
 def predict(artifact, columns, threshold=None):
     predictor = Predictor.load(artifact.weights)
     batch = CellReader(predictor.columns, predictor.optional).read_document(document(columns))
-    return predictor.predict(batch.cells, threshold)
+    outputs, warnings = predictor.predict(batch.cells, threshold)
+    return SimpleNamespace(**{"probabilities": None, "matched": None} | outputs, warnings=warnings)
 
 
 def accuracy(artifact, columns):
@@ -83,4 +94,5 @@ def _cells(values):
 
 def _numbered(outcome, champion):
     version = champion.version + 1 if champion else 1
-    return replace(outcome, artifact=replace(outcome.artifact, version=version))
+    artifact = replace(outcome.candidate.version.dump(), version=version)
+    return SimpleNamespace(artifact=artifact, **outcome._asdict())

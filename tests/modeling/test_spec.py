@@ -5,8 +5,9 @@ import pytest
 from marshmallow import ValidationError
 
 from spanfit.errors import InvalidError
-from spanfit.modeling.spec import RetrainSchema, SpecSchema, check_spec, retrain_spec, rows_needed
+from spanfit.modeling.spec import Retrain, RetrainSchema, Spec, SpecRequestSchema
 from spanfit.tables.table import Column, ColumnType
+from tests.modeling.generated import customers, train
 
 COLUMNS = [
     Column("age", ColumnType.NUMBER),
@@ -18,8 +19,8 @@ BASE = {"dataset": "people", "target": "churn"}
 
 
 def test_only_what_was_asked_for_is_loaded():
-    assert SpecSchema().load(BASE) == BASE
-    assert SpecSchema().load(BASE | {"options": {}}) == BASE | {"options": {}}
+    assert SpecRequestSchema().load(BASE) == BASE
+    assert SpecRequestSchema().load(BASE | {"options": {}}) == BASE | {"options": {}}
     assert RetrainSchema().load({}) == {}
 
 
@@ -42,7 +43,7 @@ def test_only_what_was_asked_for_is_loaded():
 )
 def test_a_bad_field_is_named(fields, at_fault):
     with pytest.raises(ValidationError) as caught:
-        SpecSchema().load(BASE | fields)
+        SpecRequestSchema().load(BASE | fields)
     assert list(caught.value.messages) == [at_fault]
 
 
@@ -63,30 +64,31 @@ def test_a_bad_field_is_named(fields, at_fault):
 )
 def test_what_the_columns_rule_out_fails_at_submission(fields, message):
     with pytest.raises(InvalidError, match=message):
-        check_spec(BASE | fields, COLUMNS, 100)
+        Spec.of(BASE | fields).check(COLUMNS, 100)
 
 
 def test_size_is_judged_by_the_window():
     spec = BASE | {"algorithm": "cc1"}
-    check_spec(spec | {"window": 500}, COLUMNS, 1_000_000)
+    Spec.of(spec | {"window": 500}).check(COLUMNS, 1_000_000)
     with pytest.raises(InvalidError, match="cc2"):
-        check_spec(spec, COLUMNS, 1_000_000)
+        Spec.of(spec).check(COLUMNS, 1_000_000)
 
 
 def test_a_retraining_keeps_the_task_but_not_the_revision_or_the_promotion():
-    requested = BASE | {"revision": 3, "promote": "always", "window": 50}
-    champion = {"requested_spec": requested, "task": "classification"}
-    inherited = BASE | {"task": "classification"}
-    assert retrain_spec(champion, {}) == inherited | {"window": 50}
-    assert retrain_spec(champion, {"window": None, "mode": "full"}) == inherited
+    summary = train(
+        customers(60), revision=3, promote="always", window=50
+    ).candidate.version.summary
+    inherited = {"dataset": "data", "target": "y", "task": "classification"}
+    assert summary.repeated(Retrain()) == inherited | {"window": 50}
+    assert summary.repeated(Retrain("full", window=None)) == inherited
 
 
 def test_a_window_by_time_needs_every_row():
-    assert rows_needed(BASE | {"window": 50}) == 50
-    assert rows_needed(BASE | {"window": 50, "order_by": "joined"}) is None
+    assert Spec.of(BASE | {"window": 50}).rows_needed == 50
+    assert Spec.of(BASE | {"window": 50, "order_by": "joined"}).rows_needed is None
 
 
 def test_what_web_processes_import_leaves_scipy_out():
-    modules = ", ".join(f"spanfit.modeling.{name}" for name in ("spec", "evaluation", "drift"))
+    modules = ", ".join(f"spanfit.modeling.{name}" for name in ("spec", "evaluation.drift"))
     code = f"import sys, {modules}; sys.exit('scipy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

@@ -17,7 +17,7 @@ from tempfile import TemporaryDirectory
 import psycopg
 
 from spanfit import __version__
-from spanfit.modeling.algorithms import ALGORITHMS
+from spanfit.modeling.algorithms.catalog import ALGORITHMS
 from spanfit.registry import transfer
 from spanfit.registry.database import Database
 from tests.samples import customers

@@ -10,7 +10,7 @@ import numpy as np
 import psycopg
 import pytest
 
-from spanfit.modeling.algorithms import ALGORITHMS
+from spanfit.modeling.algorithms.catalog import ALGORITHMS
 from spanfit.registry import keys
 from spanfit.registry.database import Database
 from tests.registry.test_migration import differences_from_schema

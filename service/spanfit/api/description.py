@@ -1,13 +1,17 @@
 """The API's description of itself: OpenAPI, and Swagger UI over it."""
 
+from typing import cast
+
 import flask
 import flask_smorest
 
 from spanfit import __version__
 from spanfit.api import problems, shapes
 from spanfit.api.routing import IdConverter, NameConverter, json_response, needs
+from spanfit.modeling.algorithms.catalog import ALGORITHMS
 from spanfit.names import NAME
 from spanfit.registry.keys import Scope
+from spanfit.schema_fields import schema_of
 
 routes = flask.Blueprint("description", __name__, template_folder="templates")
 
@@ -31,6 +35,10 @@ class DescribedApi(flask_smorest.Api):  # type: ignore[misc]
             content = {problems.MEDIA_TYPE: {"schema": shapes.ProblemSchema}}
             response = {"description": meaning, "content": content}
             self.spec.components.response(f"Problem{status}", response)
+        for name, record in shapes.RECORDS.items():
+            self.spec.components.schema(name, record)
+        for kind in dict.fromkeys(algorithm.options for algorithm in ALGORITHMS.values()):
+            self.spec.components.schema(kind.__name__, schema=schema_of(cast(type, kind)))
         app.extensions["openapi"] = self.spec
         app.register_blueprint(routes)
 

@@ -11,8 +11,7 @@ from spanfit.api.context import Service
 from spanfit.api.replies import Reply
 from spanfit.api.tensors import Tensor, check_parameters, invalid, parameter
 from spanfit.errors import UnparsableError
-from spanfit.learning.problem import Task
-from spanfit.modeling.predictor import Prediction, Predictor
+from spanfit.modeling.artifact.predictor import Predictor
 from spanfit.serving.prediction import predict
 from spanfit.tables.batches import Batch, CellReader
 from spanfit.tables.documents import load_json
@@ -30,7 +29,8 @@ _REQUEST_PARAMETERS = {
     "headers": (),
 }
 _OUTPUT_PARAMETERS = {"binary_data": (True, False), "content_type": ("np", "str")}
-_WIDEST_FIRST = ((str, tensors.TEXT), (float, "FP64"), (int, "INT64"), (bool, "BOOL"))
+_DATATYPES = {str: tensors.TEXT, float: "FP64", np.float32: "FP32", int: "INT64", bool: "BOOL"}
+_TENSOR_NAMES = {"predictions": "predict", "probabilities": "predict_proba"}  # as MLServer's
 
 
 def infer(model: str, ref: str, service: Service, environ: WSGIEnvironment) -> Reply:
@@ -45,7 +45,8 @@ def infer(model: str, ref: str, service: Service, environ: WSGIEnvironment) -> R
     wanted = _wanted(request, offered)
     prediction = predict(version, _batch(version.reader, inputs))
 
-    written = [tensors.write(_output(offered[name], prediction), wanted[name]) for name in wanted]
+    values = dict(zip(offered, prediction.outputs.values(), strict=True))
+    written = [tensors.write(_output(offered[name], values[name]), wanted[name]) for name in wanted]
     response: dict[str, Any] = {"model_name": model, "model_version": str(version.number)}
     if "id" in request:
         response["id"] = writable(request["id"])
@@ -61,14 +62,16 @@ def infer(model: str, ref: str, service: Service, environ: WSGIEnvironment) -> R
 
 def describe_outputs(predictor: Predictor) -> dict[str, Tensor]:
     """The tensors that a version gives, without values, and with -1 for the number of rows."""
-    width = predictor.labels.outputs
-    per_row = [] if len(predictor.targets) == 1 else [width]
-    outputs = [Tensor("predict", _label_type(predictor), [-1, *per_row], None)]
-    if predictor.task is not Task.REGRESSION:
-        outputs.append(Tensor("predict_proba", "FP32", [-1, width], None))
-    if predictor.is_corner_network:
-        outputs.append(Tensor("matched", "BOOL", [-1], None))
-    return {output.name: output for output in outputs}
+    described = (
+        Tensor(
+            _TENSOR_NAMES.get(output.name, output.name),
+            _DATATYPES[output.kind],
+            [-1, len(output.parts)] if output.parts else [-1],
+            None,
+        )
+        for output in predictor.signature
+    )
+    return {tensor.name: tensor for tensor in described}
 
 
 def _split(body: bytes, environ: WSGIEnvironment) -> tuple[bytes, io.BytesIO]:
@@ -134,22 +137,9 @@ def _wanted(request: dict[str, Any], offered: dict[str, Tensor]) -> dict[str, bo
     return wanted
 
 
-def _label_type(predictor: Predictor) -> str:
-    if predictor.task is Task.REGRESSION:
-        return "FP64"
-    labels = predictor.classes or [column.render([1.0])[0] for column in predictor.targets]
-    types = set(map(type, labels))
-    return next(datatype for kind, datatype in _WIDEST_FIRST if kind in types)
-
-
-def _output(described: Tensor, prediction: Prediction) -> Tensor:
+def _output(described: Tensor, values: Any) -> Tensor:
     name, datatype, shape, _ = described
-    shape = [len(prediction.predictions), *shape[1:]]
-    values = {
-        "predict": prediction.predictions,
-        "predict_proba": prediction.probabilities,
-        "matched": prediction.matched,
-    }[name]
+    shape = [len(values), *shape[1:]]
     if isinstance(values, np.ndarray):
         return Tensor(name, datatype, shape, values.ravel())
     if len(shape) == 2:

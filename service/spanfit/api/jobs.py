@@ -11,17 +11,17 @@ from spanfit import limits
 from spanfit.api import context, problems, replies, shapes
 from spanfit.api.context import db, service
 from spanfit.api.routing import Blueprint, json_response
-from spanfit.api.shapes import A_JOB, A_TIME, PageQuery, ProblemSchema, like
-from spanfit.api.versions import METRICS
+from spanfit.api.shapes import A_JOB, A_TIME, METRICS, PageQuery, ProblemSchema, like
 from spanfit.errors import ConflictError, UnavailableError
 from spanfit.jobs import submitting
-from spanfit.modeling.described import real
-from spanfit.modeling.spec import RetrainSchema, SpecSchema
+from spanfit.modeling.artifact.summary import Metrics
+from spanfit.modeling.spec import RetrainSchema, SpecRequestSchema
 from spanfit.registry import jobs
 from spanfit.registry.database import Document
 from spanfit.registry.idempotency import Idempotency
 from spanfit.registry.paging import Page
 from spanfit.registry.schema import JobState
+from spanfit.schema_fields import real
 
 routes = Blueprint("training", __name__, url_prefix="/v1", description="Training jobs.")
 
@@ -35,7 +35,9 @@ class JobResultSchema(Schema):
     version = like(3)
     promoted = like(True)
     reason = like("The model had no champion.", "The gate's.")
-    metrics = like(METRICS, "The version's. Null if release 0.1.0 ran the job.", null=True)
+    metrics = shapes.record_field(
+        Metrics, METRICS, "The version's. Null if release 0.1.0 ran the job.", null=True
+    )
     warnings = like(["12 rows have no target, and were left out."], "Likewise.", null=True)
 
 
@@ -89,7 +91,7 @@ _SUBMISSION: dict[str, Any] = {
 @routes.operation(
     "POST",
     "/models/<name:name>/train",
-    body=SpecSchema,
+    body=SpecRequestSchema,
     example={"dataset": "churn", "target": "Churn"},
     **_SUBMISSION,
 )

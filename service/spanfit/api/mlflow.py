@@ -33,7 +33,7 @@ routes = Blueprint(
     "mlflow", __name__, url_prefix="/v1/models/<name:name>", description="MLflow's protocol."
 )
 _FORMS = ("dataframe_split", "dataframe_records", "instances", "inputs")
-_METHODS = ("predict", "predict_proba")
+_METHODS = {"predict": "predictions", "predict_proba": "probabilities"}
 _PARAMS = {"type": "object", "properties": {"predict_method": {"enum": list(_METHODS)}}}
 _OBJECT = re.compile(rb"(?:\xef\xbb\xbf)?\s*\{")
 _BODY = {
@@ -123,10 +123,7 @@ def _invoke(
     else:
         batches = version.reader.slices(body, ReadOptions(charset=charset))
     scoring = Scoring(version, batches, threshold)
-    slices = (
-        {"predictions": answer.predictions if method == "predict" else answer.probabilities}
-        for _, answer in scoring
-    )
+    slices = ({"predictions": answer.outputs[_METHODS[method]]} for _, answer in scoring)
     return scores.with_notes(scores.as_json(slices, dict), scoring)
 
 
@@ -139,7 +136,7 @@ def _method(params: object, version: LoadedVersion) -> str:
     if unknown := [name for name in params if name != "predict_method"]:
         raise _bad_params(f"`params` takes only predict_method. Leave out {excerpt(unknown)}.")
     method = params.get("predict_method", "predict")
-    if method not in _METHODS:
+    if not isinstance(method, str) or method not in _METHODS:
         raise _bad_params(f"predict_method is {excerpt(method)}. Use {' or '.join(_METHODS)}.")
     if method == "predict_proba" and version.predictor.task is Task.REGRESSION:
         raise _bad_params("This version predicts numbers, so it has no predict_proba.")

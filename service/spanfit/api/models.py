@@ -8,10 +8,10 @@ from spanfit.api import shapes
 from spanfit.api.context import actor, db
 from spanfit.api.routing import Blueprint
 from spanfit.api.shapes import A_TIME, PageQuery, like
-from spanfit.modeling.described import whole
 from spanfit.registry import aliases, models
 from spanfit.registry.database import Document
 from spanfit.registry.paging import Page
+from spanfit.schema_fields import whole
 
 routes = Blueprint(
     "models", __name__, url_prefix="/v1/models", description="Named series of versions."

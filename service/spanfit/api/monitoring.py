@@ -2,13 +2,15 @@
 
 from typing import Any
 
-from marshmallow import Schema
+from marshmallow import Schema, fields
 
 from spanfit.api import context, shapes
 from spanfit.api.context import db
 from spanfit.api.routing import Blueprint
-from spanfit.api.shapes import like
-from spanfit.api.versions import METRICS
+from spanfit.api.shapes import METRICS, like
+from spanfit.modeling.artifact.summary import Metrics
+from spanfit.modeling.evaluation.drift import Drift
+from spanfit.modeling.evaluation.importance import FeatureImportance
 from spanfit.registry import monitoring
 from spanfit.registry.aliases import CHAMPION
 from spanfit.registry.database import Document
@@ -34,40 +36,33 @@ class _OfVersion(Schema):
 
 
 class EvaluationSchema(_OfVersion):
-    metrics = like(METRICS)
+    metrics = shapes.record_field(Metrics, METRICS, "On the rows that have a target.")
     warnings = like(["Column 'contract' has categories that the version never saw."])
 
 
-class MissingSchema(Schema):
-    before = like(0.01)
-    now = like(0.2)
+_SHIFT = {"name": "tenure", "shift": 0.31, "p_value": 0.001, "drifted": True}
+_DRIFT = {
+    "rows": 1200,
+    "drifted": True,
+    "reason": "On 1,200 new rows, the values of 'tenure' have shifted.",
+    "degraded": False,
+    "metrics": METRICS,
+    "features": [_SHIFT | {"missing": {"before": 0.01, "now": 0.2}}],
+}
 
 
-class ShiftSchema(Schema):
-    name = like("tenure")
-    shift = like(0.31, "The population stability index.")
-    p_value = like(0.001, "The chance of such a shift if nothing had changed.")
-    missing = like(MissingSchema, "The share of empty cells.")
-    drifted = like(True)
+class DriftReportSchema(_OfVersion):
+    class Meta:
+        include = shapes.fields_of(Drift, _DRIFT)
 
-
-class DriftSchema(_OfVersion):
     revision = like(9)
-    rows = like(1200, "Those that arrived since the version trained.")
-    drifted = like(True)
-    reason = like("On 1,200 new rows, 'tenure' has shifted.")
-    degraded = like(False, "Whether the version does clearly worse on them.")
-    metrics = like(METRICS, "On the new rows that have a target.", null=True)
-    features = like([ShiftSchema])
-
-
-class ShareSchema(Schema):
-    name = like("contract")
-    importance = like(0.42, "Its share of the loss that shuffling each feature in turn adds.")
 
 
 class ImportanceSchema(_OfVersion):
-    features = like([ShareSchema])
+    features = fields.List(
+        shapes.record_field(FeatureImportance, {"name": "contract", "importance": 0.42}, ""),
+        required=True,
+    )
 
 
 @routes.operation(
@@ -86,7 +81,9 @@ def evaluate_version(name: str, query: dict[str, Any]) -> Document:
     return monitoring.evaluation(db(), name, query["version"], body, options)
 
 
-@routes.operation("GET", "/drift", query=VersionQuery, returns={200: DriftSchema}, errors=[409])
+@routes.operation(
+    "GET", "/drift", query=VersionQuery, returns={200: DriftReportSchema}, errors=[409]
+)
 def measure_drift(name: str, query: dict[str, Any]) -> Document:
     """Measure drift on the rows that arrived since a version trained"""
     return monitoring.drift_report(db(), name, query["version"])

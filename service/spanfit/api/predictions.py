@@ -17,9 +17,9 @@ from spanfit.api.replies import Reply
 from spanfit.api.routing import Blueprint
 from spanfit.api.scores import Document
 from spanfit.api.shapes import like
-from spanfit.modeling.described import real
-from spanfit.modeling.predictor import Prediction
+from spanfit.modeling.artifact.predictor import Prediction
 from spanfit.registry.keys import Scope
+from spanfit.schema_fields import real
 from spanfit.serving.prediction import Scoring
 from spanfit.tables.batches import Batch, CellReader
 from spanfit.tables.options import NO_OPTIONS, ReadOptions, ReadOptionsSchema
@@ -90,7 +90,7 @@ def predict(name: str, query: dict[str, Any]) -> Response:
         NO_OPTIONS if options == NO_OPTIONS else options,  # readers tell it by its identity
         tuple(dict.fromkeys(filter(None, keep))),
         query["threshold"],
-        query["probabilities"],
+        () if query["probabilities"] else ("probabilities",),
     )
     return direct.answer(handler)
 
@@ -102,14 +102,14 @@ class _Predict:
     options: ReadOptions
     keep: tuple[str, ...]
     threshold: float | None
-    with_probabilities: bool
+    omit: tuple[str, ...]  # outputs
 
     def __call__(self, service: Service, environ: WSGIEnvironment) -> Reply:
         version = service.versions.get(self.model, self.ref)
         body, charset = bodies.read_file(environ, service.settings.max_body_bytes)
         scoring = Scoring(version, self._batches(version.reader, body, charset), self.threshold)
         if _prefers_csv(environ.get("HTTP_ACCEPT", "")):
-            return scores.as_csv(scoring, self.with_probabilities)
+            return scores.as_csv(scoring, self.omit)
 
         def enclose(arrays: Document) -> Document:
             document = {"model": self.model, "version": version.number, "predictions": None}
@@ -126,11 +126,9 @@ class _Predict:
         return reader.slices(body, options, self.keep)
 
     def _arrays(self, batch: Batch, prediction: Prediction) -> Document:
-        arrays = {"predictions": prediction.predictions}
-        if self.with_probabilities and prediction.probabilities is not None:
-            arrays["probabilities"] = prediction.probabilities
-        if prediction.matched is not None:
-            arrays["matched"] = prediction.matched
+        arrays = {
+            name: values for name, values in prediction.outputs.items() if name not in self.omit
+        }
         if self.keep:
             arrays["kept"] = batch.kept
         return arrays

@@ -7,10 +7,10 @@ from marshmallow import Schema, ValidationError, fields, validate, validates_sch
 from spanfit.api.context import db
 from spanfit.api.routing import Blueprint
 from spanfit.api.shapes import A_JOB, A_TIME, like
-from spanfit.modeling.described import whole
 from spanfit.modeling.spec import RetrainSchema
 from spanfit.registry import schedules
 from spanfit.registry.database import Document
+from spanfit.schema_fields import whole
 
 routes = Blueprint(
     "schedules",

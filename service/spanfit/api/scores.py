@@ -4,7 +4,7 @@ Nothing is sent before the last row has been read, so that a bad cell anywhere i
 Until then, the output of a large table waits in a temporary file.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from io import SEEK_END
 from itertools import chain
 from tempfile import SpooledTemporaryFile
@@ -17,7 +17,7 @@ import polars as pl
 from spanfit import limits
 from spanfit.api import replies
 from spanfit.api.replies import Reply
-from spanfit.modeling.predictor import Prediction, Predictor
+from spanfit.modeling.artifact.predictor import Prediction, Predictor
 from spanfit.serving.prediction import Scoring
 from spanfit.tables.batches import Batch
 from spanfit.tables.writing import to_csv
@@ -87,10 +87,10 @@ def _spans(value: object, spool: _Spool) -> Iterator[Span]:
         yield spool.add(encode(value))
 
 
-def as_csv(scoring: Scoring, with_probabilities: bool) -> Reply:
+def as_csv(scoring: Scoring, omit: Collection[str]) -> Reply:
     spool, spans = _Spool(), list[Span]()
     for batch, prediction in scoring:
-        frame = _frame(scoring.version.predictor, batch, prediction, with_probabilities)
+        frame = _frame(scoring.version.predictor, batch, prediction, omit)
         spans.append(spool.add(to_csv(frame, header=not spans)))
     return with_notes(spool.reply(spans, CSV), scoring)
 
@@ -104,17 +104,16 @@ def with_notes(reply: Reply, scoring: Scoring) -> Reply:
 
 
 def _frame(
-    predictor: Predictor, batch: Batch, prediction: Prediction, with_probabilities: bool
+    predictor: Predictor, batch: Batch, prediction: Prediction, omit: Collection[str]
 ) -> pl.DataFrame:
-    targets = [column.name for column in predictor.targets]
-    answers: list[tuple[str, Any]] = [("prediction", prediction.predictions)]
-    if len(targets) > 1:
-        answers = _by_column("prediction", targets, prediction.predictions)
-    if with_probabilities and prediction.probabilities is not None:
-        answers += _by_column("probability", predictor.classes or targets, prediction.probabilities)
-    if prediction.matched is not None:
-        answers.append(("matched", prediction.matched))
-    columns = dict(answers)
+    columns: dict[str, Any] = {}
+    for output in (output for output in predictor.signature if output.name not in omit):
+        values = prediction.outputs[output.name]
+        columns |= (
+            _by_column(output.singular, output.parts, values)
+            if output.parts
+            else {output.singular: values}
+        )
     kept = {}
     for name, values in batch.kept.items():
         while name in columns or name in kept:
@@ -123,12 +122,12 @@ def _frame(
     return pl.DataFrame({name: _series(values) for name, values in (kept | columns).items()})
 
 
-def _by_column(prefix: str, names: list[Any], rows: Any) -> list[tuple[str, Any]]:
+def _by_column(prefix: str, names: Sequence[Any], rows: Any) -> dict[str, Any]:
     if isinstance(rows, np.ndarray):
         columns = list(rows.T)
     else:  # a row is None where a corner network abstains
         columns = [[row and row[at] for row in rows] for at in range(len(names))]
-    return [(f"{prefix}_{_text(name)}", each) for name, each in zip(names, columns, strict=True)]
+    return {f"{prefix}_{_text(name)}": each for name, each in zip(names, columns, strict=True)}
 
 
 def _series(values: Any) -> pl.Series:

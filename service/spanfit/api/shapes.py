@@ -4,17 +4,28 @@ Requests are loaded by their schemas. Responses are the registry's documents as 
 schemas only describe them, and a test holds the real answers to that description.
 """
 
+from collections.abc import Mapping
 from datetime import UTC, datetime
 from typing import Any
 
+import msgspec
 from marshmallow import Schema, fields, validate
 
 from spanfit import names
 from spanfit.limits import LARGEST_COUNT
-from spanfit.modeling.described import whole
+from spanfit.modeling.artifact.summary import Summary
+from spanfit.modeling.evaluation.drift import Drift
+from spanfit.modeling.evaluation.importance import FeatureImportance
+from spanfit.modeling.gate.rules import Verdict
+from spanfit.schema_fields import COMPONENTS, whole
 
 A_TIME = datetime(2027, 1, 4, 9, 30, tzinfo=UTC)
 A_JOB = "5f0c6a1d0b7e4c39a2d8e4b6c1f37a90"
+METRICS = {"on": "holdout", "rows": 704, "accuracy": 0.81, "baseline": {"accuracy": 0.73}}
+# The JSON schema of each record that a response holds, and of the records within, by name.
+_, RECORDS = msgspec.json.schema_components(
+    [Summary, Verdict, Drift, FeatureImportance], ref_template=COMPONENTS + "{name}"
+)
 
 _FIELD_FOR: dict[type, Any] = {
     bool: fields.Boolean,
@@ -63,6 +74,22 @@ def like(example: object, description: str = "", *, null: bool = False) -> Any:
     shown = f"{example:%FT%TZ}" if isinstance(example, datetime) else example
     options["metadata"]["example"] = shown
     return _FIELD_FOR[type(example)](**options)
+
+
+def fields_of(record: type, example: Mapping[str, Any]) -> dict[str, Any]:
+    """A record's fields, for a response that holds them. See `RECORDS`."""
+    described = {}
+    for name, schema in RECORDS[record.__name__]["properties"].items():
+        schema = {"allOf": [schema]} if "$ref" in schema else schema
+        described[name] = fields.Raw(required=True, metadata=schema | {"example": example[name]})
+    return described
+
+
+def record_field(record: type, example: object, description: str, *, null: bool = False) -> Any:
+    """A response's field that holds a record."""
+    kinds = [{"$ref": COMPONENTS + record.__name__}, *([{"type": "null"}] if null else [])]
+    metadata = {"anyOf": kinds, "description": description, "example": example}
+    return fields.Raw(required=True, metadata=metadata)
 
 
 def json_content(schema: type[Schema]) -> dict[str, Any]:

@@ -10,8 +10,11 @@ from spanfit.api.context import db
 from spanfit.api.models import LabelsSchema
 from spanfit.api.routing import Blueprint, json_response
 from spanfit.api.shapes import A_JOB, A_TIME, PageQuery, like
-from spanfit.modeling.export import weights_document
-from spanfit.modeling.features import Exclusion
+from spanfit.modeling.artifact.predictor import Predictor
+from spanfit.modeling.artifact.summary import Summary
+from spanfit.modeling.export.json_weights import weights_document
+from spanfit.modeling.export.onnx_model import to_onnx
+from spanfit.modeling.gate.rules import Verdict
 from spanfit.registry import refs, versions
 from spanfit.registry.database import Document
 from spanfit.registry.paging import Page
@@ -22,7 +25,26 @@ routes = Blueprint(
     url_prefix="/v1/models/<name:name>/versions",
     description="Immutable trained networks. A ref is a number, an alias or `latest`.",
 )
-METRICS = {"on": "holdout", "rows": 704, "accuracy": 0.81, "baseline": {"accuracy": 0.73}}
+_SUMMARY = {
+    "algorithm": "auto",
+    "task": "classification",
+    "mode": "refresh",
+    "mode_reason": "The hidden layers still fit.",
+    "spec": {"dataset": "churn", "target": "Churn", "holdout": 0.1},
+    "requested_spec": {"dataset": "churn", "target": "Churn"},
+    "targets": ["Churn"],
+    "features": ["tenure", "region"],
+    "optional": ["region"],
+    "ignored": [{"name": "id", "code": "row_number", "reason": "identifier: it numbers the rows"}],
+    "classes": ["No", "Yes"],
+    "positive": "Yes",
+    "metrics": shapes.METRICS,
+    "training": {"seconds": 0.04, "rows": 6339, "unlabelled_rows": 12, "truth_table": False}
+    | {"epochs": 0, "steps": 1, "hidden_units": 55, "stopped_by": "monitor", "history": []},
+    "warnings": ["12 rows have no target, and were left out."],
+    "libraries": {"numpy": "2.4.6"},
+}
+_VERDICT = {"promoted": True, "reason": "It beats the champion.", "passed": True}
 
 
 class SourceSchema(Schema):
@@ -30,44 +52,16 @@ class SourceSchema(Schema):
     revision = like(2)
 
 
-class IgnoredSchema(Schema):
-    name = like("customerID")
-    code = like("identifier", f"Stable, for programs: {', '.join(Exclusion)}.")
-    reason = like("It looks like an identifier.")
-
-
 class VersionSchema(Schema):
+    class Meta:
+        include = shapes.fields_of(Summary, _SUMMARY)
+
     model = like("churn")
     version = like(3)
     aliases = like(["champion"])
-    algorithm = like("auto")
-    task = like("classification")
-    mode = like("refresh", "`full` or `refresh`.")
-    mode_reason = like("The champion's hidden layers still serve.", null=True)
     parent = like(2, "The champion that it was retrained from.", null=True)
-    spec = like({"dataset": "churn", "target": "Churn", "holdout": 0.1}, "With every default.")
-    requested_spec = like({"dataset": "churn", "target": "Churn"}, "What a retraining repeats.")
     dataset = like(SourceSchema)
-    targets = like(["Churn"])
-    features = like(["tenure"])
-    optional = like(["region"], "Features that a request may leave out.")
-    ignored = like([IgnoredSchema])
-    classes = fields.List(
-        fields.Raw(), required=True, allow_none=True, metadata={"example": ["No", "Yes"]}
-    )
-    positive = fields.Raw(
-        required=True,
-        allow_none=True,
-        metadata={
-            "description": "Of two classes, the one that `metrics` describe.",
-            "example": "Yes",
-        },
-    )
-    metrics = like(METRICS, "`baseline` has the same for a constant guess.")
-    training = like({"seconds": 0.04, "epochs": 8, "steps": 200, "stopped_by": "budget"})
-    gate = like({"promoted": True, "reason": "It beats the champion.", "metric": "log_loss"})
-    warnings = like(["12 rows have no target, and were left out."])
-    libraries = like({"numpy": "2.4.6"})
+    gate = shapes.record_field(Verdict, _VERDICT, "Whether it became the champion, and why.")
     job = like(A_JOB)
     bytes = like(160_406)
     sha256 = like("9f2c" * 16, "Of the safetensors file.")
@@ -132,10 +126,9 @@ def export_weights(name: str, ref: str, query: dict[str, Any]) -> Response:
     version_id, number = refs.resolve(db(), name, ref)
     weights = versions.weights(db(), version_id)
     if query["format"] == "json":
-        return json_response(weights_document(weights))
+        return json_response(weights_document(Predictor.load(weights)))
     if query["format"] == "onnx":
-        from spanfit.modeling.onnx_export import to_onnx  # slow to load, and seldom needed
-
-        weights = to_onnx(weights)
+        algorithm = versions.describe(db(), name, str(number))["algorithm"]
+        weights = to_onnx(Predictor.load(weights), algorithm)
     saved_as = {"Content-Disposition": f'attachment; filename="{name}-{number}.{query["format"]}"'}
     return Response(weights, headers=saved_as, mimetype="application/octet-stream")

@@ -16,8 +16,8 @@ from spanfit.dashboard.exchange import link
 from spanfit.errors import ConflictError, NotFoundError, UnparsableError
 from spanfit.jobs import submitting
 from spanfit.learning.problem import Task
-from spanfit.modeling.algorithms import ALGORITHMS
-from spanfit.modeling.spec import SpecSchema
+from spanfit.modeling.algorithms.catalog import ALGORITHMS
+from spanfit.modeling.spec import SpecRequestSchema
 from spanfit.names import check_name
 from spanfit.registry import datasets, uploads
 from spanfit.registry.database import Document
@@ -119,7 +119,7 @@ def train(name: str) -> Response:
         spec["ignore"] = ignored
     if options := form.get("options", "").strip():
         spec["options"] = _parsed_options(options)
-    submitting.train(service().queue, model, load(SpecSchema(), spec))
+    submitting.train(service().queue, model, load(SpecRequestSchema(), spec))
     return exchange.done("Training has begun.", link("models.show", name=model))
 
 

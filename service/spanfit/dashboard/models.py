@@ -15,13 +15,13 @@ from spanfit.dashboard import exchange, wording
 from spanfit.dashboard.exchange import link
 from spanfit.errors import ConflictError, DamagedError, InvalidError, NotFoundError
 from spanfit.jobs import submitting
-from spanfit.modeling.described import whole
-from spanfit.modeling.drift import FEWEST_ROWS
+from spanfit.modeling.evaluation.drift import FEWEST_ROWS
 from spanfit.registry import aliases, datasets, jobs, monitoring, overview, schedules, versions
 from spanfit.registry.database import Document
 from spanfit.registry.keys import Scope
 from spanfit.registry.paging import Page
 from spanfit.registry.schema import UNFINISHED
+from spanfit.schema_fields import whole
 
 routes = Blueprint("models", __name__)
 LISTED_MODELS = 25

@@ -13,7 +13,7 @@ from spanfit.api.context import db, service
 from spanfit.api.routing import needs
 from spanfit.dashboard import exchange, wording
 from spanfit.errors import ConflictError, DamagedError, NotFoundError
-from spanfit.modeling.predictor import Prediction, Predictor
+from spanfit.modeling.artifact.predictor import Prediction, Predictor
 from spanfit.registry import datasets, versions
 from spanfit.registry.database import Document
 from spanfit.registry.keys import Scope
@@ -30,14 +30,14 @@ MOST_FIELDS = 48  # a wider row is edited as JSON
 @needs(Scope.READ)
 def form(name: str, ref: str) -> str:
     version = service().versions.get(name, ref)
-    layout = version.predictor.layout
-    row = _newest_row(versions.describe(db(), name, ref)["dataset"]["name"], layout.columns)
+    schema = version.predictor.schema
+    row = _newest_row(versions.describe(db(), name, ref)["dataset"]["name"], schema.columns)
     body = _body(row)
     return render_template(
         "trial.html",
         version=version,
-        columns=layout.columns if len(row) <= MOST_FIELDS else None,
-        vocabularies=dict(zip(layout.text_names, layout.vocabularies, strict=True)),
+        columns=schema.columns if len(row) <= MOST_FIELDS else None,
+        vocabularies=dict(zip(schema.text_names, schema.vocabularies, strict=True)),
         row=row,
         body=body,
         curl=_curl(version, body),
@@ -85,18 +85,20 @@ def _value(column: Column, text: str) -> object:
 
 def _first_outcome(predictor: Predictor, prediction: Prediction) -> Document:
     targets = [column.name for column in predictor.targets]
-    first: Any = prediction.predictions[0]
+    predictions = prediction.outputs["predictions"]
+    probabilities = prediction.outputs.get("probabilities")
+    first: Any = predictions[0]
     first = first.tolist() if hasattr(first, "tolist") else first
     values = first if isinstance(first, list) else [first] * len(targets)
     chances = []
-    if prediction.probabilities is not None and first is not None:
+    if probabilities is not None and first is not None:
         names = predictor.classes or targets
-        chances = list(zip(names, prediction.probabilities[0].tolist(), strict=True))
+        chances = list(zip(names, probabilities[0].tolist(), strict=True))
     return {
         "answers": list(zip(targets, values, strict=True)),
-        "is_number": prediction.probabilities is None,
+        "is_number": probabilities is None,
         "chances": sorted(chances, key=lambda chance: -chance[1]),
-        "rows": len(prediction.predictions),
+        "rows": len(predictions),
         "warnings": prediction.warnings,
     }
 

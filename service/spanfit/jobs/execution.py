@@ -1,29 +1,24 @@
 """What a job does: read the rows, train, ask the gate, publish."""
 
-from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import replace
-from typing import Any
 
 import sqlalchemy as sa
+from msgspec import to_builtins
 from sqlalchemy.orm import Session
 
 from spanfit.errors import ConflictError, DamagedError
-from spanfit.jobs.repair import DamagedChampion
 from spanfit.learning.problem import Progress
-from spanfit.modeling.artifact import Artifact
-from spanfit.modeling.gate import Verdict, judge
-from spanfit.modeling.retraining import retrain
-from spanfit.modeling.spec import retrain_spec, rows_needed
-from spanfit.modeling.training import Outcome, train
+from spanfit.modeling.artifact.version import DamagedVersion, TrainedVersion, summary_of
+from spanfit.modeling.gate.rules import judge
+from spanfit.modeling.pipeline import retrain, train
+from spanfit.modeling.spec import Retrain, Spec
 from spanfit.registry import aliases, artifacts, datasets, monitoring, named, webhooks
 from spanfit.registry.attempts import Attempt
 from spanfit.registry.database import Database
-from spanfit.registry.publishing import Candidate, ChampionMovedError, publish
+from spanfit.registry.publishing import ChampionMovedError, NewVersion, publish
 from spanfit.registry.schema import Job, Model, Revision, Version
-from spanfit.tables.table import Table
 
-_Champion = Artifact | DamagedChampion
+_Champion = TrainedVersion | DamagedVersion
 
 
 class _OutdatedError(Exception):
@@ -47,19 +42,16 @@ def _train_and_publish(db: Database, attempt: Attempt, progress: Progress) -> No
 
     parent = drift = None
     if job.kind == "train":
-        table = datasets.newest_rows(db, revision, rows_needed(job.request))
-        outcome = _train(table, job.request, champion, progress)
+        table = datasets.newest_rows(db, revision, Spec.of(job.request).rows_needed)
+        candidate, verdict = train(table, job.request, champion, progress)
     elif version and champion and _can_repeat(version, job, revision):
-        parent = version.number
-        spec = retrain_spec(version.summary, job.request)
-        table = datasets.newest_rows(db, revision, rows_needed(spec))
-        if isinstance(champion, DamagedChampion):
-            outcome = _train(table, champion.spec_to_repeat(job.request), champion, progress)
-        else:
-            outcome = retrain(table, champion, job.request, progress)
-            if drift_is_awaited:
-                report = monitoring.drift_of(db, version, champion, revision.number)
-                drift = report if report["drifted"] else None
+        parent, asked = version.number, Retrain.of(job.request)
+        spec = Spec.of(champion.summary.repeated(asked))
+        table = datasets.newest_rows(db, revision, spec.rows_needed)
+        candidate, verdict = retrain(table, champion, asked, progress)
+        if drift_is_awaited and isinstance(champion, TrainedVersion):
+            report = monitoring.drift_of(db, version, champion, revision.number)
+            drift = report if report["drifted"] else None
     else:
         raise ConflictError(
             "champion_changed",
@@ -67,40 +59,19 @@ def _train_and_publish(db: Database, attempt: Attempt, progress: Progress) -> No
             "another dataset or target. Retrain again.",
         )
 
-    compared_with = version.number if version else None
-    candidate = Candidate(outcome.artifact, parent, outcome.verdict.to_dict(), compared_with, drift)
+    artifact = candidate.version.dump()
     while True:
         try:
-            return publish(db, attempt, candidate)
+            new = NewVersion(
+                artifact, parent, to_builtins(verdict), verdict.champion_version, drift
+            )
+            return publish(db, attempt, new)
         except ChampionMovedError:
             with db.read() as session:
                 version, champion = _champion(session, job.model)
         if parent and not (version and version.parent == parent):  # only a sibling is a rival
             raise _OutdatedError
-        verdict = _judge(table, outcome.artifact, champion, job.request)
-        compared_with = version.number if version else None
-        candidate = replace(candidate, gate=verdict.to_dict(), compared_with=compared_with)
-
-
-def _train(
-    table: Table, spec: Mapping[str, Any], champion: _Champion | None, progress: Progress
-) -> Outcome:
-    if not isinstance(champion, DamagedChampion):
-        return train(table, spec, champion, progress)
-    artifact = train(table, spec, None, progress).artifact
-    if "positive" not in spec and champion.is_reversed_by(artifact.summary):
-        in_order = {**spec, "positive": champion.summary["classes"][1]}
-        artifact = train(table, in_order, None, progress).artifact
-    return Outcome(artifact, _judge(table, artifact, champion, spec))
-
-
-def _judge(
-    table: Table, challenger: Artifact, champion: _Champion | None, request: Mapping[str, Any]
-) -> Verdict:
-    promote = request.get("promote", "if_better")
-    if isinstance(champion, DamagedChampion):
-        return champion.judge(challenger.summary, promote)
-    return judge(table, challenger, champion, promote)
+        verdict = judge(candidate, champion)
 
 
 def _can_repeat(champion: Version, job: Job, revision: Revision) -> bool:
@@ -113,7 +84,7 @@ def _champion(session: Session, model: str) -> tuple[Version, _Champion] | tuple
     if version is None:
         return None, None
     try:
-        return version, artifacts.load(session, version)
+        return version, TrainedVersion.load(artifacts.load(session, version))
     except DamagedError:
         can_predict = artifacts.can_predict(session, version)
-        return version, DamagedChampion(version.number, version.summary, can_predict)
+        return version, DamagedVersion(version.number, summary_of(version.summary), can_predict)

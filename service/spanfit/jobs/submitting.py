@@ -8,22 +8,23 @@ from sqlalchemy.orm import Session
 from spanfit.errors import ConflictError
 from spanfit.jobs import drafts
 from spanfit.jobs.queue import JobQueue
-from spanfit.modeling.spec import DEFAULT_TIME_LIMIT, check_spec, retrain_spec, target_names
+from spanfit.modeling.artifact.version import summary_of
+from spanfit.modeling.spec import Retrain, Spec
 from spanfit.registry import aliases, chunks, named
 from spanfit.registry.idempotency import Idempotency
 from spanfit.registry.schema import Job, Model
 
 
 def train(
-    queue: JobQueue, name: str, spec: Mapping[str, Any], idempotency: Idempotency | None = None
+    queue: JobQueue, name: str, request: Mapping[str, Any], idempotency: Idempotency | None = None
 ) -> str:
     """Creates the model if need be, and returns the job's id."""
 
     def draft() -> Job:
-        revision = drafts.pin(session, spec["dataset"], spec.get("revision"))
-        check_spec(spec, chunks.columns_of(revision), revision.rows)
-        time_limit = spec.get("time_limit", DEFAULT_TIME_LIMIT)
-        return drafts.training(model, revision, spec, target_names(spec), time_limit)
+        spec = Spec.of(request)
+        revision = drafts.pin(session, spec.dataset, spec.revision or None)
+        spec.check(chunks.columns_of(revision), revision.rows)
+        return drafts.training(model, revision, request, spec.targets, spec.time_limit)
 
     with queue.db.write() as session:
         model = named.lock_or_create(session, Model, name)
@@ -42,9 +43,8 @@ def retrain(
             )
         revision = drafts.pin(session, champion.dataset)
         # Its features stand in for `ignore`, whose columns may be gone by now.
-        inputs = {"features": champion.summary["features"], "ignore": []}
-        spec = retrain_spec(champion.summary, request) | inputs
-        check_spec(spec, chunks.columns_of(revision), revision.rows)
+        repeated = summary_of(champion.summary).repeated_on_same_features(Retrain.of(request))
+        Spec.of(repeated).check(chunks.columns_of(revision), revision.rows)
         return drafts.retraining(model, revision, champion, request)
 
     with queue.db.write() as session:

@@ -19,7 +19,7 @@ from spanfit import logs
 from spanfit.errors import SpanfitError, UnavailableError
 from spanfit.jobs import children
 from spanfit.jobs.execution import execute
-from spanfit.modeling.training import train
+from spanfit.modeling.pipeline import train
 from spanfit.registry.attempts import Attempt
 from spanfit.registry.database import Database
 from spanfit.tables.reading import read_table

@@ -6,10 +6,13 @@ from enum import StrEnum
 from typing import Any, Literal, Protocol
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 Matrix = NDArray[np.floating[Any]]
+Index = NDArray[np.intp]
+Mask = NDArray[np.bool_]
 Progress = Callable[[float], None]  # told the share of the work that is done; cheap to call
+StoppedBy = Literal["monitor", "criterion", "validation", "budget", "constructed"]
 
 
 class Task(StrEnum):
@@ -39,6 +42,12 @@ class Targets:
     def take(self, rows: slice | NDArray[np.intp]) -> "Targets":
         return replace(self, values=self.values[rows], truth_table=False)
 
+    def desired(self, dtype: DTypeLike = np.float64) -> Matrix:
+        """Teng and Wah's D, rows x outputs: what a perfect network would answer."""
+        if self.task is Task.CLASSIFICATION:
+            return np.array(np.arange(self.outputs)[:, None] == self.values, dtype).T
+        return self.values.astype(dtype, order="F")
+
 
 @dataclass(frozen=True, slots=True)
 class Check:
@@ -54,10 +63,10 @@ class Report:
     epochs: int
     steps: int
     hidden_units: int
-    stopped_by: Literal["monitor", "criterion", "validation", "budget", "constructed"]
+    stopped_by: StoppedBy
     history: list[Check] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
-    details: dict[str, Any] = field(default_factory=dict)  # particular to the algorithm; JSON
+    details: dict[str, Any] = field(default_factory=dict)  # more fields of a version's `training`
 
 
 class TrainingError(Exception):

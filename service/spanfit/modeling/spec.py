@@ -1,212 +1,253 @@
 """What a user may ask of a training, and what is wrong with it before any row is read."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Annotated, Any, Literal, Self, get_args
 
-from marshmallow import Schema, ValidationError, fields, validate, validates_schema
+import msgspec
+from marshmallow import ValidationError, fields, validate, validates_schema
+from msgspec import UNSET, Struct, UnsetType, structs
 
 from spanfit.errors import InvalidError, near_miss
 from spanfit.learning.problem import Task
-from spanfit.modeling.algorithms import ALGORITHMS, MEMORISERS
-from spanfit.modeling.described import choice, real, whole
-from spanfit.modeling.tasks import settled_task
+from spanfit.modeling.algorithms.base import Algorithm
+from spanfit.modeling.algorithms.catalog import ALGORITHMS
+from spanfit.modeling.features.labels import described
+from spanfit.modeling.features.tasks import possible_tasks
+from spanfit.schema_fields import COMPONENTS, choice, real, schema_of, whole
 from spanfit.tables.table import Column, ColumnType
 
-Spec = Mapping[str, Any]
+Request = Mapping[str, Any]  # only what was asked for, so that a retraining settles the rest afresh
+Promote = Literal["if_better", "always", "never"]
+Mode = Literal["auto", "refresh", "full"]
 
-DEFAULT_TIME_LIMIT = 600
 DEFAULT_HOLDOUT = 0.1
 LONGEST_TIME_LIMIT = 7 * 24 * 3600
 
+_PROMOTE = choice(
+    "When the new version becomes the champion. `if_better` is when the gate agrees.",
+    get_args(Promote),
+)
+_OPTIONS = {
+    "description": "The algorithm's own.",
+    "anyOf": [{"$ref": f"{COMPONENTS}{a.options.__name__}"} for a in ALGORITHMS.values()],
+}
 
-def _promote() -> fields.String:
-    return choice(
-        "When the new version becomes the champion. By default `if_better`: when the gate agrees.",
-        ["if_better", "always", "never"],
+
+def _one_of(kind: Any, description: str, hint: str) -> fields.Raw:
+    def check(value: object) -> None:
+        try:
+            msgspec.convert(value, kind)
+        except msgspec.ValidationError:
+            raise ValidationError(hint) from None
+
+    return fields.Raw(
+        validate=check, metadata={"description": description, **msgspec.json.schema(kind)}
     )
 
 
-def _check_target(target: object) -> None:
-    names = target if isinstance(target, list) else [target]
-    if not names or not all(isinstance(name, str) for name in names):
-        raise ValidationError("Give the name of a column, or a list of names.")
+def _column(description: str) -> fields.String:
+    return fields.String(metadata={"description": description})
 
 
-def _check_label(label: object) -> None:
-    if not isinstance(label, str | int | float):
-        raise ValidationError("Give one of the target's values.")
+def _columns(description: str, **settings: Any) -> fields.List[str]:
+    return fields.List(fields.String(), metadata={"description": description}, **settings)
 
 
-class SpecSchema(Schema):
-    """Loads only what was asked for, so that a retraining can settle the rest afresh."""
+class Spec(Struct, frozen=True, kw_only=True):
+    """A request with its defaults. The rows then settle `task`, `features` and `holdout`."""
 
-    dataset = fields.String(required=True, metadata={"description": "The dataset to learn from."})
-    revision = whole("A revision of the dataset. By default the newest.", 1)
-    target = fields.Raw(
-        required=True,
-        validate=_check_target,
-        metadata={
-            "description": "The column to predict, or a list: several numbers, or a binary vector.",
-            "oneOf": [
-                {"type": "string"},
-                {"type": "array", "items": {"type": "string"}, "minItems": 1},
-            ],
-        },
-    )
-    task = choice("By default inferred from the target.", [task.value for task in Task])
-    positive = fields.Raw(
-        validate=_check_label,
-        metadata={
-            "description": "The class of interest among two. By default the true, yes or 1 class, "
-            "or else the rarer.",
-            "type": ["string", "number", "boolean"],
-        },
-    )
-    features = fields.List(
-        fields.String(),
-        validate=validate.Length(min=1),
-        metadata={"description": "The inputs. By default all but identifiers and constants."},
-    )
-    ignore = fields.List(fields.String(), metadata={"description": "Columns to leave out."})
-    algorithm = choice("By default `auto`.", list(ALGORITHMS))
-    options = fields.Dict(keys=fields.String(), metadata={"description": "The algorithm's own."})
-    holdout = real(
-        f"The share of rows kept back for metrics and the gate. By default "
-        f"{DEFAULT_HOLDOUT}, or 0 for `cc1`, `cc2` and tables too small to spare rows.",
-        validate.Range(0, 0.9),
-    )
-    window = whole("Use only this many of the newest rows.", 2)
-    order_by = fields.String(
-        metadata={"description": "A time column. It defines the newest rows, which are held out."}
-    )
-    key = fields.String(
-        metadata={"description": "An entity column. Its rows stay on one side of the holdout."}
-    )
-    promote = _promote()
-    seed = whole("The same data, spec and seed give the same weights. By default 0.", 0)
-    time_limit = real(
-        f"Seconds until the job fails. By default {DEFAULT_TIME_LIMIT}.",
-        validate.Range(0, LONGEST_TIME_LIMIT, min_inclusive=False),
-    )
-    tags = fields.Dict(
-        keys=fields.String(),
-        values=fields.String(),
-        metadata={"description": "Labels of your own for the version."},
-    )
+    dataset: Annotated[str, fields.String(metadata={"description": "The dataset to learn from."})]
+    revision: Annotated[int | UnsetType, whole("Of the dataset. By default the newest.", 1)] = UNSET
+    target: Annotated[
+        str | list[str],
+        _one_of(
+            str | Annotated[list[str], msgspec.Meta(min_length=1)],
+            "The column to predict, or a list: several numbers, or a binary vector.",
+            "Give the name of a column, or a list of names.",
+        ),
+    ]
+    task: Annotated[
+        Task | None, choice("By default inferred from the target.", [task.value for task in Task])
+    ] = None
+    positive: Annotated[
+        str | int | float | bool | UnsetType,
+        _one_of(
+            str | float | bool,
+            "The class of interest among two. By default the true, yes or 1 class, or the rarer.",
+            "Give one of the target's values.",
+        ),
+    ] = UNSET
+    features: Annotated[
+        list[str] | None,
+        _columns(
+            "The inputs. By default all but identifiers and constants.",
+            validate=validate.Length(min=1),
+        ),
+    ] = None
+    ignore: Annotated[list[str] | UnsetType, _columns("Columns to leave out.")] = UNSET
+    algorithm: Annotated[str, choice("How to learn.", list(ALGORITHMS))] = "auto"
+    options: Annotated[
+        Any,  # the algorithm's own record
+        fields.Dict(keys=fields.String(), metadata=_OPTIONS),
+        msgspec.Meta(extra_json_schema=_OPTIONS),
+    ] = msgspec.field(default_factory=dict)
+    holdout: Annotated[
+        float | None,
+        real(
+            f"The share of rows kept back for metrics and the gate. By default {DEFAULT_HOLDOUT}, "
+            "or 0 for `cc1`, `cc2` and tables too small to spare rows.",
+            validate.Range(0, 0.9),
+        ),
+    ] = None
+    window: Annotated[int | None, whole("Use only this many of the newest rows.", 2)] = None
+    order_by: Annotated[
+        str | None, _column("A time column. It defines the newest rows, which are held out.")
+    ] = None
+    key: Annotated[
+        str | None, _column("An entity column. Its rows stay on one side of the holdout.")
+    ] = None
+    promote: Annotated[Promote, _PROMOTE] = "if_better"
+    seed: Annotated[int, whole("The same data, spec and seed give the same weights.", 0)] = 0
+    time_limit: Annotated[
+        float,
+        real(
+            "Seconds until the job fails.",
+            validate.Range(0, LONGEST_TIME_LIMIT, min_inclusive=False),
+        ),
+    ] = 600
+    tags: Annotated[
+        dict[str, str] | UnsetType,
+        fields.Dict(fields.String(), fields.String(), metadata={"description": "For the version."}),
+    ] = UNSET
 
+    def __post_init__(self) -> None:
+        if isinstance(self.options, dict):
+            record: Any = self.learner.options
+            checked = schema_of(record)().load(self.options)
+            structs.force_setattr(self, "options", msgspec.convert(checked, record))
+
+    @classmethod
+    def of(cls, request: Request) -> Self:
+        return msgspec.convert(request, cls)
+
+    @property
+    def learner(self) -> Algorithm[Any]:
+        return ALGORITHMS[self.algorithm]
+
+    @property
+    def targets(self) -> list[str]:
+        return [self.target] if isinstance(self.target, str) else self.target
+
+    @property
+    def rows_needed(self) -> int | None:
+        """How many of the last uploaded rows a training reads, or None for all."""
+        return self.window if self.order_by is None else None
+
+    def check(self, columns: Sequence[Column], rows: int) -> None:
+        """Raises for whatever can be known from the dataset's description."""
+        by_name = {column.name: column for column in columns}
+        self._check_names(by_name)
+        if self.order_by is not None and by_name[self.order_by].type is ColumnType.TEXT:
+            raise InvalidError(
+                "invalid_order_by",
+                f"`order_by` needs a column of times or numbers, and {self.order_by!r} holds text. "
+                "If those are dates, upload the table again with ?date_format=.",
+            )
+        inputs = self.features or by_name.keys() - {*self.targets, *(self.ignore or ())}
+        if not inputs:
+            raise InvalidError("no_features", "No column is left to learn from besides the target.")
+        if rows < 2:
+            detail = f"Training needs 2 rows or more, and there are {rows}."
+            raise InvalidError("too_few_rows", detail)
+        self.settled_task([by_name[name] for name in self.targets])
+        if excess := self.learner.excess(min(rows, self.window or rows), len(inputs), self.options):
+            raise InvalidError("too_large_for_algorithm", excess)
+
+    def settled_task(self, targets: Sequence[Column]) -> Task | None:
+        """The task, if the spec and the targets' types leave just one. Raises if none fits."""
+        possible, has_positive = possible_tasks(targets), self.positive is not UNSET
+        if self.task is not None:
+            if self.task not in possible:
+                raise InvalidError(
+                    "wrong_task",
+                    f"The task '{self.task}' does not fit the target {described(targets)}. "
+                    f"Use {' or '.join(sorted(possible))}, or leave `task` out.",
+                )
+            possible = {self.task}
+        elif has_positive and len(targets) == 1:
+            possible = {Task.CLASSIFICATION}
+        elif all(column.type is ColumnType.BOOLEAN for column in targets):
+            possible -= {Task.REGRESSION}
+        if has_positive and Task.CLASSIFICATION not in possible:
+            detail = "`positive` names one of two classes, and this task has no classes."
+            raise InvalidError("invalid_positive", detail)
+        if not (learnable := possible & self.learner.tasks):
+            raise InvalidError(
+                "wrong_task",
+                f"{self.algorithm} cannot do {min(possible)}. Use the algorithm 'auto', or 'cc4' "
+                "for a corner network.",
+            )
+        if len(targets) == 1 and self.task is None:
+            learnable -= {Task.MULTILABEL}
+        return learnable.pop() if len(learnable) == 1 else None
+
+    def _check_names(self, columns: Mapping[str, Column]) -> None:
+        for field in ("target", "features", "ignore", "order_by", "key"):
+            named, seen = getattr(self, field), set()
+            for name in [named] if isinstance(named, str) else named or ():
+                if name not in columns:
+                    raise InvalidError(
+                        "unknown_column",
+                        f"`{field}` names {name!r}, which is not a column of the dataset."
+                        + (near_miss(name, columns) or _some_names(list(columns))),
+                    )
+                if name in seen:
+                    raise InvalidError("repeated_column", f"`{field}` names {name!r} twice.")
+                if field != "target" and name in self.targets:
+                    detail = f"{name!r} is the target, so `{field}` cannot name it too."
+                    raise InvalidError("target_reused", detail)
+                seen.add(name)
+
+
+class SpecRequestSchema(schema_of(Spec)):  # type: ignore[misc]
     @validates_schema
-    def _check_together(self, spec: Spec, **_: Any) -> None:
-        if "features" in spec and "ignore" in spec:
+    def _check_together(self, request: Request, **_: Any) -> None:
+        if "features" in request and "ignore" in request:
             raise ValidationError("Give either `features` or `ignore`, not both.", "ignore")
         try:
-            _options(spec)
+            Spec.of(request)
         except ValidationError as error:
             raise ValidationError({"options": error.messages}) from error
 
 
-class RetrainSchema(Schema):
-    mode = choice(
-        "`refresh` keeps the hidden layers and solves the output layer again; `full` trains from "
-        "the start; `auto`, the default, refreshes unless that would not do.",
-        ["auto", "refresh", "full"],
-    )
-    window = whole(
-        "Use only this many of the newest rows; null for all. By default as the champion did.",
-        2,
-        allow_none=True,
-    )
-    promote = _promote()
+class Retrain(Struct, frozen=True):
+    mode: Annotated[
+        Mode,
+        choice(
+            "`refresh` keeps the hidden layers and solves the output layer again; `full` trains "
+            "from the start; `auto` refreshes unless that would not do.",
+            get_args(Mode),
+        ),
+    ] = "auto"
+    window: Annotated[
+        int | UnsetType | None,
+        whole(
+            "Use only this many of the newest rows; null for all. By default as before.",
+            2,
+            allow_none=True,
+        ),
+    ] = UNSET
+    promote: Annotated[Promote | UnsetType, _PROMOTE] = UNSET
+
+    @classmethod
+    def of(cls, request: Request) -> Self:
+        return msgspec.convert(request, cls)
 
 
-def target_names(spec: Spec) -> list[str]:
-    target = spec["target"]
-    return [target] if isinstance(target, str) else list(target)
-
-
-def with_defaults(spec: Spec) -> dict[str, Any]:
-    """The spec with every default that does not depend on the data."""
-    algorithm = spec.get("algorithm", "auto")
-    return {
-        "holdout": 0.0 if algorithm in MEMORISERS else DEFAULT_HOLDOUT,
-        "window": None,
-        "order_by": None,
-        "key": None,
-        "promote": "if_better",
-        "seed": 0,
-        "time_limit": DEFAULT_TIME_LIMIT,
-        **spec,
-        "algorithm": algorithm,
-        "options": _options(spec),
-    }
-
-
-def retrain_spec(champion: Mapping[str, Any], request: Mapping[str, Any]) -> dict[str, Any]:
-    """What a retraining asks for, given the champion's summary and the request's own fields."""
-    spec = {**champion["requested_spec"], "task": champion["task"]}
-    spec |= {"revision": None, "promote": request.get("promote")}
-    if "window" in request:
-        spec["window"] = request["window"]
-    return {name: value for name, value in spec.items() if value is not None}
-
-
-def rows_needed(spec: Spec) -> int | None:
-    """How many of the last uploaded rows a training reads, or None for all."""
-    return None if spec.get("order_by") is not None else spec.get("window")
-
-
-def check_spec(spec: Spec, columns: Sequence[Column], rows: int) -> None:
-    """Raise for whatever can be known from the dataset's description."""
-    by_name = {column.name: column for column in columns}
-    _check_names(spec, by_name)
-    targets = target_names(spec)
-    if (order_by := spec.get("order_by")) is not None and by_name[order_by].type == ColumnType.TEXT:
-        raise InvalidError(
-            "invalid_order_by",
-            f"`order_by` needs a column of times or numbers, and {order_by!r} holds text. If those "
-            "are dates, upload the table again with ?date_format=.",
-        )
-    inputs = spec.get("features") or by_name.keys() - {*targets, *spec.get("ignore", ())}
-    if not inputs:
-        raise InvalidError("no_features", "No column is left to learn from besides the target.")
-    if rows < 2:
-        raise InvalidError("too_few_rows", f"Training needs 2 rows or more, and there are {rows}.")
-    settled_task([by_name[name] for name in targets], spec)
-    used_rows = min(rows, spec.get("window") or rows)
-    ALGORITHMS[spec.get("algorithm", "auto")].check_size(used_rows, len(inputs), _options(spec))
-
-
-def _options(spec: Spec) -> dict[str, Any]:
-    schema = _OPTION_SCHEMAS[spec.get("algorithm", "auto")]
-    options: dict[str, Any] = schema.load(spec.get("options", {}))
-    return options
-
-
-def _check_names(spec: Spec, columns: Mapping[str, Column]) -> None:
-    targets = target_names(spec)
-    named = {"target": targets, "features": spec.get("features", [])}
-    named |= {"ignore": spec.get("ignore", [])}
-    named |= {field: [spec[field]] for field in ("order_by", "key") if field in spec}
-    for field, names in named.items():
-        seen = set()
-        for name in names:
-            if name not in columns:
-                raise InvalidError(
-                    "unknown_column",
-                    f"`{field}` names {name!r}, which is not a column of the dataset."
-                    + (near_miss(name, columns) or _some_names(list(columns))),
-                )
-            if name in seen:
-                raise InvalidError("repeated_column", f"`{field}` names {name!r} twice.")
-            if field != "target" and name in targets:
-                raise InvalidError(
-                    "target_reused", f"{name!r} is the target, so `{field}` cannot name it too."
-                )
-            seen.add(name)
+class RetrainSchema(schema_of(Retrain)):  # type: ignore[misc]
+    pass
 
 
 def _some_names(names: Sequence[str]) -> str:
     more = f" and {len(names) - 12:,} more" if len(names) > 12 else ""
     return f" Its columns are {', '.join(map(repr, names[:12]))}{more}."
-
-
-_OPTION_SCHEMAS = {name: algorithm.options() for name, algorithm in ALGORITHMS.items()}

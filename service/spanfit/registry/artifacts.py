@@ -5,7 +5,7 @@ from hashlib import sha256
 from sqlalchemy.orm import Session
 
 from spanfit.errors import DamagedError
-from spanfit.modeling.artifact import Artifact
+from spanfit.modeling.artifact.stored import Artifact
 from spanfit.registry import blobs
 from spanfit.registry.schema import Model, Version
 

@@ -1,11 +1,12 @@
 """How a stored version fares on a caller's table, or on its dataset's present rows."""
 
-from spanfit.modeling.artifact import Artifact
-from spanfit.modeling.drift import drift
-from spanfit.modeling.evaluation import evaluate
-from spanfit.modeling.importance import importance
-from spanfit.modeling.predictor import Predictor
-from spanfit.modeling.spec import rows_needed
+from msgspec import to_builtins
+
+from spanfit.modeling.artifact.predictor import Predictor
+from spanfit.modeling.artifact.version import TrainedVersion
+from spanfit.modeling.evaluation.drift import drift
+from spanfit.modeling.evaluation.importance import importance
+from spanfit.modeling.evaluation.metrics import evaluate
 from spanfit.registry import artifacts, chunks, refs, revisions, versions, watermarks
 from spanfit.registry.database import Database, Document
 from spanfit.registry.schema import Version
@@ -23,7 +24,7 @@ def evaluation(db: Database, model: str, ref: str, body: bytes, options: ReadOpt
     batch = read_cells(body, options, [*predictor.columns, *predictor.targets], predictor.optional)
     is_text = [column.type is ColumnType.TEXT for column in predictor.columns]
     features, targets = _split(batch.cells, is_text.count(False), is_text.count(True))
-    metrics = evaluate(predictor, features, targets)
+    metrics = to_builtins(evaluate(predictor, features, targets))
     return {"model": model, "version": number, "metrics": metrics, "warnings": batch.warnings}
 
 
@@ -39,30 +40,30 @@ def drift_report(db: Database, model: str, ref: str) -> Document:
 
 
 def drift_of(
-    db: Database, version: Version, artifact: Artifact, number: int | None = None
+    db: Database, version: Version, trained: TrainedVersion, number: int | None = None
 ) -> Document:
     """On the newest revision of the version's dataset, unless `number` names another."""
     with db.read() as session:
         revision = revisions.by_name(session, version.dataset, number)
         appended = watermarks.rows_since(version.watermark, revision)
         # After a new upload, the version itself tells which of the rows it has seen.
-        window = rows_needed(version.summary["spec"]) or revision.rows
+        window = trained.spec.rows_needed or revision.rows
         count = window if appended is None else max(appended, 0)
         stored = chunks.fetch_newest(session, revision, min(count, _ROWS_LOOKED_AT))
-    report = drift(artifact, stored.decode(), all_new=appended is not None)
+    report = to_builtins(drift(trained, stored.decode(), all_new=appended is not None))
     return {"version": version.number, "revision": revision.number, **report}
 
 
 def importance_report(db: Database, model: str, ref: str) -> Document:
-    version, artifact = _load(db, model, ref)
+    version, trained = _load(db, model, ref)
     with db.read() as session:
         revision = revisions.by_name(session, version.dataset)
         stored = chunks.fetch_newest(session, revision, _ROWS_LOOKED_AT)
-    features = importance(artifact, stored.decode())
+    features = to_builtins(importance(trained, stored.decode()))
     return {"model": model, "version": version.number, "features": features}
 
 
-def _load(db: Database, model: str, ref: str) -> tuple[Version, Artifact]:
+def _load(db: Database, model: str, ref: str) -> tuple[Version, TrainedVersion]:
     with db.read() as session:
         version = refs.find(session, model, ref)
-        return version, artifacts.load(session, version)
+        return version, TrainedVersion.load(artifacts.load(session, version))

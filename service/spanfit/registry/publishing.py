@@ -6,7 +6,7 @@ from hashlib import sha256
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
-from spanfit.modeling.artifact import Artifact
+from spanfit.modeling.artifact.stored import Artifact
 from spanfit.registry import aliases, blobs, jobs, versions, webhooks
 from spanfit.registry.attempts import Attempt
 from spanfit.registry.database import Database, Document
@@ -19,7 +19,7 @@ class ChampionMovedError(Exception):
 
 
 @dataclass(frozen=True, slots=True)
-class Candidate:
+class NewVersion:
     artifact: Artifact
     parent: int | None
     gate: Document  # with `promoted` and `reason`
@@ -27,7 +27,7 @@ class Candidate:
     drift: Document | None = None  # of the parent, if any was found
 
 
-def publish(db: Database, attempt: Attempt, candidate: Candidate) -> None:
+def publish(db: Database, attempt: Attempt, candidate: NewVersion) -> None:
     """Does nothing if the job is no longer this attempt's."""
     with db.write() as session:
         model = session.scalar(sa.select(Model).filter_by(name=attempt.model).with_for_update())
@@ -59,7 +59,7 @@ def publish(db: Database, attempt: Attempt, candidate: Candidate) -> None:
     blobs.discard(db, unused)
 
 
-def _add_version(session: Session, model: Model, job: Job, candidate: Candidate) -> Version:
+def _add_version(session: Session, model: Model, job: Job, candidate: NewVersion) -> Version:
     artifact, revision = candidate.artifact, session.get_one(Revision, job.revision_id)
     version = Version(
         model_id=model.id,
@@ -70,8 +70,8 @@ def _add_version(session: Session, model: Model, job: Job, candidate: Candidate)
         revision=revision.number,
         watermark=job.watermark,
         weights_id=blobs.add(session, artifact.weights),
-        memory_id=blobs.add(session, artifact.memory),
-        size=len(artifact.weights) + len(artifact.memory),
+        memory_id=blobs.add(session, artifact.fingerprint),
+        size=len(artifact.weights) + len(artifact.fingerprint),
         sha256=sha256(artifact.weights).hexdigest(),
         tags=artifact.summary["spec"].get("tags", {}),
         gate=candidate.gate,

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from spanfit import limits
 from spanfit.counters import SharedCounters
 from spanfit.errors import NotFoundError
-from spanfit.modeling.predictor import Predictor
+from spanfit.modeling.artifact.predictor import Predictor
 from spanfit.registry import refs, versions
 from spanfit.registry.database import Database
 from spanfit.registry.lease import outlast_leases

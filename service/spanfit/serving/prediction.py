@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from spanfit import limits
 from spanfit.counters import SharedCounters
 from spanfit.errors import TooLargeError
-from spanfit.modeling.predictor import Prediction
+from spanfit.modeling.artifact.predictor import Prediction
 from spanfit.serving.loaded import LoadedVersion
 from spanfit.tables.batches import Batch
 

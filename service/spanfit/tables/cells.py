@@ -23,6 +23,9 @@ class Cells:
     def take(self, rows: slice | NDArray[np.intp]) -> "Cells":
         return Cells(self.numbers[rows], self.codes[rows], self.levels)
 
+    def complete_rows(self) -> NDArray[np.intp]:
+        return np.flatnonzero(~(np.isnan(self.numbers).any(axis=1) | (self.codes < 0).any(axis=1)))
+
 
 def join_cells(parts: Sequence[Cells]) -> Cells:
     """The parts' rows in order, with one list of levels for each text column."""

@@ -1,0 +1,92 @@
+"""A table as `auto` reads it: shuffled once, centred, weighted, and a batch at a time.
+
+Blocks are inputs x rows, with a last line of ones for the bias. numpy is fastest along the last
+axis, and there are far more rows in a batch than classes or units.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from spanfit.learning.auto.hyperparameters import Hyperparameters
+from spanfit.learning.problem import Matrix, Rows, Targets, Task
+from spanfit.learning.solvers.output_layer import wanted_outputs
+
+KEPT_CELLS = 2**24  # rows beyond these are encoded again whenever they are needed
+BLOCK_CELLS = 2**18  # what is encoded at once: it stays in the processor's cache
+SAMPLE_ROWS = 2048
+
+
+class MiniBatch(NamedTuple):
+    inputs: Matrix
+    wanted: Matrix  # outputs x rows
+
+
+class BatchSource:
+    def __init__(
+        self, rows: Rows, targets: Targets, tuned: Hyperparameters, rng: np.random.Generator
+    ) -> None:
+        self.count, self.width = rows.shape
+        self.task, self.outputs = targets.task, targets.outputs
+        self._rows, self._targets, self._order = rows, targets, rng.permutation(self.count)
+        kept = min(self.count, KEPT_CELLS // (self.width + self.outputs))
+        self.kept = self._encode(0, kept)
+        self.sample = self.batch(0, min(kept, SAMPLE_ROWS))
+        self._mean = self.sample.inputs[:-1].mean(axis=1, keepdims=True)
+        self.kept.inputs[:-1] -= self._mean
+        self._weight, self.variance = _weigh(self.sample, tuned)
+        self.kept.inputs[:-1] *= self._weight
+        self.constant_net = _constant_net(self.sample.wanted, self.task)
+        self._constant_loss = float(self.sample.wanted.var(axis=1).sum()) or 1.0
+
+    def batch(self, start: int, stop: int) -> MiniBatch:
+        inputs, wanted = self.kept
+        if stop <= inputs.shape[1]:
+            return MiniBatch(inputs[:, start:stop], wanted[:, start:stop])
+        batch = self._encode(start, stop)
+        batch.inputs[:-1] -= self._mean
+        batch.inputs[:-1] *= self._weight
+        return batch
+
+    def relative_loss(self, errors: Matrix) -> float:
+        """The mean square of outputs x rows of errors, as a share of a constant guess's."""
+        return float(np.vdot(errors, errors) / errors.shape[1]) / self._constant_loss
+
+    def for_raw_inputs(self, layer: Matrix) -> Matrix:
+        """A first layer, units x (inputs + 1), with the centring and weighting built in."""
+        weights = layer[:, :-1] * self._weight.T
+        return np.hstack([weights, layer[:, -1:] - weights @ self._mean])
+
+    def _encode(self, start: int, stop: int) -> MiniBatch:
+        chosen, block = self._order[start:stop], BLOCK_CELLS // self.width + 64
+        inputs = np.empty((self.width + 1, len(chosen)), np.float32)
+        inputs[-1] = 1
+        for at in range(0, len(chosen), block):
+            inputs[:-1, at : at + block] = self._rows[chosen[at : at + block]].T
+        return MiniBatch(inputs, wanted_outputs(self._targets.take(chosen), self.count, np.float32))
+
+
+def _constant_net(wanted: Matrix, task: Task) -> Matrix:
+    """The output layer's net input that predicts the mean."""
+    if task is Task.REGRESSION:
+        return np.zeros(len(wanted), np.float32)
+    share = (wanted.sum(axis=1) + 0.5) / (wanted.shape[1] + 1)
+    net: Matrix = np.log(share if task is Task.CLASSIFICATION else share / (1 - share))
+    return net
+
+
+def _weigh(sample: MiniBatch, tuned: Hyperparameters) -> tuple[Matrix, Matrix]:
+    """A weight for each centred input, by how it correlates with the targets; and its variance."""
+    inputs, rows = sample.inputs[:-1], sample.inputs.shape[1]
+    wanted = sample.wanted - sample.wanted.mean(axis=1, keepdims=True)
+    wanted /= np.linalg.norm(wanted, axis=1, keepdims=True) + 1e-12
+    squares = np.vecdot(inputs, inputs)
+    explained = np.square(inputs @ wanted.T).sum(axis=1) / (squares + 1e-12)
+    weight = (
+        explained + len(wanted) / rows
+    ) ** tuned.relevance_power  # with what chance would explain
+    variance = squares / rows
+    energy = float(variance.sum()) or 1.0
+    weight *= (energy / (float(variance @ weight**2) or 1.0)) ** 0.5
+    weight *= (tuned.energy / energy) ** tuned.energy_power
+    return weight[:, None], variance * weight**2

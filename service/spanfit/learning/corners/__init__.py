@@ -1,0 +1,1 @@
+"""Kak's corner classification: CC1, CC2 and CC4."""

@@ -1,0 +1,1 @@
+"""Teng and Wah's monitor, and the trainers that it watches."""

@@ -1,0 +1,1 @@
+"""The trained networks: what is stored, and what predicts."""

@@ -1,0 +1,65 @@
+"""A dense layer, and its activation functions."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal, Self
+
+import numpy as np
+
+from spanfit.learning.problem import Matrix, Task
+
+Activation = Literal["linear", "relu", "tanh", "sigmoid", "softmax"]
+
+
+def sigmoid(net: Matrix) -> Matrix:
+    """By way of tanh, which cannot overflow."""
+    net *= 0.5
+    np.tanh(net, out=net)
+    net *= 0.5
+    net += 0.5
+    return net
+
+
+def softmax(net: Matrix) -> Matrix:
+    net -= np.maximum.reduce(net, axis=1, keepdims=True)
+    np.exp(net, out=net)
+    net /= np.add.reduce(net, axis=1, keepdims=True)
+    return net
+
+
+# Each overwrites its argument, and returns it.
+ACTIVATIONS: dict[Activation, Callable[[Matrix], Matrix]] = {
+    "linear": lambda net: net,
+    "relu": lambda net: np.maximum(net, 0, out=net),
+    "tanh": lambda net: np.tanh(net, out=net),
+    "sigmoid": sigmoid,
+    "softmax": softmax,
+}
+
+OUTPUT_ACTIVATION: dict[Task, Activation] = {
+    Task.CLASSIFICATION: "softmax",
+    Task.MULTILABEL: "sigmoid",
+    Task.REGRESSION: "linear",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Layer:
+    weights: Matrix  # inputs x units
+    bias: Matrix
+    activation: Activation
+
+    @classmethod
+    def from_matrix(cls, matrix: Matrix, activation: Activation) -> Self:
+        """From (inputs + 1) x units, bias last. The layer keeps a copy."""
+        matrix = matrix.copy()
+        return cls(matrix[:-1], matrix[-1], activation)
+
+    def with_matrix(self, matrix: Matrix) -> Self:
+        """Other weights, in this layer's precision."""
+        return self.from_matrix(matrix.astype(self.weights.dtype, copy=False), self.activation)
+
+    def apply(self, inputs: Matrix) -> Matrix:
+        net: Matrix = np.dot(inputs, self.weights)
+        net += self.bias
+        return ACTIVATIONS[self.activation](net)

@@ -1,0 +1,1 @@
+"""Least squares, and the other pieces that more than one learner uses."""

@@ -1,0 +1,1 @@
+"""The learners as a spec names them: options, size checks and encoders."""

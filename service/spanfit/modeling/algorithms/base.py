@@ -1,0 +1,44 @@
+"""What an algorithm must provide to be listed in the catalog."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+import numpy as np
+from msgspec import Struct
+
+from spanfit import limits
+from spanfit.learning.networks.base import Network
+from spanfit.learning.problem import Progress, Report, Targets, Task
+from spanfit.modeling.features.encoder import Encoder, Inputs
+
+Options = TypeVar("Options", bound=Struct)
+
+
+@dataclass(frozen=True, slots=True)
+class Fit:
+    encoder: Encoder
+    network: Network
+    report: Report
+
+
+@dataclass(frozen=True, slots=True)
+class Algorithm(Generic[Options]):
+    options: type[Options]  # each field is `Annotated` with the marshmallow field that checks it
+    fit: Callable[[Inputs, Targets, Options, np.random.Generator, Progress], Fit]
+    # Why a run on so many rows and feature columns would be too large, if it would.
+    excess: Callable[[int, int, Options], str | None] = lambda rows, columns, options: None
+    tasks: frozenset[Task] = frozenset(Task)
+    refreshes: bool = True  # its network is a SolvableNetwork
+    exports: bool = True  # its encoder and network have an ONNX form
+    memorises: bool = False  # it reproduces every row, so by default none is held out
+    abstains: bool = False  # a row may fire no unit, so the gate counts mistakes, not log loss
+
+
+def over_memory(needed: int, subject: str, advice: str) -> str | None:
+    if needed <= limits.TRAINING_BYTES:
+        return None
+    return (
+        f"{subject} would need about {needed // limits.MEGABYTE:,} MB, and the limit is "
+        f"{limits.TRAINING_BYTES // limits.MEGABYTE:,} MB. {advice}"
+    )

@@ -1,0 +1,1 @@
+"""A trained version, in memory and as it is stored."""

@@ -1,0 +1,123 @@
+"""Enough of a version's training rows to recognise them later, in bounded space."""
+
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from spanfit.learning.networks.base import State
+from spanfit.learning.problem import Mask
+from spanfit.modeling.artifact import tensor_file
+from spanfit.modeling.artifact.profile import Profile
+from spanfit.modeling.features.hashing import Hashes, RowHashes
+
+MOST_REMEMBERED = 2**17
+
+
+@dataclass(frozen=True, slots=True)
+class Sketch:
+    """The smallest hashes of a set. Of a hash beyond them it cannot tell."""
+
+    hashes: NDArray[np.uint32]
+
+    @classmethod
+    def of(cls, hashes: Hashes) -> Self:
+        short = np.sort(_shorten(hashes))
+        return cls(short[np.append(True, short[1:] != short[:-1])][:MOST_REMEMBERED])
+
+    def holds(self, hashes: Hashes) -> Mask:
+        short = _shorten(hashes)
+        found: Mask = self.hashes.take(self.hashes.searchsorted(short), mode="clip") == short
+        return found
+
+    def lacks(self, hashes: Hashes) -> Mask:
+        absent = ~self.holds(hashes)
+        if len(self.hashes) == MOST_REMEMBERED:
+            absent &= _shorten(hashes) < self.hashes[-1]
+        return absent
+
+
+class HoldoutLoss(NamedTuple):
+    """A version's loss on its holdout."""
+
+    mean: float
+    error: float  # the mean's standard error
+    relative: float  # as a share of a constant guess's
+
+    @property
+    def relative_error(self) -> float:
+        return self.error * self.relative / self.mean if self.mean else 0.0
+
+
+class Origin(NamedTuple):
+    """The full training that made a version's hidden layers."""
+
+    rows: int
+    relative_loss: float | None
+    refresh_lag: float = 1.0  # a refresh's loss over a full training's, when both were last tried
+
+
+@dataclass(frozen=True, slots=True)
+class Fingerprint:
+    hashed: list[str]
+    rows: int  # in its window, labelled or not
+    digest: int  # the sum of their contents' hashes
+    seen: Sketch
+    trained: Sketch  # what the network that was scored had learnt from
+    holdout_weights: (
+        bytes  # that network's weights, if the version then learnt from its holdout too
+    )
+    profile: Profile
+    score: HoldoutLoss | None
+    origin: Origin
+
+    def new_rows(self, hashes: RowHashes, *, windowed: bool) -> Mask:
+        """The rows that arrived after these. A row whose label has changed is one of them."""
+        places = np.arange(len(hashes.contents))
+        sums = np.append(np.uint64(0), hashes.contents.cumsum())
+        runs = sums[self.rows :] - sums[: max(len(sums) - self.rows, 0)]
+        starts = np.flatnonzero(runs == np.uint64(self.digest))
+        if len(starts):  # they are all still here, side by side
+            added: Mask = (places >= starts[0] + self.rows) | (
+                places < (0 if windowed else starts[0])
+            )
+            return added
+        new = self.seen.lacks(hashes.rows)
+        if windowed and len(known := np.flatnonzero(self.seen.holds(hashes.rows))):
+            new &= places > known[len(known) // 2]  # rows before the window are unseen, but old
+        return new
+
+    def dump(self) -> bytes:
+        profile = self.profile.state()
+        config = {
+            "hashed": self.hashed,
+            "rows": self.rows,
+            "digest": self.digest,
+            "profile": profile.config,
+            "score": self.score and self.score._asdict(),
+            "origin": self.origin._asdict(),
+        }
+        tensors = {"seen": self.seen.hashes, "trained": self.trained.hashes}
+        trial = np.frombuffer(self.holdout_weights, np.uint8)
+        return tensor_file.pack(State(config, {**tensors, "trial": trial, **profile.tensors}))
+
+    @classmethod
+    def load(cls, file: bytes) -> Self:
+        stored = tensor_file.unpack(file)
+        config, tensors = stored.config, stored.tensors
+        return cls(
+            config["hashed"],
+            config["rows"],
+            config["digest"],
+            Sketch(tensors["seen"]),
+            Sketch(tensors["trained"]),
+            tensors["trial"].tobytes(),
+            Profile.from_state(State(config["profile"], tensors)),
+            config["score"] and HoldoutLoss(**config["score"]),
+            Origin(**config["origin"]),
+        )
+
+
+def _shorten(hashes: Hashes) -> NDArray[np.uint32]:
+    return (hashes >> np.uint64(32)).astype(np.uint32)

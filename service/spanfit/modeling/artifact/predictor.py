@@ -1,0 +1,173 @@
+"""A version that is ready to predict, and its form as one safetensors file."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple, Self
+
+import msgspec
+import numpy as np
+
+from spanfit.errors import InvalidError
+from spanfit.learning.networks.base import Network, Outputs, State
+from spanfit.learning.problem import Mask, Task
+from spanfit.modeling.algorithms.catalog import ENCODERS, NETWORKS
+from spanfit.modeling.artifact import tensor_file
+from spanfit.modeling.features.encoder import Encoder, Inputs
+from spanfit.modeling.features.labels import Labels
+from spanfit.modeling.features.schema import FeatureSchema
+from spanfit.tables.cells import Cells
+from spanfit.tables.table import Column
+
+BLOCK_ROWS = 1024
+ENCODER_PREFIX = "encoder."
+WORD_BYTES = 250  # a string, and its entries in the list and the two dictionaries that hold it
+COLUMN_BYTES = 500
+
+
+class Output(NamedTuple):
+    """One of the things that a version answers for each row. Protocols only translate these."""
+
+    name: str
+    singular: str  # for a column's heading
+    kind: type  # of each value: str, float, np.float32, int or bool
+    parts: Sequence[Any] | None = None  # if a row has several values, what each is for
+
+
+class Prediction(NamedTuple):
+    outputs: dict[str, Any]  # by name: an array, or a list of labels as they were uploaded
+    warnings: list[str]
+
+
+@dataclass(frozen=True)
+class Predictor:
+    schema: FeatureSchema
+    labels: Labels
+    encoder: Encoder
+    network: Network
+
+    @property
+    def columns(self) -> tuple[Column, ...]:
+        return self.schema.columns
+
+    @property
+    def optional(self) -> tuple[str, ...]:
+        return self.schema.optional
+
+    @property
+    def targets(self) -> tuple[Column, ...]:
+        return self.labels.columns
+
+    @property
+    def task(self) -> Task:
+        return self.labels.task
+
+    @property
+    def classes(self) -> list[Any] | None:
+        return self.labels.classes
+
+    @cached_property
+    def signature(self) -> list[Output]:
+        names = [column.name for column in self.targets]
+        parts = names if len(names) > 1 else None
+        outputs = [Output("predictions", "prediction", self.labels.kind, parts)]
+        if self.task is not Task.REGRESSION:
+            outputs.append(
+                Output("probabilities", "probability", np.float32, self.classes or names)
+            )
+        return outputs + [Output(flag, flag, bool) for flag in self.network.flags]
+
+    @cached_property
+    def nbytes(self) -> int:
+        """About how much memory this holds."""
+        words = [*self.schema.vocabularies, self.labels.values]
+        text = sum(WORD_BYTES + 2 * len(str(word)) for group in words for word in group)
+        arrays = sum(tensor.nbytes for tensor in self.state().tensors.values())
+        return arrays + text + COLUMN_BYTES * len(self.columns)
+
+    def predict(self, cells: Cells, threshold: float | None = None) -> Prediction:
+        labels = self.labels
+        if threshold is not None:
+            self._check_takes_threshold()
+        inputs, unknown = self.schema.read(cells)
+        values, flags, unanswered = self._run(inputs)
+        outputs = {"predictions": labels.decide(values, threshold)}
+        if labels.task is not Task.REGRESSION:
+            outputs["probabilities"] = values
+        outputs.update(flags)
+        warnings = [_unknown_levels(unknown)] if unknown else []
+        if unanswered is not None and unanswered.any():
+            warnings.append(_abstain(outputs["predictions"], unanswered))
+        return Prediction(outputs, warnings)
+
+    def outputs(self, cells: Cells) -> Outputs:
+        """The network's probabilities, or its numbers in the user's units."""
+        return self._run(self.schema.inputs(cells))
+
+    def state(self) -> State:
+        encoder, network = self.encoder.state(), self.network.state()
+        config = {
+            "features": msgspec.to_builtins(self.schema),
+            "targets": self.labels.to_dict(),
+            "encoder": encoder.config,
+            "network": network.config,
+        }
+        prefixed = {ENCODER_PREFIX + name: tensor for name, tensor in encoder.tensors.items()}
+        return State(config, prefixed | network.tensors)
+
+    def dump(self) -> bytes:
+        return tensor_file.pack(self.state())
+
+    @classmethod
+    def load(cls, weights: bytes) -> Self:
+        stored = tensor_file.unpack(weights)
+        encoder, network = State(stored.config["encoder"], {}), State(stored.config["network"], {})
+        for name, tensor in stored.tensors.items():
+            owner = encoder if name.startswith(ENCODER_PREFIX) else network
+            owner.tensors[name.removeprefix(ENCODER_PREFIX)] = tensor
+        return cls(
+            msgspec.convert(stored.config["features"], FeatureSchema),
+            Labels.from_dict(stored.config["targets"]),
+            ENCODERS[encoder.config["kind"]].from_state(encoder),
+            NETWORKS[network.config["kind"]].from_state(network),
+        )
+
+    def _run(self, inputs: Inputs) -> Outputs:
+        if len(inputs) > BLOCK_ROWS:
+            blocks = (slice(at, at + BLOCK_ROWS) for at in range(0, len(inputs), BLOCK_ROWS))
+            return Outputs.join(self._run(inputs.take(rows)) for rows in blocks)
+        values, flags, unanswered = self.network.run(self.encoder.encode(inputs))
+        if self.labels.task is Task.REGRESSION:
+            values = self.labels.in_units(values)
+        return Outputs(np.ascontiguousarray(values), flags, unanswered)
+
+    def _check_takes_threshold(self) -> None:
+        if self.task is not Task.MULTILABEL and len(self.labels.values) != 2:
+            has = f"has {len(self.classes)} classes" if self.classes else "predicts numbers"
+            raise InvalidError(
+                "invalid_threshold",
+                f"`threshold` moves a decision between two classes, and this version {has}. "
+                "Leave it out.",
+            )
+
+
+def _abstain(predictions: list[Any], unanswered: Mask) -> str:
+    rows = np.flatnonzero(unanswered).tolist()
+    for row in rows:
+        predictions[row] = None
+    return (
+        f"No unit fired for {len(rows):,} of {len(predictions):,} rows, so they have no prediction."
+        " This network knows only the rows it was built from; the algorithm cc4 generalises."
+    )
+
+
+def _unknown_levels(unknown: dict[str, list[str]]) -> str:
+    """One short sentence, however many there are."""
+    shown = [
+        f"{levels[0][:30]!r}"
+        + (f" and {len(levels) - 1:,} more" if len(levels) > 1 else "")
+        + f" in {name[:40]!r}"
+        for name, levels in list(unknown.items())[:3]
+    ]
+    rest = f"; and some in {len(unknown) - 3:,} more columns" if len(unknown) > 3 else ""
+    return f"Unseen or rare categories were treated as missing: {'; '.join(shown)}{rest}."

@@ -1,0 +1,72 @@
+"""How each feature's values were spread when a version was trained."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from spanfit.learning.networks.base import State
+from spanfit.learning.problem import Matrix
+from spanfit.tables.cells import Cells
+from spanfit.tables.words import fold
+
+BINS = 10
+
+Counts = NDArray[np.int64]  # features x bins: missing values first
+
+
+@dataclass(frozen=True, slots=True)
+class Profile:
+    """Numbers fall between and on their deciles; categories are the commonest, or the rest."""
+
+    edges: Matrix  # numbers x (BINS - 1)
+    categories: list[list[str]]
+    counts: Counts  # numbers, then text
+
+    @classmethod
+    def of(cls, cells: Cells) -> Self:
+        ordered = np.sort(cells.numbers.T)  # NaN goes last
+        known = len(cells) - np.isnan(ordered).sum(axis=1, keepdims=True)
+        edges = np.take_along_axis(ordered, known * np.arange(1, BINS) // BINS, axis=1)
+        categories = [
+            sorted(counts, key=lambda level: (-counts[level], level))[: 2 * BINS - 2]
+            for counts in _level_counts(cells)
+        ]
+        return cls(edges, categories, _count(cells, ordered, edges, categories))
+
+    def count(self, cells: Cells) -> Counts:
+        return _count(cells, np.sort(cells.numbers.T), self.edges, self.categories)
+
+    def state(self) -> State:
+        return State({"categories": self.categories}, {"edges": self.edges, "counts": self.counts})
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        return cls(state.tensors["edges"], state.config["categories"], state.tensors["counts"])
+
+
+def _count(cells: Cells, ordered: Matrix, edges: Matrix, categories: list[list[str]]) -> Counts:
+    # An edge has a bin of its own, or a 0/1 column with few ones would fall into a single bin.
+    bounds = np.sort(np.hstack([edges, np.nextafter(edges, np.inf)]))
+    bounds = np.hstack([bounds, np.full((len(edges), 1), np.nan)])
+    counts = np.zeros((len(edges) + len(categories), 2 * BINS), np.int64)
+    for at, values in enumerate(ordered):
+        counts[at, 1:] = values.searchsorted(bounds[at])
+    counts[: len(edges), 1:] = np.diff(counts[: len(edges)])
+    for at, found in enumerate(_level_counts(cells)):
+        common = [found.pop(level, 0) for level in categories[at]]
+        counts[len(edges) + at, 1 : len(common) + 2] = [sum(found.values()), *common]
+    counts[:, 0] = len(cells) - counts.sum(axis=1)
+    return counts
+
+
+def _level_counts(cells: Cells) -> Iterator[dict[str, int]]:
+    for codes, levels in zip(cells.codes.T, cells.levels, strict=True):
+        counts: dict[str, int] = {}
+        for level, count in zip(levels, np.bincount(codes + 1)[1:].tolist(), strict=False):
+            if count:
+                folded = fold(level)
+                counts[folded] = counts.get(folded, 0) + count
+        yield counts

@@ -1,0 +1,68 @@
+"""A version in memory: its summary, its predictor and the fingerprint of its rows."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import msgspec
+
+from spanfit.learning.problem import Index
+from spanfit.modeling.artifact.fingerprint import Fingerprint
+from spanfit.modeling.artifact.predictor import Predictor
+from spanfit.modeling.artifact.stored import Artifact
+from spanfit.modeling.artifact.summary import Summary
+from spanfit.modeling.features.selected_rows import subsample
+from spanfit.modeling.spec import Spec
+
+MOST_SCORED_OUTPUTS = 1_000_000  # rows x outputs
+
+
+@dataclass(frozen=True)
+class TrainedVersion:
+    number: int | None
+    summary: Summary
+    predictor: Predictor
+    fingerprint: Fingerprint
+
+    @classmethod
+    def load(cls, artifact: Artifact) -> Self:
+        return cls(
+            artifact.version,
+            summary_of(artifact.summary),
+            Predictor.load(artifact.weights),
+            Fingerprint.load(artifact.fingerprint),
+        )
+
+    def dump(self) -> Artifact:
+        summary = msgspec.json.decode(msgspec.json.encode(self.summary))
+        return Artifact(self.number, self.predictor.dump(), self.fingerprint.dump(), summary)
+
+    @property
+    def spec(self) -> Spec:
+        return self.summary.spec
+
+    @cached_property
+    def holdout_model(self) -> Predictor:
+        """The network that its metrics describe, which has not learnt from the holdout."""
+        weights = self.fingerprint.holdout_weights
+        return Predictor.load(weights) if weights else self.predictor
+
+
+@dataclass(frozen=True)
+class DamagedVersion:
+    """A version whose blobs fail their checksums, so that only its summary is known."""
+
+    number: int
+    summary: Summary
+    can_predict: bool
+
+
+def summary_of(stored: Mapping[str, Any]) -> Summary:
+    return msgspec.convert(stored, Summary)
+
+
+def scored_rows(predictor: Predictor, rows: Index) -> Index:
+    """As many of the rows as are worth the time to score."""
+    most = MOST_SCORED_OUTPUTS // predictor.labels.outputs
+    return subsample(rows, min(most, predictor.network.most_scored_rows or most))

@@ -1,0 +1,1 @@
+"""How a version fares on rows: metrics, drift and feature importance."""

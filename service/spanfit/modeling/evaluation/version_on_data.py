@@ -1,0 +1,92 @@
+"""A version beside rows that may include some that it was trained on."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from spanfit.errors import ConflictError
+from spanfit.learning.networks.base import Outputs
+from spanfit.learning.problem import Index, Mask
+from spanfit.modeling.artifact.version import TrainedVersion
+from spanfit.modeling.features.hashing import RowHashes
+from spanfit.modeling.features.labels import Truth
+from spanfit.modeling.features.selected_rows import SelectedRows
+from spanfit.tables.cells import Cells
+from spanfit.tables.table import Table
+
+
+@dataclass(frozen=True)
+class VersionOnData:
+    version: TrainedVersion
+    data: SelectedRows
+    all_new: bool = False  # the caller knows that every row arrived after the training
+
+    @classmethod
+    def bind(
+        cls, version: TrainedVersion, table: Table, *, windowed: bool = False, all_new: bool = False
+    ) -> Self:
+        spec = version.spec
+        order_by = spec.order_by if spec.order_by in table.frame.columns else None
+        bound = cls(
+            version, SelectedRows(table, order_by, spec.window if windowed else None), all_new
+        )
+        if unreadable := bound.unreadable():
+            raise ConflictError(
+                "feature_changed",
+                f"This version was trained with the column {unreadable[0]!r}, which the dataset "
+                "now lacks or holds in another type. Repair the data, or call `train` again.",
+            )
+        return bound
+
+    def unreadable(self) -> list[str]:
+        """The columns that it needs, which the rows lack or hold in another type."""
+        version, data, predictor = self.version, self.data, self.version.predictor
+        required = [c for c in predictor.columns if c.name not in predictor.optional]
+        required += predictor.targets
+        needed = [*version.fingerprint.hashed, version.spec.key, *(c.name for c in required)]
+        absent = [name for name in needed if name is not None and name not in data.columns]
+        # An empty column has whatever type its file gave it, and reads as missing.
+        return absent or [c.name for c in required if not (data.has(c) or data.is_empty(c.name))]
+
+    @property
+    def hashes(self) -> RowHashes:
+        spec = self.version.spec
+        return self.data.row_hashes(self.version.fingerprint.hashed, spec.targets, spec.key)
+
+    @cached_property
+    def labelled(self) -> Index:
+        return self.data.labelled(self.version.predictor.targets)
+
+    @cached_property
+    def new(self) -> Mask:
+        """The rows that arrived since the version was trained."""
+        if self.all_new:
+            return np.ones(len(self.data), bool)
+        known = self.version.fingerprint
+        return known.new_rows(self.hashes, windowed=self.version.spec.window == known.rows)
+
+    def unseen(self, rows: Index) -> Mask:
+        """Which of the rows it can be scored on without having learnt from them."""
+        ordered = self.version.spec.order_by is not None
+        unlearnt = self.version.fingerprint.trained.lacks(self.hashes.sides(ordered=ordered)[rows])
+        return unlearnt | self.new[rows] if ordered else unlearnt
+
+    def cells(self, rows: Index) -> Cells:
+        return self.data.cells(self.version.predictor.columns, rows)
+
+    def outputs(self, rows: Index) -> Outputs:
+        """For a row of its own holdout, those of the network that had not yet learnt from it."""
+        version, new = self.version, self.new[rows]
+        if version.holdout_model is version.predictor or new.all():
+            return version.predictor.outputs(self.cells(rows))
+        held = version.holdout_model.outputs(self.cells(rows[~new]))
+        if not new.any():
+            return held
+        both = Outputs.join([held, version.predictor.outputs(self.cells(rows[new]))])
+        return both.take(new.argsort(kind="stable").argsort())
+
+    def truth(self, rows: Index) -> Truth:
+        labels = self.version.predictor.labels
+        return labels.truth(self.data.cells(labels.columns, rows))

@@ -1,0 +1,1 @@
+"""A version's weights for use elsewhere."""

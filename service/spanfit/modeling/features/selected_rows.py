@@ -1,0 +1,101 @@
+"""The rows that a spec selects, oldest first. Each column is converted and hashed only once."""
+
+from collections.abc import Collection, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from spanfit.learning.problem import Index
+from spanfit.modeling.features.hashing import Hashes, RowHashes, hash_rows, mix
+from spanfit.tables.cells import Cells
+from spanfit.tables.table import Column, ColumnType, Table, as_floats
+
+_NUMERIC = {ColumnType.NUMBER, ColumnType.BOOLEAN}
+
+
+class SelectedRows:
+    def __init__(
+        self, table: Table, order_by: str | None = None, window: int | None = None
+    ) -> None:
+        frame = table.frame
+        if order_by is not None:
+            times = table.values(order_by)
+            if times.null_count() or not times.is_sorted():
+                frame = frame.sort(order_by, maintain_order=True)
+        if window is not None and window < frame.height:
+            frame = frame.tail(window)
+        self.columns = {column.name: column for column in table.columns}
+        self._table = Table(frame, table.columns)
+        self._values: dict[str, NDArray[Any]] = {}
+        self._levels: dict[str, list[str]] = {}
+        self._hashes: dict[frozenset[str], Hashes] = {}
+        self._row_hashes: dict[tuple[Any, ...], RowHashes] = {}
+
+    def __len__(self) -> int:
+        return len(self._table)
+
+    def has(self, column: Column) -> bool:
+        return column.name in self.columns and alike(column, self.columns[column.name])
+
+    def is_empty(self, name: str) -> bool:
+        return self._table.values(name).null_count() == len(self)
+
+    def values(self, name: str) -> NDArray[Any]:
+        """As `Cells` holds them: floats, or for text an index into its levels."""
+        if name not in self._values:
+            if self.columns[name].type is ColumnType.TEXT:
+                cells = Table(self._table.frame, (self.columns[name],)).cells([name])
+                self._values[name], self._levels[name] = cells.codes[:, 0], cells.levels[0]
+            else:
+                self._values[name] = as_floats(self._table.values(name))
+        return self._values[name]
+
+    def levels(self, name: str) -> list[str]:
+        self.values(name)
+        return self._levels[name]
+
+    def cells(self, columns: Sequence[Column], rows: Index | None = None) -> Cells:
+        """As a version with these columns reads the rows. One that is not here is missing."""
+        texts = [column for column in columns if column.type is ColumnType.TEXT]
+        others = [column for column in columns if column.type is not ColumnType.TEXT]
+        return Cells(
+            self._block(others, rows, np.float64(np.nan)),
+            self._block(texts, rows, np.int32(-1)),
+            [self.levels(column.name) if self.has(column) else [] for column in texts],
+        )
+
+    def labelled(self, targets: Sequence[Column]) -> Index:
+        return self.cells(targets).complete_rows()
+
+    def hashes(self, names: Collection[str]) -> Hashes:
+        if (wanted := frozenset(names)) not in self._hashes:
+            columns = {name: self.values(name) for name in names}
+            self._hashes[wanted] = hash_rows(len(self), columns, self._levels)
+        return self._hashes[wanted]
+
+    def row_hashes(self, hashed: list[str], targets: list[str], key: str | None) -> RowHashes:
+        if (wanted := (tuple(hashed), tuple(targets), key)) not in self._row_hashes:
+            groups = self.hashes(hashed if key is None else [key])
+            contents = mix(self.hashes(hashed) + self.hashes(targets))
+            self._row_hashes[wanted] = RowHashes(hashed, groups, contents)
+        return self._row_hashes[wanted]
+
+    def _block(self, columns: list[Column], rows: Index | None, missing: Any) -> NDArray[Any]:
+        count, chosen = (len(self), slice(None)) if rows is None else (len(rows), rows)
+        block = np.empty((count, len(columns)), missing.dtype, order="F")
+        for at, column in enumerate(columns):
+            block[:, at] = self.values(column.name)[chosen] if self.has(column) else missing
+        return block
+
+
+def alike(one: Column, other: Column) -> bool:
+    """Whether cells of the one mean the same in the other. Booleans are the numbers 0 and 1."""
+    return one.type is other.type or {one.type, other.type} == _NUMERIC
+
+
+def subsample(rows: Index, most: int) -> Index:
+    """At most `most` of the rows. Not at even steps, which a periodic table would alias."""
+    if len(rows) <= most:
+        return rows
+    return rows[np.sort(np.random.default_rng(0).choice(len(rows), most, replace=False))]

@@ -1,0 +1,59 @@
+"""From a table and a request to a new version, and the gate's verdict on it."""
+
+from dataclasses import replace
+from time import perf_counter
+from typing import NamedTuple
+
+from spanfit.learning.problem import Progress
+from spanfit.modeling.artifact.version import DamagedVersion, TrainedVersion
+from spanfit.modeling.gate import refresh_policy
+from spanfit.modeling.gate.rules import Verdict, judge
+from spanfit.modeling.spec import Request, Retrain
+from spanfit.modeling.training.candidate import Candidate, refresh, train_in_full
+from spanfit.modeling.training.training_set import prepare
+from spanfit.tables.table import Table
+
+
+class Outcome(NamedTuple):
+    candidate: Candidate
+    verdict: Verdict
+
+
+def train(
+    table: Table,
+    request: Request,
+    champion: TrainedVersion | DamagedVersion | None,
+    progress: Progress,
+) -> Outcome:
+    started = perf_counter()
+    known = champion if isinstance(champion, TrainedVersion) else None
+    training = prepare(table, request, known, retrain=False)
+    if isinstance(champion, DamagedVersion) and "positive" not in request:
+        training = replace(training, labels=training.labels.in_order_of(champion.summary.classes))
+    reason = "It was trained from the start, as `train` does."
+    candidate = train_in_full(training, reason, progress, started)
+    return Outcome(candidate, judge(candidate, champion))
+
+
+def retrain(
+    table: Table, champion: TrainedVersion | DamagedVersion, asked: Retrain, progress: Progress
+) -> Outcome:
+    """Repeats the champion's request on newer rows, by a refresh where that will do."""
+    if isinstance(champion, DamagedVersion):  # no column may join that its callers do not send
+        return train(table, champion.summary.repeated_on_same_features(asked), champion, progress)
+    started = perf_counter()
+    request = champion.summary.repeated(asked)
+    if "ignore" in request:  # a column that is gone is as good as ignored
+        request["ignore"] = [name for name in request["ignore"] if name in table.frame.columns]
+    training, refreshed = prepare(table, request, champion, retrain=True), None
+    why_full = refresh_policy.reason_to_train_in_full(training, champion, asked.mode)
+    if why_full is None:
+        forced = asked.mode == "refresh"
+        reason = "A refresh was asked for." if forced else "The hidden layers still fit."
+        refreshed = refresh(training, reason, champion, started)
+        verdict = judge(refreshed, champion)
+        if forced or (why_full := refresh_policy.shortfall(refreshed.version, verdict)) is None:
+            return Outcome(refreshed, verdict)
+    full = train_in_full(training, why_full, progress, started)
+    full = refresh_policy.with_refresh_lag(full, refreshed, champion)
+    return Outcome(full, judge(full, champion))

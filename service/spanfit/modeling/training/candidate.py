@@ -1,0 +1,178 @@
+"""A new version before the gate: trained or refreshed, scored, and summarised."""
+
+import platform
+from dataclasses import dataclass
+from functools import cache
+from importlib import metadata
+from time import perf_counter
+from typing import Literal
+
+import numpy as np
+from msgspec import structs
+
+import spanfit
+from spanfit.learning.networks.base import Outputs
+from spanfit.learning.problem import Index, Progress, Report, Task
+from spanfit.modeling.artifact.fingerprint import Fingerprint, HoldoutLoss, Origin, Sketch
+from spanfit.modeling.artifact.predictor import Predictor
+from spanfit.modeling.artifact.profile import Profile
+from spanfit.modeling.artifact.summary import Metrics, PlottedRows, Summary, Training
+from spanfit.modeling.artifact.version import TrainedVersion, scored_rows
+from spanfit.modeling.evaluation.metrics import constant_outputs, losses, measure
+from spanfit.modeling.features.labels import Labels, Truth
+from spanfit.modeling.features.selected_rows import subsample
+from spanfit.modeling.training.fitting import fit, solve_again
+from spanfit.modeling.training.training_set import TrainingSet
+
+PROFILED_ROWS = 5_000
+PLOTTED_ROWS = 200
+NEAR_PERFECT = 0.005  # of the constant guess's error
+FEWEST_ROWS_TO_SUSPECT = 20
+
+
+@dataclass(frozen=True, slots=True)
+class Candidate:
+    """With its rows and its outputs on them, so that the gate encodes nothing again."""
+
+    version: TrainedVersion
+    training: TrainingSet
+    scored: Index  # of the holdout, or without one of the training rows
+    outputs: Outputs
+
+
+@dataclass(frozen=True, slots=True)
+class _Run:
+    mode: Literal["full", "refresh"]
+    reason: str
+    holdout_model: Predictor  # has not seen the holdout
+    served: Predictor  # the same, unless it went on to learn from the holdout
+    report: Report
+    seconds: float
+
+
+def train_in_full(
+    training: TrainingSet, reason: str, progress: Progress, started: float
+) -> Candidate:
+    """With `order_by`, twice. Solving only the output layer again left bike sharing 15% worse."""
+    share = 0.5 if training.learns_holdout else 1.0
+    served, report = scored, _ = fit(training, training.train, lambda done: progress(share * done))
+    if training.learns_holdout:
+        served, report = fit(training, training.labelled, lambda done: progress((1 + done) / 2))
+    return _summarise(
+        training, _Run("full", reason, scored, served, report, perf_counter() - started)
+    )
+
+
+def refresh(
+    training: TrainingSet, reason: str, parent: TrainedVersion, started: float
+) -> Candidate:
+    """What is scored starts from the parent's hidden layers that have not seen the holdout."""
+    layers = parent.holdout_model if training.learns_holdout else parent.predictor
+    served, report = scored, _ = solve_again(training, training.train, layers)
+    if training.learns_holdout:
+        served, report = solve_again(training, training.labelled, parent.predictor)
+    run = _Run("refresh", reason, scored, served, report, perf_counter() - started)
+    return _summarise(training, run, parent.fingerprint.origin)
+
+
+def _summarise(training: TrainingSet, run: _Run, origin: Origin | None = None) -> Candidate:
+    model, held, report = run.holdout_model, len(training.holdout) > 0, run.report
+    labels, labelled = model.labels, len(training.labelled)
+    rows = scored_rows(model, training.holdout if held else training.train)
+    outputs, truth = model.outputs(training.cells(rows)), training.truth(rows, labels)
+    metrics = structs.replace(measure(labels, outputs, truth), on="holdout" if held else "training")
+    if labels.task is Task.REGRESSION:
+        some = subsample(np.arange(len(rows)), PLOTTED_ROWS)
+        sample = PlottedRows(truth[some, 0].tolist(), outputs.values[some, 0].tolist())
+        metrics = structs.replace(metrics, sample=sample)
+    summary = Summary(
+        algorithm=training.spec.algorithm,
+        task=labels.task,
+        mode=run.mode,
+        mode_reason=run.reason,
+        spec=training.spec,
+        requested_spec=dict(training.request),
+        targets=training.spec.targets,
+        features=run.served.schema.names,
+        optional=list(run.served.optional),
+        ignored=training.features.ignored,
+        classes=labels.classes,
+        positive=labels.positive_class,
+        metrics=metrics,
+        training=Training(
+            seconds=run.seconds,
+            rows=labelled if training.learns_holdout else len(training.train),
+            unlabelled_rows=len(training.data) - labelled,
+            truth_table=training.truth_table,
+            epochs=report.epochs,
+            steps=report.steps,
+            hidden_units=report.hidden_units,
+            stopped_by=report.stopped_by,
+            history=report.history,
+            **report.details,
+        ),
+        warnings=[*training.warnings, *_warnings(training, metrics), *report.warnings],
+        libraries=_libraries(),
+    )
+    loss = _holdout_loss(labels, outputs, truth) if held else None
+    origin = origin or Origin(labelled, loss.relative if loss else None)
+    version = TrainedVersion(None, summary, run.served, _fingerprint(training, run, loss, origin))
+    return Candidate(version, training, rows, outputs)
+
+
+def _fingerprint(
+    training: TrainingSet, run: _Run, loss: HoldoutLoss | None, origin: Origin
+) -> Fingerprint:
+    hashes = training.hashes
+    return Fingerprint(
+        hashes.hashed,
+        len(training.data),
+        int(hashes.contents.sum()),
+        Sketch.of(hashes.rows),
+        Sketch.of(hashes.sides(ordered=training.spec.order_by is not None)[training.train]),
+        b"" if run.served is run.holdout_model else run.holdout_model.dump(),
+        Profile.of(training.cells(subsample(training.labelled, PROFILED_ROWS))),
+        loss,
+        origin,
+    )
+
+
+def _holdout_loss(labels: Labels, outputs: Outputs, truth: Truth) -> HoldoutLoss:
+    own = losses(labels.task, outputs, truth, labels.spread)
+    constant = losses(labels.task, constant_outputs(labels, len(truth)), truth, labels.spread)
+    mean, error = float(own.mean()), float(own.std() / len(own) ** 0.5)
+    return HoldoutLoss(mean, error, relative=mean / max(float(constant.mean()), 1e-12))
+
+
+def _warnings(training: TrainingSet, metrics: Metrics) -> list[str]:
+    own, constant = metrics.error, metrics.baseline.error
+    if not len(training.holdout):
+        if training.truth_table and (wrong := round(own * metrics.rows)):
+            return [
+                f"The table is a complete truth table, and this version gets {wrong:,} of its rows "
+                "wrong. 'cc2' fits any such table exactly."
+            ]
+        exact = training.truth_table or training.spec.learner.memorises
+        if exact or training.request.get("holdout") == 0:
+            return []
+        return [
+            "The table has too few distinct rows to hold some out. The metrics are measured on "
+            "the training rows, and flatter the model."
+        ]
+    if own <= NEAR_PERFECT * constant and constant and metrics.rows >= FEWEST_ROWS_TO_SUSPECT:
+        return [
+            "The holdout score is nearly perfect. Check that no feature leaks the target: one that "
+            "is computed from it, or known only afterwards. The version's feature importance "
+            "shows which it relies on, and `ignore` leaves one out."
+        ]
+    if own >= constant and metrics.loss >= metrics.baseline.loss:
+        return ["On the holdout this version is no better than a constant guess."]
+    return []
+
+
+@cache
+def _libraries() -> dict[str, str]:
+    own = {"spanfit": spanfit.__version__, "python": platform.python_version()}
+    return own | {
+        name: metadata.version(name) for name in ("numpy", "scipy", "polars", "safetensors")
+    }

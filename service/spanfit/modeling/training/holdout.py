@@ -1,0 +1,59 @@
+"""Which rows are kept back from training."""
+
+import numpy as np
+
+from spanfit.errors import InvalidError
+from spanfit.learning.problem import Index, Mask
+from spanfit.modeling.features.hashing import Hashes
+from spanfit.modeling.spec import Spec
+
+FEWEST_DISTINCT_ROWS = 200  # a smaller table needs every row, and a tenth of it proves little
+
+
+def choose(groups: Hashes, share: float, spec: Spec, classes: Index | None) -> Mask:
+    """Rows of one group stay together. Every class keeps a training row."""
+    if not share:
+        return np.zeros(len(groups), bool)
+    if spec.order_by is None:
+        held = _by_hash(groups, share)
+    else:
+        held = _newest(len(groups), share, None if spec.key is None else groups)
+    if classes is not None:
+        held &= (np.bincount(classes, ~held) > 0)[classes]
+    if np.count_nonzero(~held) < 2:
+        raise InvalidError(
+            "too_few_rows",
+            f"A holdout of {share:g} leaves too few of these {len(held):,} rows to train on. "
+            "Lower `holdout`, or add rows.",
+        )
+    return held
+
+
+def can_spare_rows(rows: Hashes) -> bool:
+    head = rows[: 4 * FEWEST_DISTINCT_ROWS]
+    return any(_distinct(hashes) >= FEWEST_DISTINCT_ROWS for hashes in (head, rows))
+
+
+def _by_hash(groups: Hashes, share: float) -> Mask:
+    """A group's side depends on its hash alone, so it keeps that side as the table changes."""
+    held: Mask = groups < np.uint64(share * 2**64)
+    if np.count_nonzero(held) > 1.5 * share * len(groups):
+        # One row repeated all over the table must not become the whole holdout.
+        hashes, counts = np.unique(groups[held], return_counts=True)
+        held &= ~np.isin(groups, hashes[counts > max(1.5 * share * len(groups), 1)])
+    return held
+
+
+def _newest(count: int, share: float, entities: Hashes | None) -> Mask:
+    """The last rows; with entities, all rows of those that were seen last."""
+    times = np.arange(count)
+    if entities is not None:
+        _, last_from_end, entity = np.unique(entities[::-1], return_index=True, return_inverse=True)
+        times = (count - 1 - last_from_end)[entity][::-1]
+    held: Mask = times >= np.sort(times)[count - max(round(share * count), 1)]
+    return held
+
+
+def _distinct(hashes: Hashes) -> int:
+    ordered = np.sort(hashes)
+    return 1 + int(np.count_nonzero(ordered[1:] != ordered[:-1]))
