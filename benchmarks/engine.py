@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 import sqlalchemy as sa
 
 from benchmarks.markdown import print_table
-from spanfit.registry.database import Database
+from spanfit.registry.db.database import Database
 from tests.samples import customers
 from tests.service import Service, ok, postgres_database
 

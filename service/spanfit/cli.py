@@ -13,7 +13,7 @@ from spanfit.jobs import children
 from spanfit.settings import Settings
 
 if TYPE_CHECKING:
-    from spanfit.registry.database import Database
+    from spanfit.registry.db.database import Database
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 _DEFAULTS = Settings()
@@ -40,7 +40,7 @@ def _setting(name: str, help: str, **options: Any) -> Callable[[Command], Comman
 def _lend_data_folder(context: click.Context, option: click.Parameter, database: str) -> str:
     """If no other folder can hold temporary files, they go beside the SQLite file."""
     if not temporary.has_folder():
-        from spanfit.registry import urls
+        from spanfit.registry.db import urls
 
         if file := urls.file_of(urls.parse(database)):
             temporary.use_folder(file.parent)
@@ -109,8 +109,8 @@ def migrate(database: str) -> None:
 @_database
 def backup(file: Path, database: str) -> None:
     """Copy a SQLite database, even one in use, to a new FILE."""
-    from spanfit.registry import transfer
-    from spanfit.registry.database import Database
+    from spanfit.registry.db import transfer
+    from spanfit.registry.db.database import Database
 
     transfer.back_up(db := Database(database), file)
     click.echo(f"Backed up {db} to {file} ({file.stat().st_size:,} bytes).")
@@ -125,8 +125,8 @@ def copy(target: str, database: str) -> None:
     TARGET is its URL, also read from SPANFIT_TARGET. Stop the service first: what it writes later
     is not copied.
     """
-    from spanfit.registry import transfer
-    from spanfit.registry.database import Database
+    from spanfit.registry.db import transfer
+    from spanfit.registry.db.database import Database
 
     counts = transfer.copy(Database(database), to := Database(target))
     copied = ", ".join(f"{name}: {counts[name]:,}" for name in ("datasets", "versions", "jobs"))
@@ -137,7 +137,7 @@ def copy(target: str, database: str) -> None:
 def openapi() -> None:
     """Print the API's description as YAML."""
     from spanfit.api.app import create_app
-    from spanfit.registry.database import Database
+    from spanfit.registry.db.database import Database
 
     app = create_app(_DEFAULTS, Database(_DEFAULTS.database))
     click.echo(app.extensions["openapi"].to_yaml({"allow_unicode": True}), nl=False)
@@ -160,7 +160,7 @@ def keys() -> None:
 @_database
 def create_key(name: str, scope: str, database: str) -> None:
     """Print a new key. It cannot be shown again."""
-    from spanfit.registry import keys
+    from spanfit.registry.access import keys
 
     click.echo(keys.create(_migrated(database), name, keys.Scope[scope.upper()]))
 
@@ -169,7 +169,7 @@ def create_key(name: str, scope: str, database: str) -> None:
 @_database
 def list_keys(database: str) -> None:
     """Show each key's name, scope and state."""
-    from spanfit.registry import keys
+    from spanfit.registry.access import keys
 
     for key in keys.listing(_migrated(database)):
         state = "revoked" if key["revoked_at"] else "created"
@@ -181,14 +181,14 @@ def list_keys(database: str) -> None:
 @_database
 def revoke_key(name: str, database: str) -> None:
     """Make a key useless on every node within a second."""
-    from spanfit.registry import keys
+    from spanfit.registry.access import keys
 
     keys.revoke(_migrated(database), name)
 
 
 def _migrated(url: str, *, announce: bool = False) -> "Database":
-    from spanfit.registry.database import Database
-    from spanfit.registry.migration import migrate
+    from spanfit.registry.db.database import Database
+    from spanfit.registry.db.migration import migrate
 
     migrate(db := Database(url))
     if announce:

@@ -8,11 +8,12 @@ import sqlalchemy as sa
 
 from spanfit import dashboard
 from spanfit.api.app import create_app
-from spanfit.registry import keys, sign_ins, transfer
-from spanfit.registry.database import Database
-from spanfit.registry.keys import Scope
-from spanfit.registry.migration import migrate
-from spanfit.registry.schema import SignIn, utcnow
+from spanfit.registry.access import keys, sign_ins
+from spanfit.registry.access.keys import Scope
+from spanfit.registry.db import transfer
+from spanfit.registry.db.database import Database
+from spanfit.registry.db.migration import migrate
+from spanfit.registry.db.schema import SignIn, utcnow
 from spanfit.settings import Settings
 
 ADMIN_KEY = "a" * 32

@@ -11,11 +11,11 @@ from flask import Flask
 from playwright.sync_api import expect
 
 from spanfit import dashboard
-from spanfit.api.routing import NameConverter
-from spanfit.registry import keys
-from spanfit.registry.database import Database
-from spanfit.registry.keys import Scope
-from spanfit.registry.lease import outlast_leases
+from spanfit.api.http.routing import NameConverter
+from spanfit.registry.access import keys
+from spanfit.registry.access.keys import Scope
+from spanfit.registry.db.database import Database
+from spanfit.registry.models.lease import outlast_leases
 from tests.dashboard.browsing import press, run_in_shell, visit
 from tests.samples import customers
 from tests.service import Service, eventually, free_port

@@ -7,11 +7,12 @@ import sqlalchemy as sa
 
 from spanfit.jobs import recovery
 from spanfit.jobs.queue import JobQueue
-from spanfit.registry import deliveries, nodes, schedules, webhooks
-from spanfit.registry.database import Database
-from spanfit.registry.migration import migrate
-from spanfit.registry.schema import Delivery, Model, Webhook, utcnow
-from spanfit.registry.workload import Census
+from spanfit.registry.db.database import Database
+from spanfit.registry.db.migration import migrate
+from spanfit.registry.db.schema import Delivery, Model, Webhook, utcnow
+from spanfit.registry.jobs import nodes, schedules
+from spanfit.registry.jobs.workload import Census
+from spanfit.registry.webhooks import deliveries, webhooks
 from tests.samples import customers
 from tests.service import eventually, ok
 

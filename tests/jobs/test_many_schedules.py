@@ -4,9 +4,10 @@ import sqlalchemy as sa
 from spanfit.errors import UnavailableError
 from spanfit.jobs import scheduler
 from spanfit.jobs.queue import JobQueue
-from spanfit.registry import jobs, nodes, schedules, uploads
-from spanfit.registry.database import Database
-from spanfit.registry.schema import Dataset, Job, JobState, Schedule, utcnow
+from spanfit.registry.datasets import uploads
+from spanfit.registry.db.database import Database
+from spanfit.registry.db.schema import Dataset, Job, JobState, Schedule, utcnow
+from spanfit.registry.jobs import jobs, nodes, schedules
 from spanfit.tables.reading import read_table
 from tests.samples import customers
 

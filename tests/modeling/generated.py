@@ -10,7 +10,7 @@ from spanfit.modeling import pipeline
 from spanfit.modeling.artifact.predictor import Predictor
 from spanfit.modeling.artifact.version import TrainedVersion
 from spanfit.modeling.spec import Retrain, SpecRequestSchema
-from spanfit.tables.batches import CellReader
+from spanfit.tables.prediction_input.batches import CellReader
 from spanfit.tables.reading import read_table
 
 XOR = {"a": [0, 0, 1, 1], "b": [0, 1, 0, 1], "y": [0, 1, 1, 0]}

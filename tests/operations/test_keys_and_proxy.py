@@ -9,9 +9,9 @@ import pytest
 
 from spanfit import dashboard
 from spanfit.api.app import create_app
-from spanfit.registry import keys
-from spanfit.registry.database import Database
-from spanfit.registry.keys import Scope
+from spanfit.registry.access import keys
+from spanfit.registry.access.keys import Scope
+from spanfit.registry.db.database import Database
 from spanfit.settings import Settings
 from tests.peers import NGINX, Nginx
 from tests.samples import customers, noise

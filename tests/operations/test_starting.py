@@ -14,8 +14,8 @@ from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
 from spanfit import cli
 from spanfit.errors import ConflictError, InvalidError
-from spanfit.registry.database import Database
-from spanfit.registry.migration import migrate
+from spanfit.registry.db.database import Database
+from spanfit.registry.db.migration import migrate
 from spanfit.server import startup
 from tests.peers import INITDB, Postgres
 from tests.samples import customers

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from spanfit.errors import NotFoundError, UnavailableError
-from spanfit.registry.lease import LEASE_SECONDS
+from spanfit.registry.models.lease import LEASE_SECONDS
 from spanfit.serving import leases
 from spanfit.serving.leases import Leases
 

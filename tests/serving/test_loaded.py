@@ -12,9 +12,9 @@ import pytest
 from sqlalchemy import make_url
 
 from spanfit.limits import MEGABYTE
-from spanfit.registry import refs, versions
-from spanfit.registry.database import Database
-from spanfit.registry.lookups import SILENCE_SECONDS
+from spanfit.registry.db.database import Database
+from spanfit.registry.db.lookups import SILENCE_SECONDS
+from spanfit.registry.models import refs, versions
 from spanfit.serving.loaded import LoadedVersions
 from spanfit.serving.prediction import predict
 from tests.served import ROWS, served, table

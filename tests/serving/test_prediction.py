@@ -2,7 +2,7 @@ import pytest
 
 from spanfit import limits
 from spanfit.errors import TooLargeError
-from spanfit.registry.database import Database
+from spanfit.registry.db.database import Database
 from spanfit.serving import prediction
 from spanfit.serving.loaded import LoadedVersions
 from spanfit.serving.prediction import Scoring, predict

@@ -11,9 +11,9 @@ import psycopg
 import pytest
 
 from spanfit.modeling.algorithms.catalog import ALGORITHMS
-from spanfit.registry import keys
-from spanfit.registry.database import Database
-from tests.registry.test_migration import differences_from_schema
+from spanfit.registry.access import keys
+from spanfit.registry.db.database import Database
+from tests.registry.db.test_migration import differences_from_schema
 from tests.service import Service, eventually, ok, spanfit
 from tests.stored.make import FOLDER
 

@@ -13,8 +13,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from spanfit.errors import SpanfitError
-from spanfit.tables import delimited
 from spanfit.tables.chunks import decode_chunks, encode_chunk
+from spanfit.tables.formats import delimited
 from spanfit.tables.reading import CellReader
 from spanfit.tables.writing import to_csv, to_parquet, to_records
 from tests.tables.samples import parquet, read, records, workbook

@@ -9,8 +9,8 @@ import pytest
 
 from spanfit import limits
 from spanfit.errors import TooLargeError
+from spanfit.tables.formats.tokens import Dialect, regular_block
 from spanfit.tables.reading import CellReader
-from spanfit.tables.tokens import Dialect, regular_block
 from tests.tables.samples import parquet, read, refusal, workbook
 
 MEGABYTE = limits.MEGABYTE

@@ -7,37 +7,33 @@ from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 from flask import Flask, Response, current_app, g, request
 from werkzeug.exceptions import HTTPException
 
-from spanfit.api import (
+from spanfit.api.http import direct, observer, replies
+from spanfit.api.http.access import Guard
+from spanfit.api.http.context import Service, service
+from spanfit.api.http.description import DescribedApi
+from spanfit.api.http.routing import scope_of
+from spanfit.api.predict import mlflow, native, open_inference
+from spanfit.api.resources import (
     datasets,
-    direct,
     health,
     jobs,
     metrics,
-    mlflow,
     models,
     monitoring,
-    observer,
-    open_inference,
-    predictions,
-    replies,
     schedules,
     versions,
     webhooks,
 )
-from spanfit.api.access import Guard
-from spanfit.api.context import Service, service
-from spanfit.api.description import DescribedApi
-from spanfit.api.routing import scope_of
 from spanfit.errors import InvalidError
 from spanfit.jobs.queue import JobQueue
 from spanfit.names import check_name
-from spanfit.registry.database import Database
-from spanfit.registry.job_watcher import JobWatcher
+from spanfit.registry.db.database import Database
+from spanfit.registry.jobs.watcher import JobWatcher
 from spanfit.serving.loaded import LoadedVersions
 from spanfit.settings import Settings
 
 _RESOURCES = (
-    *(datasets, jobs, predictions, models, versions, monitoring, schedules, webhooks),
+    *(datasets, jobs, native, models, versions, monitoring, schedules, webhooks),
     *(mlflow, open_inference, health, metrics),
 )
 

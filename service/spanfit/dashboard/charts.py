@@ -6,8 +6,8 @@ from typing import Any
 
 from spanfit.dashboard import wording
 from spanfit.dashboard.exchange import link
-from spanfit.registry.aliases import CHAMPION
-from spanfit.registry.database import Document
+from spanfit.registry.db.database import Document
+from spanfit.registry.models.aliases import CHAMPION
 
 MOST_POINTS = 400  # of one line of a learning curve
 MOST_MISTAKES = 10

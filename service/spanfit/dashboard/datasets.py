@@ -8,9 +8,9 @@ from flask import Blueprint, Response, render_template, request
 from marshmallow import Schema
 
 from spanfit import limits
-from spanfit.api import context, shapes
-from spanfit.api.context import db, service
-from spanfit.api.routing import load, needs
+from spanfit.api.http import context, schemas
+from spanfit.api.http.context import db, service
+from spanfit.api.http.routing import load, needs
 from spanfit.dashboard import exchange
 from spanfit.dashboard.exchange import link
 from spanfit.errors import ConflictError, NotFoundError, UnparsableError
@@ -19,9 +19,9 @@ from spanfit.learning.problem import Task
 from spanfit.modeling.algorithms.catalog import ALGORITHMS
 from spanfit.modeling.spec import SpecRequestSchema
 from spanfit.names import check_name
-from spanfit.registry import datasets, uploads
-from spanfit.registry.database import Document
-from spanfit.registry.keys import Scope
+from spanfit.registry.access.keys import Scope
+from spanfit.registry.datasets import datasets, uploads
+from spanfit.registry.db.database import Document
 from spanfit.tables.options import ReadOptions, ReadOptionsSchema
 from spanfit.tables.profile import profile
 from spanfit.tables.reading import read_table
@@ -35,7 +35,7 @@ PROFILED_CELLS = 2_000_000  # rows are stored whole, so every column counts
 
 
 class ColumnsQuery(Schema):
-    column = shapes.count_field("The first to show.", limits.COLUMNS, load_default=1)
+    column = schemas.count_field("The first to show.", limits.COLUMNS, load_default=1)
 
 
 @routes.get("")

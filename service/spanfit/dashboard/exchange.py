@@ -8,11 +8,11 @@ from marshmallow import Schema
 from werkzeug.datastructures import MultiDict
 
 from spanfit import limits
-from spanfit.api import bodies
-from spanfit.api.context import service
-from spanfit.api.routing import load
-from spanfit.api.shapes import PageQuery
-from spanfit.registry.paging import Page
+from spanfit.api.http import bodies
+from spanfit.api.http.context import service
+from spanfit.api.http.routing import load
+from spanfit.api.http.schemas import PageQuery
+from spanfit.registry.db.paging import Page
 
 
 def link(endpoint: str, **values: Any) -> str:

@@ -2,13 +2,13 @@
 
 from flask import Blueprint, Response, render_template
 
-from spanfit.api.context import db
-from spanfit.api.jobs import JobsQuery
-from spanfit.api.routing import needs
+from spanfit.api.http.context import db
+from spanfit.api.http.routing import needs
+from spanfit.api.resources.jobs import JobsQuery
 from spanfit.dashboard import exchange
-from spanfit.registry import jobs
-from spanfit.registry.keys import Scope
-from spanfit.registry.schema import JobState
+from spanfit.registry.access.keys import Scope
+from spanfit.registry.db.schema import JobState
+from spanfit.registry.jobs import jobs
 
 routes = Blueprint("jobs", __name__, url_prefix="/ui/jobs")
 LISTED_JOBS = 25

@@ -6,21 +6,24 @@ from typing import Any
 from flask import Blueprint, Response, render_template, request
 from marshmallow import Schema
 
-from spanfit.api import shapes
-from spanfit.api.context import actor, db, service
-from spanfit.api.monitoring import VersionQuery
-from spanfit.api.routing import load, needs
-from spanfit.api.schedules import PlanSchema
+from spanfit import monitoring
+from spanfit.api.http import schemas
+from spanfit.api.http.context import actor, db, service
+from spanfit.api.http.routing import load, needs
+from spanfit.api.resources.monitoring import VersionQuery
+from spanfit.api.resources.schedules import PlanSchema
 from spanfit.dashboard import exchange, wording
 from spanfit.dashboard.exchange import link
 from spanfit.errors import ConflictError, DamagedError, InvalidError, NotFoundError
 from spanfit.jobs import submitting
 from spanfit.modeling.evaluation.drift import FEWEST_ROWS
-from spanfit.registry import aliases, datasets, jobs, monitoring, overview, schedules, versions
-from spanfit.registry.database import Document
-from spanfit.registry.keys import Scope
-from spanfit.registry.paging import Page
-from spanfit.registry.schema import UNFINISHED
+from spanfit.registry.access.keys import Scope
+from spanfit.registry.datasets import datasets
+from spanfit.registry.db.database import Document
+from spanfit.registry.db.paging import Page
+from spanfit.registry.db.schema import UNFINISHED
+from spanfit.registry.jobs import jobs, schedules
+from spanfit.registry.models import aliases, overview, versions
 from spanfit.schema_fields import whole
 
 routes = Blueprint("models", __name__)
@@ -32,7 +35,7 @@ LISTED_JOBS = 2  # in each state
 
 
 class SearchQuery(Schema):
-    q = shapes.text_field("Part of a name.")
+    q = schemas.text_field("Part of a name.")
 
 
 class RollbackQuery(Schema):

@@ -7,13 +7,13 @@ from typing import Any
 from flask import Blueprint, g, redirect, render_template, request
 from werkzeug import Response
 
-from spanfit.api.context import db, service
-from spanfit.api.problems import Problem
-from spanfit.api.routing import needs
+from spanfit.api.http.context import db, service
+from spanfit.api.http.problems import Problem
+from spanfit.api.http.routing import needs
 from spanfit.dashboard import exchange
 from spanfit.dashboard.exchange import link
-from spanfit.registry import sign_ins
-from spanfit.registry.keys import Scope
+from spanfit.registry.access import sign_ins
+from spanfit.registry.access.keys import Scope
 
 routes = Blueprint("sign_in", __name__, url_prefix="/ui")
 COOKIE = "spanfit_session"

@@ -3,9 +3,9 @@
 from flask import Blueprint, Flask, Response, g, render_template, request, send_from_directory
 from werkzeug.exceptions import HTTPException
 
-from spanfit.api import problems
-from spanfit.api.context import service
-from spanfit.api.routing import needs
+from spanfit.api.http import problems
+from spanfit.api.http.context import service
+from spanfit.api.http.routing import needs
 from spanfit.dashboard import (
     charts,
     datasets,
@@ -19,7 +19,7 @@ from spanfit.dashboard import (
     wording,
 )
 from spanfit.errors import NotFoundError
-from spanfit.registry.keys import Scope
+from spanfit.registry.access.keys import Scope
 
 
 def install(app: Flask) -> None:

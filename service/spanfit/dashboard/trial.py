@@ -9,14 +9,15 @@ from typing import Any
 
 from flask import Blueprint, render_template
 
-from spanfit.api.context import db, service
-from spanfit.api.routing import needs
+from spanfit.api.http.context import db, service
+from spanfit.api.http.routing import needs
 from spanfit.dashboard import exchange, wording
 from spanfit.errors import ConflictError, DamagedError, NotFoundError
 from spanfit.modeling.artifact.predictor import Prediction, Predictor
-from spanfit.registry import datasets, versions
-from spanfit.registry.database import Document
-from spanfit.registry.keys import Scope
+from spanfit.registry.access.keys import Scope
+from spanfit.registry.datasets import datasets
+from spanfit.registry.db.database import Document
+from spanfit.registry.models import versions
 from spanfit.serving.loaded import LoadedVersion
 from spanfit.serving.prediction import predict
 from spanfit.tables.table import Column, ColumnType, Table

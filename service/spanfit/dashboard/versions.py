@@ -4,12 +4,14 @@ from functools import lru_cache
 
 from flask import Blueprint, render_template
 
-from spanfit.api.context import db
-from spanfit.api.routing import needs
+from spanfit import monitoring
+from spanfit.api.http.context import db
+from spanfit.api.http.routing import needs
 from spanfit.errors import ConflictError, DamagedError, InvalidError, NotFoundError
-from spanfit.registry import datasets, monitoring, versions
-from spanfit.registry.database import Document
-from spanfit.registry.keys import Scope
+from spanfit.registry.access.keys import Scope
+from spanfit.registry.datasets import datasets
+from spanfit.registry.db.database import Document
+from spanfit.registry.models import versions
 
 routes = Blueprint("versions", __name__, url_prefix="/ui/models/<name:name>/versions/<name:ref>")
 

@@ -6,17 +6,21 @@ import sqlalchemy as sa
 from msgspec import to_builtins
 from sqlalchemy.orm import Session
 
+from spanfit import monitoring
 from spanfit.errors import ConflictError, DamagedError
 from spanfit.learning.problem import Progress
 from spanfit.modeling.artifact.version import DamagedVersion, TrainedVersion, summary_of
 from spanfit.modeling.gate.rules import judge
 from spanfit.modeling.pipeline import retrain, train
 from spanfit.modeling.spec import Retrain, Spec
-from spanfit.registry import aliases, artifacts, datasets, monitoring, named, webhooks
-from spanfit.registry.attempts import Attempt
-from spanfit.registry.database import Database
-from spanfit.registry.publishing import ChampionMovedError, NewVersion, publish
-from spanfit.registry.schema import Job, Model, Revision, Version
+from spanfit.registry.datasets import datasets
+from spanfit.registry.db import named
+from spanfit.registry.db.database import Database
+from spanfit.registry.db.schema import Job, Model, Revision, Version
+from spanfit.registry.jobs.attempts import Attempt
+from spanfit.registry.models import aliases, artifacts
+from spanfit.registry.models.publishing import ChampionMovedError, NewVersion, publish
+from spanfit.registry.webhooks import webhooks
 
 _Champion = TrainedVersion | DamagedVersion
 

@@ -9,8 +9,8 @@ from typing import Any
 import orjson
 
 from spanfit.jobs import children
-from spanfit.registry.attempts import Attempt
-from spanfit.registry.database import Database
+from spanfit.registry.db.database import Database
+from spanfit.registry.jobs.attempts import Attempt
 
 _ONE_THREAD = dict.fromkeys(["OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "POLARS_MAX_THREADS"], "1")
 

@@ -8,9 +8,9 @@ from sqlalchemy.orm import Session
 
 from spanfit import limits
 from spanfit.errors import BusyError
-from spanfit.registry import jobs, wakeups
-from spanfit.registry.database import Database
-from spanfit.registry.schema import Job
+from spanfit.registry.db.database import Database
+from spanfit.registry.db.schema import Job
+from spanfit.registry.jobs import jobs, wakeups
 
 # Stored with every queued job: changing one of these strands those jobs.
 APPLICATION = "spanfit"

@@ -12,8 +12,8 @@ from dbos import DBOS
 from spanfit import logs
 from spanfit.errors import UnavailableError
 from spanfit.jobs.queue import QUEUE, JobQueue
-from spanfit.registry import nodes
-from spanfit.registry.schema import Job, JobState, utcnow
+from spanfit.registry.db.schema import Job, JobState, utcnow
+from spanfit.registry.jobs import nodes
 
 _ENDED = ["SUCCESS", "ERROR", "CANCELLED", "MAX_RECOVERY_ATTEMPTS_EXCEEDED"]
 _PRUNED_AT_ONCE = 500

@@ -9,9 +9,9 @@ from uuid import uuid4
 from spanfit import logs
 from spanfit.errors import UnavailableError
 from spanfit.jobs.pool import Pool, Trainer, TrainerDiedError
-from spanfit.registry import attempts
-from spanfit.registry.attempts import Attempt
-from spanfit.registry.database import Database
+from spanfit.registry.db.database import Database
+from spanfit.registry.jobs import attempts
+from spanfit.registry.jobs.attempts import Attempt
 
 _CHECK_SECONDS = 0.2  # how soon a cancelled job frees its process
 _PAUSE_SECONDS = 1.0

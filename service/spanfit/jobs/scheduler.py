@@ -11,11 +11,12 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from spanfit.errors import BusyError, NotFoundError
-from spanfit.jobs import drafts
+from spanfit.jobs import job_factory
 from spanfit.jobs.queue import JobQueue
-from spanfit.registry import cadence, jobs, watermarks
-from spanfit.registry.aliases import IS_CHAMPION
-from spanfit.registry.schema import Alias, Dataset, Job, JobState, Model, Node, Schedule, Version
+from spanfit.registry.datasets import watermarks
+from spanfit.registry.db.schema import Alias, Dataset, Job, JobState, Model, Node, Schedule, Version
+from spanfit.registry.jobs import cadence, jobs
+from spanfit.registry.models.aliases import IS_CHAMPION
 
 QUEUED_PER_TRAINER = 4  # scheduled jobs: enough to keep it busy until the next look
 _TICKS_AT_ONCE = 200
@@ -100,7 +101,9 @@ def _start(
 ) -> None:
     request = {name: schedule.plan[name] for name in _PASSED_TO_JOB if name in schedule.plan}
     try:
-        job = drafts.retraining(model, drafts.pin(session, champion.dataset), champion, request)
+        job = job_factory.retraining(
+            model, job_factory.pin(session, champion.dataset), champion, request
+        )
         job.trigger = "schedule"
         queue.add(session, job)
     except (BusyError, NotFoundError) as error:

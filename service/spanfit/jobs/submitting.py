@@ -6,13 +6,15 @@ from typing import Any
 from sqlalchemy.orm import Session
 
 from spanfit.errors import ConflictError
-from spanfit.jobs import drafts
+from spanfit.jobs import job_factory
 from spanfit.jobs.queue import JobQueue
 from spanfit.modeling.artifact.version import summary_of
 from spanfit.modeling.spec import Retrain, Spec
-from spanfit.registry import aliases, chunks, named
-from spanfit.registry.idempotency import Idempotency
-from spanfit.registry.schema import Job, Model
+from spanfit.registry.datasets import chunks
+from spanfit.registry.db import named
+from spanfit.registry.db.idempotency import Idempotency
+from spanfit.registry.db.schema import Job, Model
+from spanfit.registry.models import aliases
 
 
 def train(
@@ -22,9 +24,9 @@ def train(
 
     def draft() -> Job:
         spec = Spec.of(request)
-        revision = drafts.pin(session, spec.dataset, spec.revision or None)
+        revision = job_factory.pin(session, spec.dataset, spec.revision or None)
         spec.check(chunks.columns_of(revision), revision.rows)
-        return drafts.training(model, revision, request, spec.targets, spec.time_limit)
+        return job_factory.training(model, revision, request, spec.targets, spec.time_limit)
 
     with queue.db.write() as session:
         model = named.lock_or_create(session, Model, name)
@@ -41,11 +43,11 @@ def retrain(
                 "no_champion",
                 f"Model {name!r} has no champion whose spec to repeat. Train it, or set the alias.",
             )
-        revision = drafts.pin(session, champion.dataset)
+        revision = job_factory.pin(session, champion.dataset)
         # Its features stand in for `ignore`, whose columns may be gone by now.
         repeated = summary_of(champion.summary).repeated_on_same_features(Retrain.of(request))
         Spec.of(repeated).check(chunks.columns_of(revision), revision.rows)
-        return drafts.retraining(model, revision, champion, request)
+        return job_factory.retraining(model, revision, champion, request)
 
     with queue.db.write() as session:
         model = named.find(session, Model, name, lock=True)

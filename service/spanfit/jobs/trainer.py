@@ -20,8 +20,8 @@ from spanfit.errors import SpanfitError, UnavailableError
 from spanfit.jobs import children
 from spanfit.jobs.execution import execute
 from spanfit.modeling.pipeline import train
-from spanfit.registry.attempts import Attempt
-from spanfit.registry.database import Database
+from spanfit.registry.db.database import Database
+from spanfit.registry.jobs.attempts import Attempt
 from spanfit.tables.reading import read_table
 
 _NICENESS = 5  # predictions come first, but must not starve the trainings

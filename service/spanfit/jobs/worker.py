@@ -20,12 +20,14 @@ from dbos import DBOS, DBOSPortableJSONSerializer
 from spanfit import logs
 from spanfit.errors import ConflictError, UnavailableError
 from spanfit.jobs import children, recovery, scheduler
-from spanfit.jobs.courier import Courier
 from spanfit.jobs.pool import Pool
 from spanfit.jobs.queue import APPLICATION, APPLICATION_VERSION, QUEUE, WORKFLOW, JobQueue
 from spanfit.jobs.runner import Runner
-from spanfit.registry import blobs, deliveries, engines, idempotency, nodes, schedules, wakeups
-from spanfit.registry.database import Database
+from spanfit.jobs.webhook_sender import Courier
+from spanfit.registry.db import blobs, engines, idempotency
+from spanfit.registry.db.database import Database
+from spanfit.registry.jobs import nodes, schedules, wakeups
+from spanfit.registry.webhooks import deliveries
 from spanfit.settings import Settings
 
 log = logging.getLogger(__name__)

@@ -3,8 +3,8 @@
 import os
 
 from spanfit import logs
-from spanfit.registry import keys
-from spanfit.registry.database import Database
+from spanfit.registry.access import keys
+from spanfit.registry.db.database import Database
 
 if __name__ == "__main__":
     logs.configure()

@@ -37,10 +37,10 @@ def _prepare(settings: Settings, child: "subprocess.Popen[bytes]") -> "Node":
     # Imported only now, so that the slowest two steps of starting run side by side.
     from spanfit import dashboard
     from spanfit.api.app import create_app
-    from spanfit.registry.database import Database
+    from spanfit.registry.db.database import Database
+    from spanfit.server.http.config import gunicorn_options
     from spanfit.server.node import Node
-    from spanfit.server.standby import Standby
-    from spanfit.server.web import gunicorn_options
+    from spanfit.server.preloader import Standby
 
     if not (child.stdout and child.stdout.readline()):
         sys.exit(child.wait() or 1)  # it has said why

@@ -14,7 +14,7 @@ from queue import SimpleQueue
 from typing import Generic, TypeVar
 
 from spanfit.errors import UnavailableError
-from spanfit.registry.lease import LEASE_SECONDS
+from spanfit.registry.models.lease import LEASE_SECONDS
 
 Key = TypeVar("Key", bound=Hashable)
 Value = TypeVar("Value")

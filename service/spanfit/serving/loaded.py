@@ -7,12 +7,12 @@ from spanfit import limits
 from spanfit.counters import SharedCounters
 from spanfit.errors import NotFoundError
 from spanfit.modeling.artifact.predictor import Predictor
-from spanfit.registry import refs, versions
-from spanfit.registry.database import Database
-from spanfit.registry.lease import outlast_leases
+from spanfit.registry.db.database import Database
+from spanfit.registry.models import refs, versions
+from spanfit.registry.models.lease import outlast_leases
 from spanfit.serving.cache import Cache
 from spanfit.serving.leases import Leases
-from spanfit.tables.batches import CellReader
+from spanfit.tables.prediction_input.batches import CellReader
 
 # What a version is counted as at least, since its own estimate leaves out Python's overhead.
 SMALLEST_BYTES = limits.MEGABYTE

@@ -8,7 +8,7 @@ from spanfit.counters import SharedCounters
 from spanfit.errors import TooLargeError
 from spanfit.modeling.artifact.predictor import Prediction
 from spanfit.serving.loaded import LoadedVersion
-from spanfit.tables.batches import Batch
+from spanfit.tables.prediction_input.batches import Batch
 
 SLICE_OUTPUTS = 1_000_000  # rows x classes that are in memory at a time
 PREDICTED_ROWS = SharedCounters(capacity=4096)  # by model and version

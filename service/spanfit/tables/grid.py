@@ -9,10 +9,10 @@ from unicodedata import normalize
 import polars as pl
 
 from spanfit.errors import InvalidError, UnparsableError, near_miss
-from spanfit.tables.mixed import mixed
-from spanfit.tables.numbers import EXACT, NO_MARKS, Marks
+from spanfit.tables.parsing.mixed import mixed
+from spanfit.tables.parsing.numbers import EXACT, NO_MARKS, Marks
+from spanfit.tables.parsing.words import CellError, as_number, fold, spell
 from spanfit.tables.sizes import check_size
-from spanfit.tables.words import CellError, as_number, fold, spell
 
 Rows = Sequence[Sequence[Any]]
 Part = pl.DataFrame | Rows

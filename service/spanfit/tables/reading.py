@@ -6,18 +6,18 @@ from dataclasses import replace
 import polars as pl
 
 from spanfit.errors import InvalidError, near_miss
-from spanfit.tables.batches import Batch, CellReader, read_cells
-from spanfit.tables.dates import day_first
-from spanfit.tables.formats import read_grid
+from spanfit.tables.formats.detection import read_grid
 from spanfit.tables.grid import Grid, column_of, excerpt, no_rows, refusal
-from spanfit.tables.inference import Inference, Typed
-from spanfit.tables.mixed import spelling_of
-from spanfit.tables.numbers import EXACT, are_whole, compacted, first_identifier
 from spanfit.tables.options import NO_OPTIONS, ReadOptions
-from spanfit.tables.parsing import overridden, parse
+from spanfit.tables.parsing.dates import day_first
+from spanfit.tables.parsing.inference import Inference, Typed
+from spanfit.tables.parsing.mixed import spelling_of
+from spanfit.tables.parsing.numbers import EXACT, are_whole, compacted, first_identifier
+from spanfit.tables.parsing.typed_columns import overridden, parse
+from spanfit.tables.parsing.words import CellError
+from spanfit.tables.prediction_input.batches import Batch, CellReader, read_cells
 from spanfit.tables.sizes import check_size
 from spanfit.tables.table import Column, ColumnType, Table
-from spanfit.tables.words import CellError
 
 __all__ = ["Batch", "CellReader", "read_cells", "read_table"]
 

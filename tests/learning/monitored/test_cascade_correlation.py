@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from benchmarks.papers_problems import run, two_spirals
+from benchmarks.papers.problems import run, two_spirals
 from spanfit.learning.monitored import cascade_correlation as module
 from spanfit.learning.monitored.cascade_correlation import Cascade, score_candidates
 from spanfit.learning.monitored.output_units import OutputUnits

@@ -3,7 +3,7 @@ from statistics import mean
 import numpy as np
 import pytest
 
-from benchmarks import papers_problems as problems
+from benchmarks.papers import problems as problems
 from spanfit.learning.monitored import decay_search
 
 layered = pytest.mark.parametrize("trainer", ["backprop", "Quickprop"])

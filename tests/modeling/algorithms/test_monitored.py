@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from sklearn.datasets import load_wine
 
-from benchmarks import papers_problems as problems
+from benchmarks.papers import problems as problems
 from spanfit.errors import InvalidError
 from spanfit.modeling.algorithms import monitored
 from spanfit.modeling.algorithms.monitored import BACKPROP, CASCADE, QUICKPROP

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from spanfit.learning.networks.base import State
 from spanfit.learning.problem import Matrix
 from spanfit.tables.cells import Cells
-from spanfit.tables.words import fold
+from spanfit.tables.parsing.words import fold
 
 BINS = 10
 

@@ -12,8 +12,8 @@ from spanfit import limits
 from spanfit.errors import InvalidError
 from spanfit.learning.problem import Matrix, Targets, Task
 from spanfit.tables.cells import Cells
+from spanfit.tables.parsing.words import BOOLEAN_PAIRS, fold, spell
 from spanfit.tables.table import Column, ColumnType
-from spanfit.tables.words import BOOLEAN_PAIRS, fold, spell
 
 LARGEST_TARGET = 1e60  # the variance of its squared errors is still finite
 _AFFIRMATIVE = frozenset({"1", *(yes for _, yes in BOOLEAN_PAIRS)})

@@ -15,8 +15,8 @@ from spanfit.modeling.features.encoder import Inputs
 from spanfit.modeling.features.onnx_graph import Graph, Value
 from spanfit.modeling.features.selected_rows import subsample
 from spanfit.tables.cells import Cells
+from spanfit.tables.parsing.words import BOOLEAN_PAIRS, fold
 from spanfit.tables.table import Column, ColumnType
-from spanfit.tables.words import BOOLEAN_PAIRS, fold
 
 DAY = 86400.0
 CYCLES = ((1.0, DAY), (DAY, 7.0), (DAY, 365.2425))  # seconds in a step, and steps in a turn

@@ -11,7 +11,7 @@ from spanfit.modeling.gate.rules import Verdict
 from spanfit.modeling.spec import Mode
 from spanfit.modeling.training.candidate import Candidate
 from spanfit.modeling.training.training_set import TrainingSet
-from spanfit.tables.words import fold
+from spanfit.tables.parsing.words import fold
 
 GROWTH = 2.0  # times the rows that the hidden layers learnt from
 CLEARLY_WORSE = 1.1  # times the loss

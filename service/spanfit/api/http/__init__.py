@@ -1,0 +1,1 @@
+"""What every route shares: the guard, bodies, errors, routing and the description."""

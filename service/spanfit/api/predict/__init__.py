@@ -1,0 +1,1 @@
+"""The prediction protocols, which only translate."""

@@ -1,0 +1,177 @@
+"""MLflow's scoring protocol, so that a caller of `mlflow models serve` changes only its URL."""
+
+import re
+from collections.abc import Iterable
+from functools import partial
+from typing import Any
+from wsgiref.types import WSGIEnvironment
+
+from flask import Response
+from marshmallow import Schema
+
+from spanfit import __version__
+from spanfit.api.http import bodies, direct, schemas
+from spanfit.api.http.context import Service, service
+from spanfit.api.http.replies import Reply
+from spanfit.api.http.routing import Blueprint
+from spanfit.api.predict import writing
+from spanfit.api.predict.native import ThresholdQuery, per_row
+from spanfit.api.resources.health import HealthSchema
+from spanfit.api.resources.monitoring import VersionQuery
+from spanfit.errors import InvalidError
+from spanfit.learning.problem import Task
+from spanfit.registry.access.keys import Scope
+from spanfit.registry.db.database import Document
+from spanfit.serving.loaded import LoadedVersion
+from spanfit.serving.prediction import Scoring
+from spanfit.tables.formats.detection import as_utf8, unpack
+from spanfit.tables.formats.documents import load_json
+from spanfit.tables.grid import excerpt
+from spanfit.tables.options import ReadOptions
+from spanfit.tables.prediction_input.batches import Batch, CellReader
+
+routes = Blueprint(
+    "mlflow", __name__, url_prefix="/v1/models/<name:name>", description="MLflow's protocol."
+)
+_FORMS = ("dataframe_split", "dataframe_records", "instances", "inputs")
+_METHODS = {"predict": "predictions", "predict_proba": "probabilities"}
+_PARAMS = {"type": "object", "properties": {"predict_method": {"enum": list(_METHODS)}}}
+_OBJECT = re.compile(rb"(?:\xef\xbb\xbf)?\s*\{")
+_BODY = {
+    "required": True,
+    "description": f"CSV, or a JSON object with one of {', '.join(_FORMS)}.",
+    "content": {
+        "application/json": {
+            "schema": {
+                "type": "object",
+                "properties": {form: {} for form in _FORMS} | {"params": _PARAMS},
+            },
+            "example": {"dataframe_records": [{"tenure": 3, "contract": "monthly"}]},
+        },
+        **schemas.CSV_CONTENT,
+    },
+}
+
+
+class InvocationSchema(Schema):
+    predictions = per_row("One for each row.", ["Yes"], required=True)
+
+
+@routes.operation(
+    "POST",
+    "/invocations",
+    scope=Scope.PREDICT,
+    query=ThresholdQuery,
+    returns={200: InvocationSchema},
+    errors=[400, 413],
+    requestBody=_BODY,
+)
+def invoke(name: str, query: dict[str, Any]) -> Response:
+    """Predict as MLflow's scoring server does
+
+    The headers `Spanfit-Version` and `Spanfit-Warning` carry what the protocol has no field for.
+    """
+    return direct.answer(partial(_invoke, name, query["version"], query["threshold"]))
+
+
+@routes.operation(
+    "GET", "/ping", scope=Scope.PREDICT, query=VersionQuery, returns={200: HealthSchema}
+)
+def ping_model(name: str, query: dict[str, Any]) -> Document:
+    """Load a model, and say that it can predict"""
+    service().versions.get(name, query["version"])
+    return {"status": "ok"}
+
+
+@routes.operation(
+    "GET", "/health", scope=Scope.PREDICT, query=VersionQuery, returns={200: HealthSchema}
+)
+def check_model_health(name: str, query: dict[str, Any]) -> Document:
+    """Do the same as ping"""
+    return ping_model(name, query)
+
+
+@routes.operation(
+    "GET",
+    "/version",
+    scope=Scope.PREDICT,
+    query=VersionQuery,
+    returns={200: {"text/plain": {"schema": {"type": "string"}, "example": "1.0.0"}}},
+)
+def name_release(name: str, query: dict[str, Any]) -> Response:
+    """Give the release of Spanfit that serves a model
+
+    MLflow gives its own release here, and not the version of the model.
+    """
+    ping_model(name, query)
+    return Response(__version__, mimetype="text/plain")
+
+
+def _invoke(
+    model: str, ref: str, threshold: float | None, service: Service, environ: WSGIEnvironment
+) -> Reply:
+    version = service.versions.get(model, ref)
+    body, charset = bodies.read_file(environ, service.settings.max_body_bytes)
+    body = unpack(body)
+    batches: Iterable[Batch]
+    method = "predict"
+    if "json" in environ.get("CONTENT_TYPE", "") or _OBJECT.match(body):
+        if charset and charset.lower() != "utf-8":
+            body, _ = as_utf8(body, charset)
+        document = load_json(body)
+        batches = [_read(version.reader, document)]
+        method = _method(document.get("params"), version)
+    else:
+        batches = version.reader.slices(body, ReadOptions(charset=charset))
+    scoring = Scoring(version, batches, threshold)
+    slices = ({"predictions": answer.outputs[_METHODS[method]]} for _, answer in scoring)
+    return writing.with_notes(writing.as_json(slices, dict), scoring)
+
+
+def _method(params: object, version: LoadedVersion) -> str:
+    """The one parameter that is honoured. To ignore another would answer a different question."""
+    if params is None:
+        return "predict"
+    if not isinstance(params, dict):
+        raise _bad_params("""`params` must be an object, as in {"predict_method": "predict"}.""")
+    if unknown := [name for name in params if name != "predict_method"]:
+        raise _bad_params(f"`params` takes only predict_method. Leave out {excerpt(unknown)}.")
+    method = params.get("predict_method", "predict")
+    if not isinstance(method, str) or method not in _METHODS:
+        raise _bad_params(f"predict_method is {excerpt(method)}. Use {' or '.join(_METHODS)}.")
+    if method == "predict_proba" and version.predictor.task is Task.REGRESSION:
+        raise _bad_params("This version predicts numbers, so it has no predict_proba.")
+    return str(method)
+
+
+def _read(reader: CellReader, document: object) -> Batch:
+    forms = [form for form in _FORMS if form in document] if isinstance(document, dict) else []
+    if not isinstance(document, dict) or len(forms) != 1:
+        raise _invalid(f"The body must be a JSON object with exactly one of {', '.join(_FORMS)}.")
+    match forms[0], document[forms[0]]:
+        case "dataframe_split", {"data": list(rows), **rest}:
+            return reader.read_document({"rows": rows, "columns": _names(rest.get("columns"))})
+        case "dataframe_split", _:
+            raise _invalid('dataframe_split must be {"columns": ["name"], "data": [[value]]}.')
+        case "instances" | "inputs", dict(columns):
+            lists = {name: v if isinstance(v, list) else [v] for name, v in columns.items()}
+            return reader.read_columns(lists)
+        case _, list(rows):
+            if rows and not isinstance(rows[0], list | dict):  # a bare vector
+                rows = [[value] for value in rows] if len(reader.columns) == 1 else [rows]
+            return reader.read_document({"rows": rows})
+    raise _invalid(f"{forms[0]} must be a list of rows.")
+
+
+def _names(columns: object) -> object:
+    """pandas numbers the columns of a frame that has no names."""
+    is_numbered = isinstance(columns, list) and columns == list(range(len(columns)))
+    return None if is_numbered else columns
+
+
+def _bad_params(detail: str) -> InvalidError:
+    return InvalidError("invalid_parameter", detail)
+
+
+def _invalid(detail: str) -> InvalidError:
+    return InvalidError("invalid_rows", detail)

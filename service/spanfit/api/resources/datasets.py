@@ -1,0 +1,157 @@
+"""Datasets: upload, append, describe, read back, retain and delete."""
+
+from collections.abc import Iterable, Iterator
+from functools import partial
+from typing import Any
+
+import polars as pl
+from flask import Response
+from marshmallow import Schema, fields, validate
+
+from spanfit.api.http import context, schemas
+from spanfit.api.http.context import db
+from spanfit.api.http.routing import Blueprint, json_response
+from spanfit.api.http.schemas import A_TIME, PageQuery, like
+from spanfit.registry.datasets import datasets, uploads
+from spanfit.registry.db.database import Document
+from spanfit.registry.db.paging import Page
+from spanfit.tables.options import ReadOptions, ReadOptionsSchema
+from spanfit.tables.reading import read_table
+from spanfit.tables.table import Table
+from spanfit.tables.writing import to_csv, to_json, to_parquet
+
+routes = Blueprint(
+    "datasets", __name__, url_prefix="/v1/datasets", description="Tables, in immutable revisions."
+)
+
+
+class ColumnSchema(Schema):
+    name = like("tenure")
+    type = like("number", "`number`, `text`, `boolean` or `datetime`.")
+    missing = like(0, "How many of its cells are missing.")
+
+
+class DatasetSchema(Schema):
+    name = like("churn")
+    revision = like(2)
+    rows = like(7043)
+    bytes = like(312_004, "As stored.")
+    columns = like([ColumnSchema])
+    warnings = like(["Column 'region' is new, and missing in the earlier rows."])
+    keep_revisions = like(10, null=True)
+    keep_rows = like(100_000, null=True)
+    created_at = like(A_TIME, "Of this revision.")
+
+
+class RowsSchema(Schema):
+    rows = like([{"tenure": 3, "contract": "monthly", "Churn": "Yes"}])
+
+
+class RetentionSchema(Schema):
+    keep_revisions = schemas.keep_field("revisions")
+    keep_rows = schemas.keep_field("rows")
+
+
+class RevisionQuery(Schema):
+    revision = schemas.count_field("By default the newest.", load_default=None)
+
+
+class RowsQuery(RevisionQuery):
+    limit = schemas.count_field("Only this many of the first rows.", load_default=None)
+    format = fields.String(load_default="json", validate=validate.OneOf(["json", "csv", "parquet"]))
+
+
+@routes.operation("GET", "", query=PageQuery, returns={200: schemas.page_of(DatasetSchema)})
+def list_datasets(query: dict[str, Any]) -> Document:
+    """List datasets"""
+    return datasets.listing(db(), Page(**query))
+
+
+@routes.operation(
+    "PUT",
+    "/<name:name>",
+    query=ReadOptionsSchema,
+    returns={201: DatasetSchema, 200: DatasetSchema},
+    errors=[400, 413],
+    requestBody=schemas.TABLE_BODY,
+)
+def upload_dataset(name: str, query: dict[str, Any]) -> Response:
+    """Create a dataset, or replace its rows"""
+    body, charset = context.uploaded_file()
+    table = read_table(body, ReadOptions.from_query(query, charset))
+    del body  # a large one should not wait in memory while its chunks are written
+    dataset = uploads.replace(db(), name, table)
+    return json_response(dataset, 201 if dataset["revision"] == 1 else 200)
+
+
+@routes.operation("GET", "/<name:name>", query=RevisionQuery, returns={200: DatasetSchema})
+def describe_dataset(name: str, query: dict[str, Any]) -> Document:
+    """Describe a dataset"""
+    return datasets.describe(db(), name, **query)
+
+
+@routes.operation(
+    "PATCH",
+    "/<name:name>",
+    body=RetentionSchema,
+    example={"keep_revisions": 10},
+    returns={200: DatasetSchema},
+)
+def set_dataset_retention(name: str, body: dict[str, Any]) -> Document:
+    """Set how much of a dataset to keep"""
+    return uploads.set_retention(db(), name, **body)
+
+
+@routes.operation("DELETE", "/<name:name>", returns={204: None}, errors=[409])
+def delete_dataset(name: str) -> None:
+    """Delete a dataset
+
+    The versions that were trained on it keep predicting.
+    """
+    datasets.delete(db(), name)
+
+
+@routes.operation(
+    "POST",
+    "/<name:name>/rows",
+    query=ReadOptionsSchema,
+    returns={200: DatasetSchema},
+    errors=[400, 413],
+    requestBody=schemas.TABLE_BODY,
+    parameters=[schemas.IDEMPOTENCY_KEY],
+)
+def append_rows(name: str, query: dict[str, Any]) -> Document:
+    """Append rows
+
+    All of them or none. Columns match by name: a new one is accepted, an absent one refused.
+    """
+    body, charset = context.uploaded_file()
+    read = partial(read_table, body, ReadOptions.from_query(query, charset))
+    return uploads.append(db(), name, read, context.idempotency(body))
+
+
+@routes.operation(
+    "GET",
+    "/<name:name>/rows",
+    query=RowsQuery,
+    returns={200: schemas.json_content(RowsSchema) | schemas.CSV_CONTENT | schemas.FILE_CONTENT},
+    errors=[409],
+)
+def read_rows(name: str, query: dict[str, Any]) -> Response:
+    """Read rows back"""
+    batches = datasets.batches(db(), name, query["revision"], query["limit"])
+    if query["format"] == "parquet":
+        tables = list(batches)
+        whole = Table(pl.concat(table.frame for table in tables), tables[0].columns)
+        return Response(to_parquet(whole), mimetype="application/octet-stream")
+    if query["format"] == "csv":
+        pieces = (to_csv(table, header=index == 0) for index, table in enumerate(batches))
+        return Response(pieces, mimetype="text/csv")
+    return Response(_as_json(batches), mimetype="application/json")
+
+
+def _as_json(batches: Iterable[Table]) -> Iterator[bytes]:
+    yield b'{"rows":['
+    for index, table in enumerate(batches):
+        yield (b"," if index else b"") + to_json(table)[1:-1]
+    yield b"]}\n"

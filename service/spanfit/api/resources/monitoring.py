@@ -1,0 +1,97 @@
+"""How a version fares: on a caller's table, on newer rows, and feature by feature."""
+
+from typing import Any
+
+from marshmallow import Schema, fields
+
+from spanfit import monitoring
+from spanfit.api.http import context, schemas
+from spanfit.api.http.context import db
+from spanfit.api.http.routing import Blueprint
+from spanfit.api.http.schemas import METRICS, like
+from spanfit.modeling.artifact.summary import Metrics
+from spanfit.modeling.evaluation.drift import Drift
+from spanfit.modeling.evaluation.importance import FeatureImportance
+from spanfit.registry.access.keys import Scope
+from spanfit.registry.db.database import Document
+from spanfit.registry.models.aliases import CHAMPION
+from spanfit.tables.options import ReadOptions, ReadOptionsSchema
+
+routes = Blueprint(
+    "monitoring", __name__, url_prefix="/v1/models/<name:name>", description="How versions fare."
+)
+
+
+class VersionQuery(Schema):
+    version = schemas.name_field("A number, an alias or `latest`.", load_default=CHAMPION)
+
+
+class EvaluationQuery(VersionQuery, ReadOptionsSchema):
+    pass
+
+
+class _OfVersion(Schema):
+    model = like("churn")
+    version = like(3)
+
+
+class EvaluationSchema(_OfVersion):
+    metrics = schemas.record_field(Metrics, METRICS, "On the rows that have a target.")
+    warnings = like(["Column 'contract' has categories that the version never saw."])
+
+
+_SHIFT = {"name": "tenure", "shift": 0.31, "p_value": 0.001, "drifted": True}
+_DRIFT = {
+    "rows": 1200,
+    "drifted": True,
+    "reason": "On 1,200 new rows, the values of 'tenure' have shifted.",
+    "degraded": False,
+    "metrics": METRICS,
+    "features": [_SHIFT | {"missing": {"before": 0.01, "now": 0.2}}],
+}
+
+
+class DriftReportSchema(_OfVersion):
+    class Meta:
+        include = schemas.fields_of(Drift, _DRIFT)
+
+    revision = like(9)
+
+
+class ImportanceSchema(_OfVersion):
+    features = fields.List(
+        schemas.record_field(FeatureImportance, {"name": "contract", "importance": 0.42}, ""),
+        required=True,
+    )
+
+
+@routes.operation(
+    "POST",
+    "/evaluate",
+    scope=Scope.READ,
+    query=EvaluationQuery,
+    returns={200: EvaluationSchema},
+    errors=[400, 413],
+    requestBody=schemas.TABLE_BODY,
+)
+def evaluate_version(name: str, query: dict[str, Any]) -> Document:
+    """Score a version on a labelled table"""
+    body, charset = context.uploaded_file()
+    options = ReadOptions.from_query(query, charset)
+    return monitoring.evaluation(db(), name, query["version"], body, options)
+
+
+@routes.operation(
+    "GET", "/drift", query=VersionQuery, returns={200: DriftReportSchema}, errors=[409]
+)
+def measure_drift(name: str, query: dict[str, Any]) -> Document:
+    """Measure drift on the rows that arrived since a version trained"""
+    return monitoring.drift_report(db(), name, query["version"])
+
+
+@routes.operation(
+    "GET", "/versions/<name:ref>/importance", returns={200: ImportanceSchema}, errors=[409]
+)
+def measure_importance(name: str, ref: str) -> Document:
+    """Measure which features matter to a version"""
+    return monitoring.importance_report(db(), name, ref)

@@ -1,0 +1,99 @@
+"""Webhooks and their deliveries. Their URLs often hold secrets, so all of this is for admins."""
+
+from typing import Any
+
+from marshmallow import Schema, fields, validate
+
+from spanfit.api.http import schemas
+from spanfit.api.http.context import db, service
+from spanfit.api.http.routing import Blueprint
+from spanfit.api.http.schemas import A_TIME, PageQuery, like
+from spanfit.registry.access.keys import Scope
+from spanfit.registry.db.database import Document
+from spanfit.registry.db.paging import Page
+from spanfit.registry.webhooks import deliveries, webhooks
+
+routes = Blueprint(
+    "webhooks", __name__, url_prefix="/v1/webhooks", description="Signed messages about events."
+)
+_EVENTS = [event.value for event in webhooks.Event]
+_A_URL = "https://hooks.example.com/spanfit"
+
+
+class SubscriptionSchema(Schema):
+    url = fields.String(
+        required=True,
+        validate=validate.Length(max=2000),
+        metadata={"description": "Its host must be listed in SPANFIT_WEBHOOK_HOSTS."},
+    )
+    events = fields.List(
+        fields.String(validate=validate.OneOf(_EVENTS)),
+        validate=validate.Length(min=1),
+        load_default=_EVENTS,
+    )
+    model = schemas.name_field("Only this model's events. By default all.", load_default=None)
+
+
+class WebhookSchema(Schema):
+    id = like(1)
+    url = like(_A_URL)
+    events = like(["job.failed"])
+    model = like("churn", null=True)
+    created_at = like(A_TIME)
+    paused_until = like(A_TIME, "The end of the last pause that the receiver caused.", null=True)
+    disabled_at = like(A_TIME, "When the receiver answered 410. It gets no more.", null=True)
+
+
+class NewWebhookSchema(WebhookSchema):
+    secret = like("whsec_...", "Verifies the signatures. It is shown only now.")
+
+
+class DeliverySchema(Schema):
+    id = like("msg_0b7e4c39", "Sent as `webhook-id`, the same on every try.")
+    event = like("job.failed")
+    state = like("delivered", "`pending`, `delivered` or `failed`.")
+    attempts = like(1)
+    last_status = like(200, null=True)
+    last_error = like("The receiver answered 500.", null=True)
+    next_attempt_at = like(A_TIME, null=True)
+    payload = like({"type": "job.failed", "data": {"model": "churn"}})
+    created_at = like(A_TIME)
+
+
+@routes.operation(
+    "POST",
+    "",
+    scope=Scope.ADMIN,
+    body=SubscriptionSchema,
+    example={"url": _A_URL, "events": ["job.failed"]},
+    returns={201: NewWebhookSchema},
+)
+def create_webhook(body: dict[str, Any]) -> Document:
+    """Subscribe a URL to events"""
+    return webhooks.create(db(), service().settings.webhook_hosts, **body)
+
+
+@routes.operation(
+    "GET", "", scope=Scope.ADMIN, query=PageQuery, returns={200: schemas.page_of(WebhookSchema)}
+)
+def list_webhooks(query: dict[str, Any]) -> Document:
+    """List webhooks"""
+    return webhooks.listing(db(), Page(**query))
+
+
+@routes.operation("DELETE", "/<id:webhook>", scope=Scope.ADMIN, returns={204: None})
+def delete_webhook(webhook: int) -> None:
+    """Delete a webhook and its deliveries"""
+    webhooks.delete(db(), webhook)
+
+
+@routes.operation(
+    "GET",
+    "/<id:webhook>/deliveries",
+    scope=Scope.ADMIN,
+    query=PageQuery,
+    returns={200: schemas.page_of(DeliverySchema)},
+)
+def list_deliveries(webhook: int, query: dict[str, Any]) -> Document:
+    """List a webhook's deliveries of the last seven days"""
+    return deliveries.listing(db(), webhook, Page(**query))

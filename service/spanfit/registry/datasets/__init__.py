@@ -1,0 +1,1 @@
+"""Datasets, their revisions and their stored rows."""

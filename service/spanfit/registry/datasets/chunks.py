@@ -1,0 +1,144 @@
+"""A series' rows as Parquet chunks.
+
+Revisions name row positions, not chunks, so chunks can be merged and cut without changing one.
+"""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import pairwise
+
+import polars as pl
+import sqlalchemy as sa
+from sqlalchemy.orm import Session
+
+from spanfit.errors import ConflictError, DamagedError
+from spanfit.limits import MEGABYTE
+from spanfit.registry.db import blobs
+from spanfit.registry.db.schema import Blob, Chunk, Revision
+from spanfit.tables.chunks import decode_chunks, encode_chunk
+from spanfit.tables.table import Column, Table
+
+_CHUNK_BYTES = 8 * MEGABYTE
+_CHUNK_CELLS = _CHUNK_BYTES // 8  # a small chunk can be huge once decoded
+_MERGED_AT_ONCE = 8
+
+
+def columns_of(revision: Revision) -> list[Column]:
+    return [Column.from_dict(column) for column in revision.layout.columns]
+
+
+def split(frame: pl.DataFrame) -> list[pl.DataFrame]:
+    count = 1 + int(frame.estimated_size()) // _CHUNK_BYTES
+    return list(frame.iter_slices(max(1, -(-frame.height // count))))
+
+
+@dataclass(frozen=True, slots=True)
+class StoredRows:
+    """Rows as fetched, so that a long decoding need not hold a transaction open."""
+
+    chunks: list[bytes]
+    columns: list[Column]
+    skipped: int
+    count: int
+
+    def decode(self) -> Table:
+        table = decode_chunks(self.chunks, self.columns)
+        return Table(table.frame.slice(self.skipped, self.count), table.columns)
+
+
+def fetch(session: Session, revision: Revision, start: int, stop: int) -> StoredRows:
+    """Rows `start` to `stop` of the revision's series."""
+    wanted = Chunk.start, Chunk.size, Blob.data, Blob.crc32
+    query = _overlapping(revision, start, stop).with_only_columns(*wanted)
+    found = session.execute(query.join_from(Chunk, Blob)).all()
+    skipped = start - found[0].start if found else 0
+    if start < stop and (not found or skipped < 0):  # a series loses its oldest rows first
+        raise ConflictError(
+            "revision_deleted", f"Revision {revision.number} was deleted while it was read."
+        )
+    if not all(blobs.is_sound(c.data, c.crc32) and len(c.data) == c.size for c in found):
+        raise DamagedError(
+            "dataset_damaged",
+            f"Revision {revision.number} of dataset {revision.dataset.name!r} is damaged: some of "
+            "its rows do not match their checksum. Upload the table again, or restore a backup.",
+        )
+    return StoredRows([chunk.data for chunk in found], columns_of(revision), skipped, stop - start)
+
+
+def fetch_newest(session: Session, revision: Revision, count: int | None) -> StoredRows:
+    """The revision's last `count` rows, or all of them."""
+    start = revision.start if count is None else max(revision.start, revision.stop - count)
+    return fetch(session, revision, start, revision.stop)
+
+
+def spans(session: Session, revision: Revision, start: int, stop: int) -> Iterator[tuple[int, int]]:
+    """`start` to `stop` in pieces that each lie in one chunk."""
+    stops = session.scalars(_overlapping(revision, start, stop).with_only_columns(Chunk.stop)).all()
+    return pairwise([start, *stops[:-1], stop])
+
+
+def merge_tail(session: Session, revision: Revision) -> None:
+    """Keeps the count of chunks logarithmic in the count of appends.
+
+    The last chunks become one whenever the oldest of them is not much longer than the rest, as
+    digits carry in a counter. So each row is rewritten only a few times.
+    """
+    last = _in_series(revision).order_by(Chunk.stop.desc()).limit(_MERGED_AT_ONCE)
+    while len(tail := session.scalars(last).all()) == _MERGED_AT_ONCE:
+        oldest = tail[-1]
+        outweighs_rest = 2 * (oldest.stop - oldest.start) > revision.stop - oldest.stop
+        cells = (revision.stop - oldest.start) * len(revision.layout.columns)
+        if outweighs_rest or cells > _CHUNK_CELLS or sum(c.size for c in tail) > _CHUNK_BYTES:
+            return
+        try:
+            _rewrite(session, revision, tail, oldest.start)
+        except DamagedError:  # no reason to refuse the new rows; whoever reads the old is told
+            return
+
+
+def drop_before(session: Session, revision: Revision, position: int) -> list[int]:
+    """Removes the series' rows before `position`, and returns the blobs to discard."""
+    gone = sa.delete(Chunk).where(*_series(revision), Chunk.stop <= position)
+    blob_ids = list(session.scalars(gone.returning(Chunk.blob_id)))
+    first = session.scalar(_in_series(revision).order_by(Chunk.stop).limit(1))
+    # Cutting a chunk only once half of it is dead keeps the cost of an append constant.
+    if first and position - first.start >= first.stop - position:
+        with suppress(DamagedError):
+            _rewrite(session, revision, [first], position)
+    return blob_ids
+
+
+def _rewrite(session: Session, revision: Revision, old: Sequence[Chunk], start: int) -> None:
+    """Replaces `old`, newest first, by one chunk that begins at `start`."""
+    kept, blob_ids = old[0], [chunk.blob_id for chunk in old]
+    data = encode_chunk(fetch(session, revision, start, kept.stop).decode().frame)
+    for chunk in old[1:]:
+        session.delete(chunk)
+    kept.start, kept.size, kept.blob_id = start, len(data), blobs.add(session, data)
+    session.execute(sa.delete(Blob).where(Blob.id.in_(blob_ids)))
+
+
+def stored_size(session: Session, revision: Revision) -> int:
+    """The bytes of the chunks that hold the revision's rows, less the part that it cut off."""
+    share = sa.case(
+        (
+            Chunk.start < revision.start,
+            Chunk.size * (Chunk.stop - revision.start) // (Chunk.stop - Chunk.start),
+        ),
+        else_=Chunk.size,
+    )
+    query = sa.select(sa.func.sum(share)).where(*_series(revision), Chunk.stop > revision.start)
+    return int(session.scalar(query) or 0)
+
+
+def _series(revision: Revision) -> tuple[sa.ColumnElement[bool], ...]:
+    return Chunk.dataset_id == revision.dataset_id, Chunk.series == revision.series
+
+
+def _in_series(revision: Revision) -> sa.Select[Chunk]:
+    return sa.select(Chunk).where(*_series(revision))
+
+
+def _overlapping(revision: Revision, start: int, stop: int) -> sa.Select[Chunk]:
+    return _in_series(revision).where(Chunk.stop > start, Chunk.start < stop).order_by(Chunk.stop)

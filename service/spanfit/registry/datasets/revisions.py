@@ -1,0 +1,47 @@
+"""Finding and describing the revisions of a dataset."""
+
+import sqlalchemy as sa
+from sqlalchemy.orm import Session
+
+from spanfit.errors import NotFoundError
+from spanfit.registry.db import named
+from spanfit.registry.db.database import Document
+from spanfit.registry.db.schema import Dataset, Revision
+
+
+def by_name(session: Session, dataset: str, number: int | None = None) -> Revision:
+    return find(session, named.find(session, Dataset, dataset), number)
+
+
+def find(session: Session, dataset: Dataset, number: int | None = None) -> Revision:
+    """The newest revision, unless `number` names another."""
+    number = number or dataset.revision
+    revision = None
+    if number <= dataset.revision:
+        revision = session.scalar(
+            sa.select(Revision).where(Revision.dataset_id == dataset.id, Revision.number == number)
+        )
+    if revision is None:
+        raise NotFoundError(
+            "revision_not_found",
+            f"Dataset {dataset.name!r} has no revision {number}. Its newest is {dataset.revision}.",
+        )
+    return revision
+
+
+def describe(revision: Revision) -> Document:
+    columns = zip(revision.layout.columns, revision.missing, strict=True)
+    return {
+        "name": revision.dataset.name,
+        "revision": revision.number,
+        "rows": revision.rows,
+        "bytes": revision.size,
+        "columns": [
+            {"name": column["name"], "type": column["type"], "missing": missing}
+            for column, missing in columns
+        ],
+        "warnings": revision.warnings,
+        "keep_revisions": revision.dataset.keep_revisions,
+        "keep_rows": revision.dataset.keep_rows,
+        "created_at": revision.created_at,
+    }

@@ -1,0 +1,1 @@
+"""Job records, schedules and worker nodes."""

@@ -1,0 +1,75 @@
+"""One thread and one query for everyone in a process who waits for a job's end."""
+
+import logging
+import threading
+import time
+from concurrent.futures import Future
+from dataclasses import dataclass
+
+from spanfit.errors import UnavailableError
+from spanfit.registry.db.database import Database
+from spanfit.registry.jobs import jobs
+
+_SHORTEST_PAUSE_SECONDS = 0.002
+_PAUSE_SECONDS_PER_WAIT = 0.0001  # a look at many jobs costs more, so it is taken less often
+_LONGEST_PAUSE_SECONDS = 0.25
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, slots=True)
+class _Wait:
+    job: str
+    began: float
+    deadline: float
+    over: Future[None]
+
+
+class JobWatcher:
+    """Its thread runs only while someone waits."""
+
+    def __init__(self, db: Database) -> None:
+        self._db = db
+        self._waits: list[_Wait] = []
+        self._lock = threading.Lock()
+        self._joined = threading.Event()
+
+    def watch(self, job: str, seconds: float) -> Future[None]:
+        """Done when the job has ended or the time is up. Cancel it to stop waiting."""
+        now = time.monotonic()
+        wait = _Wait(job, now, now + seconds, Future())
+        with self._lock:
+            if not self._waits:
+                threading.Thread(target=self._run, daemon=True).start()
+            self._waits.append(wait)
+        self._joined.set()
+        return wait.over
+
+    def _run(self) -> None:
+        while waits := self._pending():
+            self._pause(waits)
+            unfinished, now = self._unfinished({wait.job for wait in waits}), time.monotonic()
+            for wait in waits:
+                is_over = wait.job not in unfinished or now >= wait.deadline
+                if is_over and wait.over.set_running_or_notify_cancel():
+                    wait.over.set_result(None)
+
+    def _pending(self) -> list[_Wait]:
+        with self._lock:
+            self._joined.clear()
+            self._waits = [wait for wait in self._waits if not wait.over.done()]
+            return self._waits.copy()
+
+    def _pause(self, waits: list[_Wait]) -> None:
+        """Looking less often as the newest wait ages adds a twentieth to it at most."""
+        time.sleep(_SHORTEST_PAUSE_SECONDS + _PAUSE_SECONDS_PER_WAIT * len(waits))
+        now, deadline = time.monotonic(), min(wait.deadline for wait in waits)
+        self._joined.wait(min((now - waits[-1].began) / 20, _LONGEST_PAUSE_SECONDS, deadline - now))
+
+    def _unfinished(self, keys: set[str]) -> set[str]:
+        try:
+            return jobs.unfinished(self._db, keys)
+        except UnavailableError:
+            return keys  # the database may be back in time
+        except Exception:
+            log.exception("Watching jobs failed")
+            return set()

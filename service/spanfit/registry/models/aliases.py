@@ -1,0 +1,127 @@
+"""Moving aliases, rolling the champion back, and the history of both."""
+
+import sqlalchemy as sa
+from sqlalchemy.orm import Session
+
+from spanfit.errors import ConflictError, InvalidError, NotFoundError
+from spanfit.registry.datasets import watermarks
+from spanfit.registry.db import named
+from spanfit.registry.db.database import Database, Document
+from spanfit.registry.db.paging import Page
+from spanfit.registry.db.schema import Alias, HistoryEntry, Model, Reign, Version
+from spanfit.registry.models import artifacts, refs
+from spanfit.registry.models.lease import outlast_leases
+from spanfit.registry.webhooks import webhooks
+
+CHAMPION = "champion"
+IS_CHAMPION = sa.and_(Alias.model_id == Model.id, Alias.name == CHAMPION)
+_ENTRY_FIELDS = ("at", "action", "alias", "version", "previous", "actor", "reason")
+
+
+def holder(session: Session, model: Model, alias: str = CHAMPION) -> Version | None:
+    query = sa.select(Version).join(Alias).where(Alias.model_id == model.id, Alias.name == alias)
+    return session.scalar(query)
+
+
+def assign(
+    db: Database, name: str, alias: str, ref: str, actor: str, reason: str | None = None
+) -> Document:
+    if alias == refs.LATEST or alias.isdigit():
+        raise InvalidError(
+            "reserved_alias", f"{alias!r} already means a version. Choose a name such as 'staging'."
+        )
+    with db.write() as session:
+        model = named.find(session, Model, name, lock=True)
+        version = refs.find(session, name, ref)
+        _check_sound(session, version)
+        move = move_alias(session, model, alias, version, "moved", actor, reason or "Set by hand.")
+    outlast_leases()
+    return move
+
+
+def remove(db: Database, name: str, alias: str, actor: str) -> None:
+    with db.write() as session:
+        model = named.find(session, Model, name, lock=True)
+        if holder(session, model, alias) is None:
+            raise NotFoundError("alias_not_found", f"Model {name!r} has no alias {alias!r}.")
+        move_alias(session, model, alias, None, "removed", actor, "Removed by hand.")
+    outlast_leases()
+
+
+def roll_back(db: Database, name: str, actor: str, expected: int | None = None) -> Document:
+    """`expected` is the number of the version that the caller means to restore."""
+    with db.write() as session:
+        model = named.find(session, Model, name, lock=True)
+        reign = previous_reign(session, model)
+        if reign is None:
+            raise ConflictError(
+                "nothing_to_roll_back", f"Model {name!r} has no earlier champion to return to."
+            )
+        version = session.get_one(Version, reign.version_id)
+        if expected not in (None, version.number):
+            raise ConflictError(
+                "rollback_target_differs",
+                f"A rollback of {name!r} would now restore version {version.number}, not "
+                f"{expected}. Check its history, or point `champion` at the version yourself.",
+            )
+        _check_sound(session, version)
+        session.execute(sa.delete(Reign).where(Reign.model_id == model.id, Reign.id >= reign.id))
+        reason = "Returned to the champion before."
+        move = move_alias(session, model, CHAMPION, version, "rolled_back", actor, reason)
+    outlast_leases()
+    return move
+
+
+def _check_sound(session: Session, version: Version) -> None:
+    if not artifacts.can_predict(session, version):
+        raise ConflictError(
+            "version_damaged",
+            f"Version {version.number} is damaged: its weights do not match their checksum. "
+            "Point the alias at another version, or train again.",
+        )
+
+
+def previous_reign(session: Session, model: Model) -> Reign | None:
+    """Where a rollback would go."""
+    champion = sa.select(Alias.version_id).filter_by(model_id=model.id, name=CHAMPION)
+    earlier = sa.select(Reign).where(Reign.model_id == model.id, Reign.version_id.not_in(champion))
+    return session.scalar(earlier.order_by(Reign.id.desc()).limit(1))
+
+
+def move_alias(
+    session: Session,
+    model: Model,
+    alias: str,
+    version: Version | None,
+    action: str,
+    actor: str,
+    reason: str,
+) -> Document:
+    """Points the alias of a locked model at `version`, or removes it, and records that."""
+    previous = holder(session, model, alias)
+    move = {
+        "alias": alias,
+        "version": version and version.number,
+        "previous": previous and previous.number,
+        "actor": actor,
+        "reason": reason,
+    }
+    if version is not previous:
+        session.execute(sa.delete(Alias).filter_by(model_id=model.id, name=alias))
+        if version:
+            session.add(Alias(model_id=model.id, name=alias, version_id=version.id))
+        if version and alias == CHAMPION:
+            session.add(Reign(model_id=model.id, version_id=version.id))
+            watermarks.raise_to(session, model, version.watermark)
+        session.add(HistoryEntry(model_id=model.id, action=action, **move))
+        webhooks.emit(session, webhooks.Event.ALIAS_MOVED, model.name, move)
+    return {"model": model.name, **move}
+
+
+def history(db: Database, name: str, page: Page) -> Document:
+    with db.read() as session:
+        model = named.find(session, Model, name)
+        query = sa.select(*(getattr(HistoryEntry, field) for field in _ENTRY_FIELDS))
+        query = query.where(HistoryEntry.model_id == model.id)
+        rows, cursor = page.fetch(session, query, HistoryEntry.id)
+    return {"items": [dict(zip(_ENTRY_FIELDS, row, strict=False)) for row in rows], "next": cursor}

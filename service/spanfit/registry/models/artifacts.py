@@ -1,0 +1,41 @@
+"""Reading a version's two blobs, which must be as they were stored."""
+
+from hashlib import sha256
+
+from sqlalchemy.orm import Session
+
+from spanfit.errors import DamagedError
+from spanfit.modeling.artifact.stored import Artifact
+from spanfit.registry.db import blobs
+from spanfit.registry.db.schema import Model, Version
+
+
+def weights(session: Session, version: Version) -> bytes:
+    data = blobs.read(session, version.weights_id)
+    if data is None or sha256(data).hexdigest() != version.sha256:
+        raise _damaged(session, version, "its weights do not match their checksum")
+    return data
+
+
+def load(session: Session, version: Version) -> Artifact:
+    network, memory = weights(session, version), blobs.read(session, version.memory_id)
+    if memory is None or len(network) + len(memory) != version.size:
+        raise _damaged(session, version, "its record of its rows does not match its checksum")
+    return Artifact(version.number, network, memory, version.summary)
+
+
+def can_predict(session: Session, version: Version) -> bool:
+    try:
+        weights(session, version)
+    except DamagedError:
+        return False
+    return True
+
+
+def _damaged(session: Session, version: Version, fault: str) -> DamagedError:
+    model = session.get_one(Model, version.model_id).name
+    return DamagedError(
+        "version_damaged",
+        f"Version {version.number} of model {model!r} is damaged: {fault}. "
+        "Train or retrain the model, roll it back, or restore a backup.",
+    )

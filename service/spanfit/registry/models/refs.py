@@ -1,0 +1,62 @@
+"""From a ref, which is a version number, an alias or `latest`, to a version."""
+
+from contextlib import suppress
+
+import sqlalchemy as sa
+from sqlalchemy.orm import Session
+
+from spanfit.errors import NotFoundError, UnavailableError, near_miss
+from spanfit.registry.db import named
+from spanfit.registry.db.database import Database
+from spanfit.registry.db.schema import Alias, Model, Version
+
+LATEST = "latest"
+
+# Built once, because predictions run them many times a second.
+_OF_MODEL = sa.select(Version.id, Version.number).where(
+    Version.model_id == sa.select(Model.id).filter_by(name=sa.bindparam("model")).scalar_subquery()
+)
+_BY_NUMBER = _OF_MODEL.where(Version.number == sa.bindparam("ref"))
+_NEWEST = _OF_MODEL.order_by(Version.number.desc()).limit(1)
+_BY_ALIAS = (
+    sa.select(Version.id, Version.number)
+    .join_from(Model, Alias)
+    .join(Version, Alias.version_id == Version.id)
+    .where(Model.name == sa.bindparam("model"), Alias.name == sa.bindparam("ref"))
+)
+
+
+def resolve(db: Database, model: str, ref: str) -> tuple[int, int]:
+    """The version's row id, which is never used again, and its number."""
+    query, values = _query(model, ref)
+    if rows := db.look_up(query, **values):
+        return rows[0].id, rows[0].number
+    hint = ""
+    with suppress(UnavailableError), db.read() as session:  # it is gone, with or without a hint
+        hint = _hint(session, model, ref)
+    raise _not_found(model, ref, hint)
+
+
+def find(session: Session, model: str, ref: str) -> Version:
+    if found := session.connection().execute(*_query(model, ref)).first():
+        return session.get_one(Version, found.id)
+    raise _not_found(model, ref, _hint(session, model, ref))
+
+
+def _query(model: str, ref: str) -> tuple[sa.Executable, dict[str, object]]:
+    is_number = ref.isascii() and ref.isdigit() and len(ref) < 19  # longer overflows a BIGINT
+    query = _BY_NUMBER if is_number else _NEWEST if ref == LATEST else _BY_ALIAS
+    return query, {"model": model, "ref": int(ref) if is_number else ref}
+
+
+def _hint(session: Session, model: str, ref: str) -> str:
+    """Raises if the model itself is missing."""
+    owner = named.find(session, Model, model)
+    if owner.last_number == 0:
+        return f" It has no version yet: see GET /v1/jobs?model={model}."
+    hint = near_miss(ref, session.scalars(sa.select(Alias.name).filter_by(model_id=owner.id)))
+    return hint or f" GET /v1/models/{model}/versions lists those that it has."
+
+
+def _not_found(model: str, ref: str, hint: str) -> NotFoundError:
+    return NotFoundError("version_not_found", f"Model {model!r} has no version {ref!r}.{hint}")

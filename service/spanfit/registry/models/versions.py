@@ -1,0 +1,110 @@
+"""Reading, tagging and deleting versions. Only publishing.py makes them."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy.orm import Session
+
+from spanfit.errors import ConflictError, NotFoundError
+from spanfit.registry.db import blobs, named
+from spanfit.registry.db.database import Database, Document
+from spanfit.registry.db.paging import Page
+from spanfit.registry.db.schema import Alias, Model, Version
+from spanfit.registry.models import aliases, artifacts, refs
+from spanfit.registry.models.lease import outlast_leases
+
+
+def describe(db: Database, model: str, ref: str) -> Document:
+    with db.read() as session:
+        return _documents(session, model, [refs.find(session, model, ref)])[0]
+
+
+def listing(db: Database, model: str, page: Page) -> Document:
+    with db.read() as session:
+        query = sa.select(Version.__table__)
+        query = query.where(Version.model_id == named.find(session, Model, model).id)
+        rows, cursor = page.fetch(session, query, Version.number)
+        return {"items": _documents(session, model, rows), "next": cursor}
+
+
+def weights(db: Database, version_id: int) -> bytes:
+    with db.read() as session:
+        if version := session.get(Version, version_id):
+            return artifacts.weights(session, version)
+    raise NotFoundError("version_not_found", "The version was deleted a moment ago.")
+
+
+def update(db: Database, model: str, ref: str, **changes: Any) -> Document:
+    """Sets `tags` or `description`."""
+    with db.write() as session:
+        named.find(session, Model, model, lock=True)
+        version = refs.find(session, model, ref)
+        for field, value in changes.items():
+            setattr(version, field, value)
+        return _documents(session, model, [version])[0]
+
+
+def delete(db: Database, name: str, ref: str) -> None:
+    with db.write() as session:
+        model = named.find(session, Model, name, lock=True)
+        version = refs.find(session, name, ref)
+        if alias := session.scalar(sa.select(Alias.name).filter_by(version_id=version.id)):
+            raise ConflictError(
+                "version_in_use",
+                f"Version {version.number} is {alias!r}. Move or delete that alias first.",
+            )
+        unused = remove(session, model, Version.id == version.id)
+    blobs.discard(db, unused)
+    outlast_leases()
+
+
+def apply_retention(session: Session, model: Model) -> list[int]:
+    """Removes the versions past `keep_versions`, and returns the blobs to discard."""
+    if model.keep_versions is None:
+        return []
+    newest = sa.select(Version.id).filter_by(model_id=model.id).order_by(Version.number.desc())
+    reign = aliases.previous_reign(session, model)
+    return remove(
+        session,
+        model,
+        Version.id.not_in(newest.limit(model.keep_versions)),
+        Version.id.not_in(sa.select(Alias.version_id).filter_by(model_id=model.id)),
+        Version.id != (reign and reign.version_id),
+    )
+
+
+def remove(session: Session, model: Model, *which: sa.ColumnElement[bool]) -> list[int]:
+    """Deletes versions of a locked model, and returns the blobs to discard."""
+    query = sa.delete(Version).where(Version.model_id == model.id, *which)
+    returned = query.returning(Version.size, Version.weights_id, Version.memory_id)
+    gone = session.execute(returned).all()
+    model.size -= sum(row.size for row in gone)
+    return [blob_id for row in gone for blob_id in (row.weights_id, row.memory_id)]
+
+
+def _documents(session: Session, model: str, versions: Sequence[Version]) -> list[Document]:
+    names = defaultdict(list)
+    query = sa.select(Alias).join(Model).where(Model.name == model).order_by(Alias.name)
+    for alias in session.scalars(query):
+        names[alias.version_id].append(alias.name)
+    return [
+        {
+            "model": model,
+            "version": version.number,
+            "aliases": names[version.id],
+            "parent": version.parent,
+            "dataset": {"name": version.dataset, "revision": version.revision},
+            **version.summary,
+            "spec": version.summary["spec"] | {"revision": version.revision},
+            "gate": version.gate,
+            "job": version.job,
+            "bytes": version.size,
+            "sha256": version.sha256,
+            "description": version.description,
+            "tags": version.tags,
+            "created_at": version.created_at,
+        }
+        for version in versions
+    ]

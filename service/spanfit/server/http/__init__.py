@@ -1,0 +1,1 @@
+"""Our gunicorn worker class: HTTP/1.1 on an event loop."""

@@ -1,0 +1,33 @@
+"""Weka's ARFF: a list of attributes, then comma-separated rows."""
+
+import re
+from collections.abc import Sequence
+
+from spanfit.errors import UnparsableError
+from spanfit.tables.formats.delimited import delimited_grid
+from spanfit.tables.formats.header_layout import Layout
+from spanfit.tables.formats.tokens import Dialect
+from spanfit.tables.grid import Grid, damaged
+from spanfit.tables.options import ReadOptions
+from spanfit.tables.parsing.numbers import Marks
+
+_DATA = re.compile(rb"^[ \t]*@data\b.*", re.IGNORECASE | re.MULTILINE)
+_ATTRIBUTE = re.compile(
+    r"""^[ \t]*@attribute\s+(?:'((?:\\.|[^'\\])*)'|"((?:\\.|[^"\\])*)"|([^\s{]+))""",
+    re.IGNORECASE | re.MULTILINE,
+)
+_FIRST_QUOTE = re.compile(rb"""^(?!%)[^'"\n]*(['"])""", re.MULTILINE)
+_SPARSE_ROW = re.compile(rb"(?:\s|%.*)*+\{")
+
+
+def read_arff(data: bytes, options: ReadOptions, expected: Sequence[str]) -> Grid:
+    start = _DATA.search(data)
+    header = data[: start.end()].decode() if start else ""
+    names = [re.sub(r"\\(.)", r"\1", "".join(name)) for name in _ATTRIBUTE.findall(header)]
+    if not start or not names:
+        raise damaged("ARFF", "it has no @attribute lines followed by @data")
+    if _SPARSE_ROW.match(data, start.end()):
+        raise UnparsableError("sparse_arff", "Sparse ARFF is not read. Save it dense, or as CSV.")
+    quote = _FIRST_QUOTE.search(data, start.end())
+    dialect = Dialect(options.separator or ",", quote[1].decode() if quote else "'", "\\", "%")
+    return delimited_grid(data, dialect, Layout(0, names, []), header.count("\n") + 1, Marks("."))

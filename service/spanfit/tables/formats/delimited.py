@@ -1,0 +1,154 @@
+"""CSV and its relatives."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+import polars as pl
+
+from spanfit import limits
+from spanfit.errors import InvalidError, UnparsableError
+from spanfit.tables.formats.header_layout import (
+    HEAD_ROWS,
+    Layout,
+    find_layout,
+    without_blank_rows,
+    without_totals,
+)
+from spanfit.tables.formats.repeated_header import SKIPPED_HEADER
+from spanfit.tables.formats.separators import find_separator
+from spanfit.tables.formats.tokens import (
+    Dialect,
+    Record,
+    block_end,
+    is_filled,
+    records,
+    regular_block,
+)
+from spanfit.tables.grid import USE_BINARY, Grid, Part, excerpt, no_rows, unique_names
+from spanfit.tables.options import ReadOptions
+from spanfit.tables.parsing.numbers import Marks, mark_seen_in
+from spanfit.tables.sizes import check_size
+
+_SMALL_BYTES = 16_384  # below this, a frame costs more than it saves
+_CELLS_PER_PART = 500_000
+_SKIPPED_EMPTY = "Skipped rows in which every cell is empty."
+_EXCEL_HINT = re.compile(rb'"?sep=([,;\t|])"?\r?\n')
+
+
+def read_delimited(data: bytes, options: ReadOptions, expected: Sequence[str]) -> Grid:
+    if len(data) > limits.ROWS + HEAD_ROWS:
+        check_size(max(map(data.count, b"\r\n")) - HEAD_ROWS, 0)
+    hint = _EXCEL_HINT.match(data)
+    stated = options.separator or ("\t" if options.format == "tsv" else None)
+    separator = stated or (hint[1].decode() if hint else find_separator(data, expected))
+    dialect = Dialect(separator)
+    rows = records(data, dialect, hint.end(), 2) if hint else records(data, dialect)
+    head = list(islice(filter(is_filled, rows), HEAD_ROWS))
+    if not head:
+        raise no_rows()
+    if b"\n" not in data and b"\r" not in data and options.header is not False:
+        _check_one_row(head[0][1], options.columns or expected)
+    layout = find_layout([fields for _, fields in head], options, expected)
+    after_line = head[layout.first_row - 1][0] if layout.first_row else int(bool(hint))
+    if len(layout.names) == 1:
+        dialect = Dialect(separator, blank_is_row=True)
+        data = data.rstrip() if head[layout.first_row :] else data
+    seen = mark_seen_in(fields for _, fields in head[layout.first_row :])
+    marks = Marks(options.decimal, seen, separator)
+    return delimited_grid(data, dialect, layout, after_line, marks)
+
+
+def delimited_grid(
+    data: bytes, dialect: Dialect, layout: Layout, after_line: int, marks: Marks
+) -> Grid:
+    """The rows that start below `after_line`."""
+    body = _Body(data, dialect, layout, after_line)
+    names = unique_names(layout.names, layout.warnings)
+    return Grid(names, body.parts, body.place, marks, layout.warnings, unnamed=layout.unnamed)
+
+
+@dataclass(frozen=True, slots=True)
+class _Body:
+    data: bytes
+    dialect: Dialect
+    layout: Layout
+    after_line: int
+
+    def parts(self) -> Iterator[Part]:
+        if len(self.data) > _SMALL_BYTES:
+            return without_totals(self._frames(), self.layout.warnings)
+        rows = list(self._records())
+        if any(map(is_filled, rows)):  # else they are a request to impute every cell
+            rows = list(self._kept(rows))
+        return without_totals([list(map(self._fitted, rows))], self.layout.warnings)
+
+    def place(self, row: int) -> str:
+        line, _ = next(islice(self._kept(self._records()), row, None), (self.after_line + 1, []))
+        return f"Line {line}"
+
+    def _records(self) -> Iterator[Record]:
+        return (
+            record for record in records(self.data, self.dialect) if record[0] > self.after_line
+        )
+
+    def _kept(self, rows: Iterable[Record]) -> Iterator[Record]:
+        for record in rows:
+            if self.layout.repeats_header(record[1]):
+                self.layout.warn(SKIPPED_HEADER)
+            elif len(self.layout.names) == 1 or is_filled(record):
+                yield record
+            else:
+                self.layout.warn(_SKIPPED_EMPTY)
+
+    def _frames(self) -> Iterator[pl.DataFrame]:
+        data, width = self.data, len(self.layout.names)
+        first_line, _ = next(self._records(), (0, []))
+        if not first_line:
+            return
+        start = offset = _start_of_line(data, first_line)
+        while offset < len(data):
+            end = block_end(data, offset, width)
+            if (frame := regular_block(data[offset:end], self.dialect, width)) is None:
+                break
+            offset, filled = end, without_blank_rows(frame)
+            if filled.height < frame.height:
+                self.layout.warn(_SKIPPED_EMPTY)
+            yield self.layout.without_headers(filled)
+        else:
+            return
+        line = first_line + data.count(b"\n", start, offset)
+        rows = map(self._fitted, self._kept(records(data, self.dialect, offset, line)))
+        schema = dict.fromkeys(map(str, range(width)), pl.String)
+        while batch := list(islice(rows, _CELLS_PER_PART // width)):
+            yield pl.DataFrame(batch, schema, orient="row")
+
+    def _fitted(self, record: Record) -> list[str]:
+        """The row at the header's width. Only empty cells and unnamed columns may differ."""
+        line, fields = record
+        names = self.layout.names
+        if len(fields) == len(names):
+            return fields
+        if any(map(str.strip, fields[len(names) :] + names[len(fields) :])):
+            raise InvalidError(
+                "ragged_row",
+                f"Line {line} has {len(fields)} field(s) for {len(names)} columns: "
+                f"{excerpt(fields)}. Correct that line, and quote any cell that holds "
+                f"{self.dialect.separator!r}. If that is not the separator, pass ?separator=.",
+            )
+        return (fields + [""] * len(names))[: len(names)]
+
+
+def _start_of_line(data: bytes, line: int) -> int:
+    ends = re.finditer(rb"\r\n?|\n", data)
+    return next(islice(ends, line - 2, None)).end() if line > 1 else 0
+
+
+def _check_one_row(fields: Sequence[str], names: Sequence[str]) -> None:
+    if len(fields) != len(names):
+        raise UnparsableError(
+            "single_line",
+            f"The body is a single line. {USE_BINARY} For one row with no header, pass "
+            "?header=false.",
+        )

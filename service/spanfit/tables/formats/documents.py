@@ -1,0 +1,150 @@
+"""JSON and JSON Lines."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import fastsimdjson
+import numpy as np
+
+from spanfit import limits
+from spanfit.errors import InvalidError, TooLargeError, UnparsableError
+from spanfit.tables.formats.records import as_rows
+from spanfit.tables.grid import USE_BINARY, Grid, Rows, excerpt, no_rows, unique_names
+from spanfit.tables.options import ReadOptions
+from spanfit.tables.parsing.numbers import Marks
+from spanfit.tables.sizes import check_cells
+
+_SHAPES = (
+    'Send {"rows": [{"name": value}]}, a list of such objects, or '
+    '{"columns": ["name"], "rows": [[value]]}.'
+)
+_NESTED = frozenset({list, dict})
+_QUOTING = "Names and text need double quotes, so in a shell put the body in single ones."
+# Half of a surrogate pair: as an escape, in UTF-8, or anywhere in UTF-16.
+_SURROGATES = {
+    b"\\": re.compile(rb"\\u[dD][89a-fA-F]"),
+    b"\xed": re.compile(rb"\xed[\xa0-\xbf]"),
+    b"\0": re.compile(rb"\0"),
+}
+
+
+def read_json(data: bytes, options: ReadOptions, expected: Sequence[str]) -> Grid:
+    return document_grid(load_json(data), options, expected)
+
+
+def read_json_lines(data: bytes, options: ReadOptions, expected: Sequence[str]) -> Grid:
+    _check_values(data)
+    lines = enumerate(data.splitlines(), 1)
+    rows = {number: _load(line, number) for number, line in lines if line.strip()}
+    grid = document_grid(list(rows.values()), options, expected)
+    grid.place = lambda row: f"Line {list(rows)[row]}"
+    return grid
+
+
+def load_json(data: bytes) -> Any:
+    """Whole numbers keep every digit, and the NaN that Python's json module writes is read."""
+    _check_values(data)
+    return _load(data)
+
+
+def _check_values(data: bytes) -> None:
+    if len(data) > limits.JSON_VALUES and sum(map(data.count, b",[{\n\r")) > limits.JSON_VALUES:
+        raise TooLargeError(
+            "too_many_values",
+            f"The JSON has more than {limits.JSON_VALUES:,} values. Send CSV or Parquet instead.",
+        )
+
+
+def _load(data: bytes, line: int = 1) -> Any:
+    try:
+        document = fastsimdjson.loads(data)
+        if any(byte in data and half.search(data) for byte, half in _SURROGATES.items()):
+            fastsimdjson.dumps(document, ensure_ascii=False).encode()  # fails on a lone one
+    except fastsimdjson.JSONDecodeError as error:
+        where = f"Line {line + error.lineno - 1}, character {error.colno}"
+        hint = USE_BINARY if error.doc[error.pos - 1 : error.pos + 1] == "}{" else _QUOTING
+        raise UnparsableError("invalid_json", f"{where} is not JSON: {error.msg}. {hint}") from None
+    except (RecursionError, UnicodeError):
+        raise UnparsableError(
+            "invalid_json", "The JSON is nested too deeply, or is not Unicode. Send flat UTF-8."
+        ) from None
+    except ValueError:  # Python's own limit on the digits of an int
+        raise UnparsableError(
+            "invalid_json", "A number in the JSON has thousands of digits. Put it in quotes."
+        ) from None
+    finally:
+        if len(data) > limits.MEGABYTE:
+            fastsimdjson.release()  # or each thread would keep buffers for its largest body
+    return document
+
+
+def rows_of(document: Any) -> tuple[Any, Any]:
+    """The rows in a document, and the names of the columns if it gives them."""
+    if type(document) is list:
+        return document, None
+    if type(document) is not dict:
+        raise InvalidError("invalid_rows", f"{excerpt(document)} is not a table. {_SHAPES}")
+    rows = document.get("rows")
+    if isinstance(rows, (list, np.ndarray)):
+        return rows, document.get("columns")
+    if "columns" in document and type(document.get("data")) is list:  # pandas' orient="split"
+        return document["data"], document["columns"]
+    if not _NESTED.isdisjoint(map(type, document.values())):
+        _check_flat(document)
+    return [document], None
+
+
+def document_grid(document: Any, options: ReadOptions, expected: Sequence[str]) -> Grid:
+    rows, names = rows_of(document)
+    if not len(rows):
+        raise no_rows()
+    if isinstance(rows, np.ndarray):
+        rows = rows.tolist()
+    kind = type(rows[0])
+    if kind not in (dict, list, tuple) or len(set(map(type, rows))) > 1:
+        odd = next((i for i, row in enumerate(rows) if type(row) is not kind), 0)
+        raise InvalidError("invalid_rows", f"Row {odd + 1} is {excerpt(rows[odd])}. {_SHAPES}")
+    warnings: list[str] = []
+    too_short = None
+    if kind is dict:
+        names, rows = as_rows(rows, expected, warnings)
+    elif names := options.columns or names:
+        _check_lists(rows, names)
+    else:
+        names = expected or [""] * len(rows[0])
+        if len(widths := set(map(len, rows))) == 1 and 0 < min(widths) < len(names):
+            too_short, names = _ragged(rows, names), names[: min(widths)]
+        _check_lists(rows, names)
+    names = unique_names([str(name) for name in names], warnings)
+    firsts = (next((row[i] for row in rows if row[i] is not None), None) for i in range(len(names)))
+    quoted = {position for position, first in enumerate(firsts) if isinstance(first, str)}
+    marks = Marks(options.decimal)
+    return Grid(
+        names, lambda: [rows], marks=marks, warnings=warnings, quoted=quoted, too_short=too_short
+    )
+
+
+def _check_flat(row: dict[str, Any]) -> None:
+    """A table in some other layout must not pass for one row with tables in its cells."""
+    nested = {key: value for key, value in row.items() if isinstance(value, list | dict)}
+    for key, value in nested.items():
+        if len(nested) == len(row) or any(isinstance(item, list | dict) for item in value):
+            raise InvalidError("invalid_rows", f"{excerpt(key)} holds more than a cell. {_SHAPES}")
+
+
+def _check_lists(rows: Rows, names: Any) -> None:
+    if not isinstance(names, list | tuple):
+        raise InvalidError("invalid_rows", f'"columns" is {excerpt(names)}. {_SHAPES}')
+    check_cells(len(rows), len(names))
+    if set(map(len, rows)) != {len(names)}:
+        raise _ragged(rows, names)
+
+
+def _ragged(rows: Rows, names: Sequence[Any]) -> InvalidError:
+    row = next(i for i, values in enumerate(rows) if len(values) != len(names))
+    return InvalidError(
+        "ragged_row",
+        f"Row {row + 1} has {len(rows[row])} values, but there are {len(names)} columns: "
+        f"{excerpt(list(names))}. Send one value for each, with null where it is unknown.",
+    )

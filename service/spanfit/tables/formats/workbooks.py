@@ -1,0 +1,140 @@
+"""Excel's xlsx."""
+
+import io
+import re
+import zipfile
+import zlib
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import polars as pl
+
+from spanfit import limits
+from spanfit.errors import InvalidError
+from spanfit.tables.formats.header_layout import HEAD_ROWS, filled_rows, find_layout, without_totals
+from spanfit.tables.grid import Grid, damaged, no_rows, unique_names
+from spanfit.tables.options import ReadOptions
+from spanfit.tables.parsing.dates import UTC_TIME
+from spanfit.tables.parsing.mixed import mixed, spelling_of
+from spanfit.tables.parsing.numbers import Marks, mark_seen_in
+from spanfit.tables.sizes import check_cells, check_unpacked
+
+if TYPE_CHECKING:
+    from fastexcel import DType, ExcelReader
+
+_ADDRESS = re.compile(rb"""\sr=["']([A-Za-z]*)([0-9]+)["']""")
+# Calamine spells every date with a time, and every time with this date.
+_FILLER = r"^1899-12-3[01] (\d\d:\d\d:\d\d)$|^(\d{4}-\d\d-\d\d) 00:00:00$"
+_DATE = r"^\d{4}-\d\d-\d\d"
+
+
+def read_workbook(data: bytes, options: ReadOptions, expected: Sequence[str]) -> Grid:
+    import fastexcel  # slow to import, and most processes never need it
+
+    warnings: list[str] = []
+    try:
+        _check_archive(data)
+        book = fastexcel.read_excel(data)
+        sheet = _cells(book, _sheet_name(book, options.sheet, warnings))
+    except (
+        fastexcel.FastExcelError,
+        zipfile.BadZipFile,
+        zlib.error,
+        EOFError,
+        RuntimeError,
+        ValueError,
+        OSError,
+    ) as error:
+        raise damaged("xlsx", error) from None
+    # Where the table is, is found from the spellings, as it is in a CSV file.
+    spelt = pl.DataFrame([spelling_of(cells).alias(cells.name) for cells in sheet])
+    if not sheet.width or (rows := filled_rows(spelt)).is_empty():
+        raise no_rows()
+    head = [[cell or "" for cell in row] for row in spelt[rows.head(HEAD_ROWS)].rows()]
+    layout = find_layout(head, options, expected)
+    rows = rows[layout.first_row :]
+    rows = rows.gather(layout.data_rows(spelt[rows]))
+    warnings += layout.warnings
+    names = unique_names(layout.names, warnings)
+    marks = Marks(options.decimal, "." if mark_seen_in(head) == "." else None)
+    bodies = without_totals([spelt[rows][:, : len(names)]], warnings)
+    parts = [sheet[rows.head(len(body))][:, : len(names)] for body in bodies]
+
+    def place(row: int) -> str:
+        return f"Row {rows[row] + 1}"
+
+    return Grid(names, lambda: parts, place, marks, warnings, (), layout.unnamed)
+
+
+def _check_archive(data: bytes) -> None:
+    """Calamine unpacks all that it is given, and fills the rectangle around a sheet's cells."""
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        check_unpacked(sum(member.file_size for member in archive.infolist()))
+        for member in archive.infolist():
+            declared, size, rows, columns, tail = member.file_size, 0, 0, 0, b""
+            member.file_size += 1  # so that one which lies about its size shows it
+            with archive.open(member) as content:
+                while piece := content.read(limits.MEGABYTE):
+                    size += len(piece)
+                    if addresses := _ADDRESS.findall(tail + piece):
+                        letters, numbers = map(set, zip(*addresses, strict=True))
+                        rows = max(rows, *(int(number[:12]) for number in numbers))
+                        columns = max(columns, *map(_column_number, letters))
+                    tail = piece[-32:]
+            if size > declared:
+                raise zipfile.BadZipFile(f"{member.filename} is larger than it says")
+            if rows * columns > limits.CELLS:
+                check_cells(rows, columns)
+
+
+def _column_number(letters: bytes) -> int:
+    return sum((letter - 64) * 26**i for i, letter in enumerate(reversed(letters[:8].upper())))
+
+
+def _sheet_name(book: "ExcelReader", wanted: str | None, warnings: list[str]) -> str:
+    names = book.sheet_names
+    if wanted is not None:
+        by_number = {str(number): name for number, name in enumerate(names, 1)}
+        if wanted not in names and wanted not in by_number:
+            raise InvalidError(
+                "unknown_sheet", f"No sheet is called {wanted!r}. Use one of {names}."
+            )
+        return wanted if wanted in names else by_number[wanted]
+    if len(names) == 1:
+        return names[0]
+    sheets = (book.load_sheet(name, header_row=None, dtypes="string") for name in names)
+    sizes = {s.name: s.height * s.width for s in sheets if s.height and s.visible == "visible"}
+    if not sizes:
+        raise no_rows()
+    largest = max(sizes, key=lambda name: sizes[name])
+    if len(sizes) > 1:
+        warnings.append(
+            f"Read the largest sheet, {largest!r}. Pass ?sheet= for another of {list(sizes)}."
+        )
+    return largest
+
+
+def _cells(book: "ExcelReader", name: str) -> pl.DataFrame:
+    """Each cell as its CSV export would spell it, and its value if it is a number or a date."""
+
+    def load(dtype: "DType") -> pl.DataFrame:
+        return book.load_sheet(name, header_row=None, skip_rows=0, dtypes=dtype).to_polars()
+
+    columns = []
+    readings = load("string"), load("float"), load("boolean"), load("duration")
+    for text, exact, truth, elapsed in zip(*readings, strict=True):
+        if not text.count():
+            continue
+        # Only a number or a boolean has a truth value. As a string, it was rounded to nine places.
+        numbers = exact.set(truth.is_null(), None)
+        is_number = truth.is_not_null() & text.cast(pl.Float64, strict=False).is_not_null()
+        digits = exact.cast(pl.String).str.strip_suffix(".0")
+        spelt = digits.zip_with(is_number, text.str.replace(_FILLER, "${1}${2}"))
+        # Only a date or a time has a duration.
+        is_date = elapsed.is_not_null() & spelt.str.contains(_DATE)
+        times = None
+        if is_date.any():
+            dates = text.set(~is_date.fill_null(False), None)
+            times = dates.str.to_datetime("%Y-%m-%d %H:%M:%S%.f", strict=False).cast(UTC_TIME)
+        columns.append(mixed(spelt, numbers, times) if numbers.count() or is_date.any() else spelt)
+    return pl.DataFrame(columns)

@@ -1,0 +1,215 @@
+"""Finds the type of a new column from all of its cells."""
+
+from dataclasses import dataclass, field, replace
+
+import polars as pl
+
+from spanfit.tables.grid import excerpt
+from spanfit.tables.options import ReadOptions
+from spanfit.tables.parsing.dates import day_first, formats_of, parse_dates
+from spanfit.tables.parsing.mixed import except_for, is_mixed, spelling_of, typed
+from spanfit.tables.parsing.numbers import (
+    Marks,
+    are_whole,
+    either_mark,
+    first_grouped,
+    first_identifier,
+    parse_numbers,
+    read_numbers,
+)
+from spanfit.tables.parsing.typed_columns import as_strings, parse
+from spanfit.tables.parsing.typed_dates import read_moments
+from spanfit.tables.parsing.words import (
+    BOOLEAN_PAIRS,
+    MISSING_TEXT,
+    CellError,
+    first_unread,
+    fold,
+    without_missing,
+)
+from spanfit.tables.table import Column, ColumnType
+
+Typed = tuple[Column, pl.Series]
+
+_SAMPLE = 1_000  # cells that decide which types are worth trying on the whole column
+_FEW_WORDS = 3
+_FEW_LEVELS = 20
+_NUMBER_LIKE = r"^[\W\d]+(?:[eE][-+]?\d+)?$"
+_WITH_UNIT = r"^[-+]?[0-9][0-9.,]* ?[\pL°/]{1,6}[23²³]?$"
+_REGION_CODE = r"^\s*(?:[A-MO-Z][A-Z]|N[B-Z]|EMEA|APAC)\s*$"
+
+
+@dataclass(slots=True)
+class Inference:
+    """Types the columns of one file."""
+
+    options: ReadOptions
+    marks: Marks
+    day_first: bool | None = None
+    warnings: list[str] = field(default_factory=list)
+
+    def infer(self, name: str, cells: pl.Series, quoted: bool) -> Typed:
+        """`quoted` is for strings that the format could have written as numbers or booleans.
+
+        Raises CellError where a guess could be wrong.
+        """
+        column = Column(name, ColumnType.TEXT, missing_markers=self.options.missing)
+        if name in self.options.text:
+            return column, parse(cells, column, self.marks)
+        if self.options.date_format and cells.dtype.is_integer():
+            cells = as_strings(cells)  # 20240131 may be a date
+        if cells.dtype == pl.String or is_mixed(cells):
+            found = self._from_strings(column, cells, quoted)
+        else:
+            found = self._from_values(column, cells)
+        if found[1].count():
+            return found
+        return replace(column, empty=True), pl.Series(dtype=pl.String).clear(len(cells))
+
+    def _from_values(self, column: Column, cells: pl.Series) -> Typed:
+        if cells.dtype == pl.Boolean:
+            column = replace(column, type=ColumnType.BOOLEAN)
+        elif cells.dtype.is_temporal():
+            cells = read_moments(cells, column.missing_markers)
+            are_days = (cells == cells.dt.truncate("1d")).all()
+            date_format = "%Y-%m-%d" if are_days else "%Y-%m-%dT%H:%M:%S%.fZ"
+            column = replace(column, type=ColumnType.DATETIME, date_format=date_format)
+        elif first_identifier(cells, cells) is None:
+            return self._number(column, cells)
+        return column, parse(cells, column, self.marks)
+
+    def _from_strings(self, column: Column, sent: pl.Series, quoted: bool) -> Typed:
+        cells = spelling_of(sent)
+        filled = cells.drop_nulls()
+        spread = filled.gather_every(len(filled) // _SAMPLE + 1)
+        sample = without_missing(spread, column.missing_markers).drop_nulls()
+        if sample.is_empty():
+            sample = without_missing(filled, column.missing_markers).drop_nulls()
+        if sample.is_empty():
+            return self._as_text(column, cells, sample)
+        return (
+            self._as_boolean(column, cells, sample, quoted)
+            or self._as_dates(column, sent, sample)
+            or self._as_numbers(column, sent, sample, quoted)
+            or self._as_text(column, cells, sample)
+        )
+
+    def _as_boolean(
+        self, column: Column, cells: pl.Series, sample: pl.Series, quoted: bool
+    ) -> Typed | None:
+        pair = next((pair for pair in BOOLEAN_PAIRS if sample[0].lower() in pair), None)
+        if pair is None:
+            return None
+        filled = cells.drop_nulls()
+        counts = dict(zip(filled.unique(maintain_order=True), filled.unique_counts(), strict=True))
+        by_count = sorted(counts, key=counts.__getitem__, reverse=True)
+        absent = {"", *MISSING_TEXT, *column.missing_markers}
+        words = [word for word in map(str.strip, by_count) if word not in absent]
+        commonest = {word.lower(): word for word in reversed(words)}
+        # A lone "n" or "NO" may be the first of many codes.
+        is_enough = len(commonest) == 2 or "true" in pair
+        if not (is_enough and set(commonest) <= set(pair)):
+            return None
+        spelling = tuple(commonest.get(word, word) for word in pair)
+        if spelling == ("false", "true") and not quoted:
+            spelling = ()
+        column = replace(column, type=ColumnType.BOOLEAN, spelling=spelling)
+        return column, parse(cells, column, self.marks)
+
+    def _as_dates(self, column: Column, cells: pl.Series, sample: pl.Series) -> Typed | None:
+        stated = self.options.date_format or ""
+        if not stated and not any(map(formats_of, sample.gather_every(len(sample) // 10 + 1))):
+            return None
+        present = without_missing(spelling_of(cells), column.missing_markers)
+        order = day_first(stated) if stated else self.day_first
+        values, date_format = parse_dates(present, stated, order)
+        if (times := typed(cells, "time")) is not None:
+            values = times.set(present.is_null(), None).fill_null(values)
+        if self._has_words(column, present, values, "date"):
+            return None
+        return replace(column, type=ColumnType.DATETIME, date_format=date_format), values
+
+    def _as_numbers(
+        self, column: Column, cells: pl.Series, sample: pl.Series, quoted: bool
+    ) -> Typed | None:
+        if sample.str.contains(_NUMBER_LIKE).sum() * 2 < len(sample):
+            return None
+        present = without_missing(spelling_of(cells), column.missing_markers)
+        if (numbers := typed(cells, "number")) is not None:  # in a new column, true is a word
+            numbers = numbers.set(present.is_in(["true", "false"]).fill_null(True), None)
+        written = except_for(present, numbers)
+        values, found = parse_numbers(written, replace(column, empty=True), self.marks)
+        is_large = values.abs() >= 1000 if found.thousands and not self.marks.stated else None
+        if numbers is not None:
+            values = numbers.fill_null(values)
+        if first_identifier(present, values) is not None and not (values % 1 > 0).any():
+            return None
+        if self._has_words(column, present, values, "number"):
+            return None
+        column, values = self._number(replace(found, empty=False), values)
+        if is_large is not None and len(rows := (is_large & values.is_not_null()).arg_true()):
+            self.warnings.append(
+                f"In {column.name!r}, {present[rows[0]]!r} was read as {values[rows[0]]:.15g}. "
+                "If that is wrong, pass ?decimal= or ?text=."
+            )
+        return replace(column, quoted=quoted and column.whole), values
+
+    def _number(self, column: Column, numbers: pl.Series) -> Typed:
+        if numbers.dtype.is_integer() and not column.missing_markers:
+            return replace(column, type=ColumnType.NUMBER, whole=True), numbers
+        values = read_numbers(numbers, column, self.marks)
+        is_open = self.marks.separator and not self.marks.stated and values.count()
+        if is_open and (row := first_grouped(values)) is not None:
+            raise either_mark(row, f"{values[row]:.3f}".replace(".", column.decimal))
+        return replace(column, type=ColumnType.NUMBER, whole=are_whole(values)), values
+
+    def _has_words(self, column: Column, cells: pl.Series, values: pl.Series, kind: str) -> bool:
+        """Whether cells that are no `kind` make this text. A few strays are an error instead."""
+        if (row := first_unread(cells, values)) is None:
+            return False
+        words = cells.filter(values.is_null()).drop_nulls()
+        if len(words) >= values.count():
+            return True
+        if _are_strays(words, values.drop_nulls()):
+            problem = (
+                f"is not a {kind} like the rest of the column. Correct it, or pass ?missing= with "
+                f"that value, or ?text={column.name} to keep the column as text."
+            )
+            raise CellError(row, cells[row], problem, "mixed_column")
+        self.warnings.append(
+            f"{column.name!r} is text, because it has values such as {excerpt(cells[row])} among "
+            f"its {kind}s."
+        )
+        return True
+
+    def _as_text(self, column: Column, cells: pl.Series, sample: pl.Series) -> Typed:
+        if doubt := _doubt_about(sample.unique(maintain_order=True)):
+            self.warnings.append(f"{column.name!r} {doubt}")
+        # Beside US or EU, NA is Namibia or North America.
+        has_codes = cells.str.contains(_REGION_CODE).any()
+        markers = [marker for marker in MISSING_TEXT if not (has_codes and marker == "NA")]
+        column = replace(column, missing_markers=(*markers, *column.missing_markers))
+        return column, parse(cells, column, self.marks)
+
+
+def _doubt_about(levels: pl.Series) -> str | None:
+    """What a reader of these distinct texts may have meant otherwise."""
+    if len(levels) > _FEW_LEVELS:
+        if levels.str.contains(_WITH_UNIT).all():
+            return f"is text, because its numbers have units, as in {levels[0]!r}."
+        return None
+    first_spelling: dict[str, str] = {}
+    for level in levels:
+        if (first := first_spelling.setdefault(fold(level).rstrip("."), level)) != level:
+            return f"has values that look alike: {excerpt(first)} and {excerpt(level)}."
+    return None
+
+
+def _are_strays(words: pl.Series, values: pl.Series) -> bool:
+    """False for codes (113803, PC 17599) and for short scales (2, 3, 4, 5more)."""
+    if len(words) == 1 and len(values) > 3:
+        return True
+    if words.n_unique() <= _FEW_WORDS and values.n_unique() > _FEW_LEVELS:
+        return True
+    are_measures = values.dtype.is_temporal() or not are_whole(values)
+    return are_measures and (len(words) == 1 or len(words) * 10 <= len(values))

@@ -1,0 +1,203 @@
+"""Numbers as people write them. Polars parses; this decides what the marks mean."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from spanfit.tables.parsing.mixed import except_for, spelling_of, typed
+from spanfit.tables.parsing.words import CellError, first_unread, without_missing
+from spanfit.tables.table import Column
+
+EXACT = 2**53  # from here on, floats skip whole numbers
+_UNIT = "[$€£¥₹%]"
+_EITHER_MARK = r"^[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
+_NEGATIVE_IN_ACCOUNTS = r"^\(([0-9.,]+)\)$|^([0-9.,]+)-$"
+_GAPS = " '\N{RIGHT SINGLE QUOTATION MARK}"
+_OTHER = {".": ",", ",": "."}
+
+
+def _written_with(mark: str) -> str:
+    gap = f"[{_OTHER[mark]}{_GAPS}]"
+    western, indian = f"(?:{gap}[0-9]{{3}})+", "(?:,[0-9]{2})+,[0-9]{3}"
+    whole = f"(?:[1-9][0-9]{{0,2}}(?:{western}|{indian})|[0-9]*)"
+    return f"^[-+]?{whole}(?:[{mark}][0-9]*)?(?:[eE][-+]?[0-9]+)?$"
+
+
+_WRITTEN_WITH = {mark: _written_with(mark) for mark in _OTHER}
+_SHOWS_MARK = {
+    mark: re.compile(rf"\t *-?(?![1-9]\d?\d?[{mark}]\d{{3}} *\t)[\d{other}]*\d[{mark}]\d+ *\t")
+    for mark, other in _OTHER.items()
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Marks:
+    """What is known of the decimal mark from outside the column."""
+
+    stated: str | None = None  # by the caller
+    seen: str | None = None  # elsewhere in the file
+    separator: str = ""  # beside commas it is seldom a comma, and beside semicolons often
+
+    def sure_for(self, column: Column) -> str | None:
+        """The mark to expect. None if the file and the column's past leave doubt."""
+        if self.stated or (column.empty and self.seen):
+            return self.stated or self.seen
+        never_shown = column.empty or (column.whole and not column.thousands)
+        if never_shown and (self.seen or column.decimal) == ",":
+            return None
+        if self.seen:
+            return column.decimal if self.seen == column.decimal else None
+        return None if never_shown and self.separator == ";" else column.decimal
+
+
+NO_MARKS = Marks()
+
+
+def mark_seen_in(rows: Iterable[Iterable[str]]) -> str | None:
+    """The decimal mark of a file's first rows, if they show one and not the other."""
+    cells = "\t".join(["", *map("\t".join, rows), ""])
+    shown = [mark for mark, shows in _SHOWS_MARK.items() if mark in cells and shows.search(cells)]
+    return shown[0] if len(shown) == 1 else None
+
+
+def read_numbers(cells: pl.Series, column: Column, marks: Marks) -> pl.Series:
+    """Floats from strings or numbers, or a CellError for the first cell that is neither."""
+    if (numbers := typed(cells, "number")) is not None:
+        cells = spelling_of(cells)
+        values = numbers.fill_null(read_numbers(except_for(cells, numbers), column, marks))
+    elif cells.dtype != pl.String:
+        values = cells.cast(pl.Float64)
+    elif (values := cast_plain(cells, marks.sure_for(column))).null_count() > cells.null_count():
+        cells = without_missing(cells, column.missing_markers)
+        values, _ = parse_numbers(cells, column, marks)
+        if (row := first_unread(cells, values)) is not None:
+            problem = "is not a number. Correct it, or pass ?missing= with that value."
+            raise CellError(row, cells[row], problem)
+    if markers := marker_values(column):
+        values = values.set(values.is_in(markers), None)
+    if values.sum() * 0 == 0:  # all are finite: far cheaper than looking at each
+        return values
+    if len(infinite := values.is_infinite().arg_true()):
+        raise not_finite(infinite[0], cells[infinite[0]])
+    return values.fill_nan(None)
+
+
+def cast_plain(cells: pl.Series, mark: str | None) -> pl.Series:
+    """Floats for the cells that are just digits and that mark, and null for the others."""
+    if mark == ",":
+        cells = cells.str.replace_many([",", "."], [".", ","])
+    elif mark is None:
+        cells = cells.cast(pl.Int64, strict=False)
+    return cells.cast(pl.Float64, strict=False)
+
+
+def parse_numbers(cells: pl.Series, column: Column, marks: Marks) -> tuple[pl.Series, Column]:
+    """Floats, null where a cell is no number, and `column` with the notation that was found."""
+    mark = marks.sure_for(column)
+    if (plain := cast_plain(cells, mark)).null_count() == cells.null_count():
+        return plain, replace(column, decimal=mark or column.decimal)
+    bare = cells.str.normalize("NFKC").str.replace("\N{MINUS SIGN}", "-", literal=True)
+    units = bare.str.extract(_UNIT, 0).drop_nulls()
+    if unit := (units[0] if column.empty and len(units) else column.unit):
+        bare = bare.str.replace(f" ?[{unit}] ?", "")
+    bare = bare.str.replace(_NEGATIVE_IN_ACCOUNTS, "-${1}${2}")
+    mark = marks.stated or _mark_shown_by(bare) or _presumed_mark(bare, column, marks)
+    gaps = f"[{_OTHER[mark]}{_GAPS}]"
+    is_grouped = bare.str.contains(gaps) & bare.str.contains(_WRITTEN_WITH[mark])
+    values = cast_plain(bare.str.replace_all(gaps, "").zip_with(is_grouped, bare), mark)
+    return values, replace(column, decimal=mark, thousands=is_grouped.any(), unit=unit)
+
+
+def _mark_shown_by(cells: pl.Series) -> str | None:
+    point, comma = (cells.str.contains(_WRITTEN_WITH[mark]) for mark in ".,")
+    only_point, only_comma = (point & ~comma).sum(), (comma & ~point).sum()
+    return "," if only_comma > only_point else "." if only_point else None
+
+
+def _presumed_mark(cells: pl.Series, column: Column, marks: Marks) -> str:
+    """The mark for a column in which 1,234 or 1.234 could be read either way."""
+    doubtful = cells.str.contains(_EITHER_MARK).arg_true()
+    if doubtful.is_empty() or (column.empty and marks.seen):
+        return marks.seen or column.decimal
+    row = doubtful[0]
+    written = str(cells[row][-4])
+    if written in (column.decimal, marks.seen):  # perhaps a decimal mark, as before or as nearby
+        is_sure = written == marks.sure_for(column) or (written == marks.seen and not column.whole)
+        if is_sure:
+            return written
+    elif column.thousands or marks.seen or (column.empty and marks.separator == ","):
+        return column.decimal
+    raise either_mark(row, cells[row])
+
+
+def first_grouped(values: pl.Series) -> int | None:
+    """A row with the likes of 1.360 among 955 and 870, where a thousand is likelier than one."""
+    if not 1 <= values.min() < 100 <= values.max() < 1000:  # type: ignore[operator]
+        return None
+    numbers = values.to_numpy()
+    is_marked = numbers % 1 > 0
+    marked, hundreds = numbers[is_marked], numbers[(numbers >= 100) & ~is_marked]
+    has_three_places = len(marked) and (marked.round(3) == marked).all()
+    if not has_three_places or (marked.round(2) == marked).all() or len(np.unique(hundreds)) < 3:
+        return None
+    return int(is_marked.argmax()) if marked.max() < 100 else None
+
+
+def either_mark(row: int, cell: object) -> CellError:
+    problem = (
+        "may hold a decimal mark or a thousands separator. Pass ?decimal=. or ?decimal=, to say "
+        "which mark is the decimal one."
+    )
+    return CellError(row, cell, problem, "ambiguous_number")
+
+
+def marker_values(column: Column) -> list[float]:
+    """The missing markers that are numbers, so that -200 covers -200.0 too."""
+    if not column.missing_markers:
+        return []
+    markers = pl.Series(column.missing_markers).cast(pl.Float64, strict=False)
+    return markers.drop_nulls().to_list()
+
+
+def not_finite(row: int, cell: object) -> CellError:
+    return CellError(row, cell, "is not a finite number. Correct it, or leave the cell empty.")
+
+
+def are_whole(values: pl.Series) -> bool:
+    numbers = values.to_numpy()
+    return not ((np.abs(numbers - np.rint(numbers)) > 0) | (np.abs(numbers) >= EXACT)).any()
+
+
+def first_identifier(cells: pl.Series, values: pl.Series) -> int | None:
+    """The first row whose digits a float would lose: leading zeros, or too many."""
+    if cells.dtype.is_float() or not cells.count():
+        return None
+    if cells.dtype.is_integer() and -EXACT < cells.min() <= cells.max() < EXACT:  # type: ignore[operator]
+        return None
+    sizes = np.abs(values.cast(pl.Float64).to_numpy())
+    suspect = sizes >= EXACT
+    if cells.dtype == pl.String:
+        suspect |= cells.str.starts_with("0").fill_null(False).to_numpy() & (sizes >= 1)
+    if not suspect.any():
+        return None
+    rows = np.flatnonzero(suspect)
+    digits_only = cells[rows].cast(pl.String).str.contains("^[-+]?[0-9]+$").arg_true()
+    return int(rows[digits_only[0]]) if len(digits_only) else None
+
+
+def compacted(cells: pl.Series) -> pl.Series:
+    """Numbers, which take half the room, if they say all that the strings do."""
+    present = cells
+    values = cast_plain(cells, ".").rechunk()
+    if values.null_count() > cells.null_count():
+        if not values.count():
+            return cells
+        present = without_missing(cells, ())
+        values = cast_plain(present, ".")
+    is_plain = values.null_count() == present.null_count() and values.sum() * 0 == 0
+    if not is_plain or first_identifier(present, values) is not None:
+        return cells
+    return values.cast(pl.Int64) if are_whole(values) else values

@@ -1,0 +1,72 @@
+"""Reads a column whose type is known."""
+
+from dataclasses import replace
+
+import polars as pl
+
+from spanfit.tables.options import ReadOptions
+from spanfit.tables.parsing.dates import read_dates
+from spanfit.tables.parsing.mixed import except_for, is_mixed, spelling_of, typed
+from spanfit.tables.parsing.numbers import Marks, read_numbers
+from spanfit.tables.parsing.typed_dates import read_moments, spell_moments
+from spanfit.tables.parsing.words import map_distinct, not_boolean, read_boolean, read_text, spell
+from spanfit.tables.table import Column, ColumnType
+
+
+def overridden(column: Column, options: ReadOptions) -> Column:
+    """`column` as this one request says to read it."""
+    if not options.missing and not options.date_format:
+        return column
+    is_date = column.type is ColumnType.DATETIME
+    return replace(
+        column,
+        missing_markers=tuple(dict.fromkeys(column.missing_markers + options.missing)),
+        date_format=(options.date_format or column.date_format) if is_date else "",
+    )
+
+
+def parse(cells: pl.Series, column: Column, marks: Marks) -> pl.Series:
+    """`cells` in the column's type, with floats for every number. Raises CellError."""
+    match column.type:
+        case ColumnType.NUMBER:
+            is_number = cells.dtype.is_numeric() or cells.dtype == pl.Boolean or is_mixed(cells)
+            return read_numbers(cells if is_number else as_strings(cells), column, marks)
+        case ColumnType.TEXT:
+            return _read_texts(as_strings(cells), column)
+        case ColumnType.BOOLEAN:
+            return cells if cells.dtype == pl.Boolean else _read_booleans(as_strings(cells), column)
+        case ColumnType.DATETIME:
+            if cells.dtype.is_temporal():
+                return read_moments(cells, column.missing_markers)
+            times = typed(cells, "time")
+            written = read_dates(except_for(as_strings(cells), times), column)
+            return written if times is None else times.fill_null(written)
+
+
+def as_strings(cells: pl.Series) -> pl.Series:
+    if cells.dtype.is_float():
+        return pl.Series(cells.name, [spell(cell) for cell in cells.to_list()], pl.String)
+    if cells.dtype.is_temporal():
+        return spell_moments(cells)
+    return spelling_of(cells).cast(pl.String)
+
+
+def _read_texts(cells: pl.Series, column: Column) -> pl.Series:
+    markers = column.missing_markers
+    # Only these can change, which spares Python a million identifiers.
+    untidy = cells.filter(
+        cells.str.contains("^$|^[^!-~]|[^!-~]$|[^\\x00-\\x7f]") | cells.is_in(list(markers))
+    )
+    if untidy.is_empty():
+        return cells
+    return map_distinct(cells, untidy.unique(), lambda cell: read_text(cell, markers), pl.String())
+
+
+def _read_booleans(cells: pl.Series, column: Column) -> pl.Series:
+    def read(cell: str) -> bool | None:
+        try:
+            return read_boolean(cell, column.missing_markers)
+        except KeyError:
+            raise not_boolean(cells.index_of(cell) or 0, cell) from None
+
+    return map_distinct(cells, cells.drop_nulls().unique(maintain_order=True), read, pl.Boolean())

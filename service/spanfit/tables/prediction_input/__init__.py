@@ -1,0 +1,1 @@
+"""Rows read with the types that a version already has."""

@@ -1,0 +1,193 @@
+"""Rows to predict for or to evaluate on, read with the types that a version has."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
+from itertools import starmap
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from spanfit import limits
+from spanfit.errors import InvalidError, TooLargeError, UnparsableError
+from spanfit.tables.cells import Cells, join_cells
+from spanfit.tables.formats.detection import read_grid
+from spanfit.tables.formats.documents import document_grid, load_json, rows_of
+from spanfit.tables.grid import Grid, Part, excerpt, misspelling, no_rows, refusal
+from spanfit.tables.options import NO_OPTIONS, ReadOptions
+from spanfit.tables.parsing.mixed import spelling_of
+from spanfit.tables.parsing.typed_columns import overridden, parse
+from spanfit.tables.parsing.typed_dates import as_iso
+from spanfit.tables.parsing.words import CellError, fold, writable
+from spanfit.tables.prediction_input.rows import Place, RowReader, by_digits
+from spanfit.tables.table import Column, ColumnType, Table
+
+_AS_USUAL = (NO_OPTIONS, ReadOptions(charset="utf-8"))
+
+
+@dataclass(slots=True)
+class Batch:
+    cells: Cells
+    kept: dict[str, list[Any]] = field(default_factory=dict)  # JSON values as sent, by column
+    warnings: list[str] = field(default_factory=list)
+
+
+class CellReader:
+    """Reads the given columns and ignores others. Make one per version; threads can share it."""
+
+    def __init__(self, columns: Sequence[Column], optional: Collection[str] = ()) -> None:
+        self.columns = tuple(columns)
+        self.optional = frozenset(optional)
+        self._names = tuple(column.name for column in columns)
+        self._records = RowReader(columns, {name: name for name in self._names})
+        # The columns in which a cell is looked up, so that its last digit counts.
+        self._looked_up = {
+            fold(c.name) for c in columns if c.type is ColumnType.TEXT or c.missing_markers
+        }
+        self._lists = lru_cache(maxsize=4)(self._reader_for)
+
+    def read(
+        self, body: bytes, options: ReadOptions = NO_OPTIONS, keep: Sequence[str] = ()
+    ) -> Batch:
+        """The whole of a table body in any format."""
+        batches = list(self.slices(body, options, keep))
+        if len(batches) == 1:
+            return batches[0]
+        kept = {name: [v for batch in batches for v in batch.kept[name]] for name in keep}
+        warnings = [warning for batch in batches for warning in batch.warnings]
+        return Batch(join_cells([batch.cells for batch in batches]), kept, warnings)
+
+    def slices(
+        self, body: bytes, options: ReadOptions = NO_OPTIONS, keep: Sequence[str] = ()
+    ) -> Iterator[Batch]:
+        """A large file in parts of bounded size. Each warning comes once."""
+        if options.missing or options.date_format:
+            reader = CellReader([overridden(c, options) for c in self.columns], self.optional)
+            return reader._batches(read_grid(body, options, self._names), keep)
+        if body.startswith((b"{", b"[")) and (options is NO_OPTIONS or options in _AS_USUAL):
+            try:
+                document = load_json(body)
+            except UnparsableError:
+                pass  # it may be JSON Lines, or text in another charset
+            else:
+                return iter([self.read_document(document, keep)])
+        return self._batches(read_grid(body, options, self._names), keep)
+
+    def read_document(self, document: Any, keep: Sequence[str] = ()) -> Batch:
+        """Parsed JSON in any of the table shapes. Its `rows` may be a two-dimensional array."""
+        if not keep and (cells := self._read_regular(document)) is not None:
+            return Batch(cells)
+        return next(self._batches(document_grid(document, NO_OPTIONS, self._names), keep))
+
+    def read_columns(self, columns: Mapping[str, Any]) -> Batch:
+        """A list or a one-dimensional array for each column."""
+        if len(lengths := set(map(len, columns.values()))) > 1:
+            raise InvalidError(
+                "ragged_columns",
+                f"The columns have {min(lengths)} to {max(lengths)} values. Send as many for each.",
+            )
+        lists = starmap(self._as_list, columns.items())
+        return self.read_document(
+            {"columns": list(columns), "rows": list(zip(*lists, strict=True))}
+        )
+
+    def _as_list(self, name: str, values: Any) -> Any:
+        if not isinstance(values, np.ndarray):
+            return values
+        is_looked_up = values.itemsize < 8 and fold(name) in self._looked_up
+        return (by_digits(values) if is_looked_up else values).tolist()
+
+    def _read_regular(self, document: Any) -> Cells | None:
+        """None unless all rows are alike and complete. A grid then sorts them out, or refuses."""
+        rows, names = rows_of(document)
+        if not 0 < len(rows) <= limits.PREDICTION_ROWS:
+            return None
+        try:
+            if type(rows[0]) is dict:
+                return self._records.read(rows)
+            if isinstance(rows, np.ndarray):
+                is_regular = rows.ndim == 2 and rows.dtype.kind in "fiub"
+            else:
+                is_regular = {list, tuple} >= set(map(type, rows)) and len(set(map(len, rows))) == 1
+            if is_regular and isinstance(names, list | None):
+                names = tuple(names or self._names)
+                if len(names) == len(rows[0]) == len(set(names)):
+                    reader = self._lists(names)
+                    return reader.read(rows) if reader.is_complete else None
+        except (KeyError, TypeError):
+            pass
+        return None
+
+    def _reader_for(self, names: tuple[str, ...]) -> RowReader:
+        positions = Grid(list(names), list).locate(self._names, self.optional)
+        return RowReader(self.columns, positions, len(names))
+
+    def _batches(self, grid: Grid, keep: Sequence[str]) -> Iterator[Batch]:
+        found = grid.locate(self._names, self.optional)
+        if absent := [name for name in self._names if name not in found]:
+            hint = misspelling(grid.spare(found), absent)
+            grid.warnings.append(
+                f"Optional columns that were not sent were treated as missing: {excerpt(absent)}."
+                f"{hint}"
+            )
+        row_reader = self._lists(tuple(grid.names))
+        kept_at = grid.locate(keep) if keep else {}
+        done, told = 0, set()
+        for part in grid.parts():
+            _check_rows(done + len(part))
+
+            def place(row: int, before: int = done) -> str:
+                return grid.place(before + row)
+
+            if isinstance(part, pl.DataFrame):
+                cells = self._read_frame(part, grid, place)
+            else:
+                cells = row_reader.read(part, grid.marks, place)
+            warnings = [warning for warning in dict.fromkeys(grid.warnings) if warning not in told]
+            yield Batch(cells, {name: _as_sent(part, kept_at[name]) for name in keep}, warnings)
+            told.update(warnings)
+            done += len(part)
+        if not done:
+            raise no_rows()
+
+    def _read_frame(self, frame: pl.DataFrame, grid: Grid, place: Place) -> Cells:
+        positions = grid.locate(self._names, self.optional)
+        absent = pl.Series(dtype=pl.String).clear(frame.height)
+        typed = {}
+        for column in self.columns:
+            cells = frame.to_series(positions[column.name]) if column.name in positions else absent
+            try:
+                typed[column.name] = parse(cells, column, grid.marks)
+            except CellError as error:
+                raise refusal(error, column.name, place) from None
+        return Table(pl.DataFrame(typed, height=frame.height), self.columns).cells(self._names)
+
+
+def read_cells(
+    body: bytes,
+    options: ReadOptions,
+    columns: Sequence[Column],
+    optional: Collection[str] = (),
+    keep: Sequence[str] = (),
+) -> Batch:
+    return CellReader(columns, optional).read(body, options, keep)
+
+
+def _as_sent(part: Part, position: int) -> list[Any]:
+    if not isinstance(part, pl.DataFrame):
+        return [None if row[position] == "" else writable(row[position]) for row in part]
+    cells = spelling_of(part.to_series(position))
+    if cells.dtype.is_temporal():
+        return as_iso(cells)
+    if cells.dtype in (pl.Int128, pl.UInt128):
+        return list(map(writable, cells.to_list()))
+    return (cells.replace("", None) if cells.dtype == pl.String else cells).to_list()
+
+
+def _check_rows(count: int) -> None:
+    if count > limits.PREDICTION_ROWS:
+        raise TooLargeError(
+            "too_many_rows",
+            f"One request takes up to {limits.PREDICTION_ROWS:,} rows. Send them in parts.",
+        )
