@@ -135,8 +135,8 @@ paths:
           enum:
           - csv
           - tsv
-          - json
           - jsonl
+          - json
           - parquet
           - xlsx
           - arff
@@ -429,8 +429,8 @@ paths:
           enum:
           - csv
           - tsv
-          - json
           - jsonl
+          - json
           - parquet
           - xlsx
           - arff
@@ -1218,8 +1218,8 @@ paths:
           enum:
           - csv
           - tsv
-          - json
           - jsonl
+          - json
           - parquet
           - xlsx
           - arff
@@ -2199,8 +2199,8 @@ paths:
           enum:
           - csv
           - tsv
-          - json
           - jsonl
+          - json
           - parquet
           - xlsx
           - arff

@@ -61,3 +61,9 @@ def near_miss(name: str, choices: Iterable[str]) -> str:
     by_folded = {choice.casefold(): choice for choice in choices}
     matches = get_close_matches(name.casefold(), by_folded, n=1)
     return f" Did you mean {by_folded[matches[0]]!r}?" if matches else ""
+
+
+def excerpt(value: object) -> str:
+    """A user's value, short enough to quote in a message."""
+    text = repr(value)
+    return text if len(text) <= 80 else f"{text[:77]}..."

@@ -13,7 +13,7 @@ from spanfit.registry.db.schema import Version
 from spanfit.registry.models import artifacts, refs, versions
 from spanfit.tables.cells import Cells
 from spanfit.tables.options import ReadOptions
-from spanfit.tables.prediction_input.batches import read_cells
+from spanfit.tables.prediction_input.batches import CellReader
 from spanfit.tables.table import ColumnType
 
 _ROWS_LOOKED_AT = 100_000  # the newest; more would not change the answer
@@ -22,7 +22,8 @@ _ROWS_LOOKED_AT = 100_000  # the newest; more would not change the answer
 def evaluation(db: Database, model: str, ref: str, body: bytes, options: ReadOptions) -> Document:
     version_id, number = refs.resolve(db, model, ref)
     predictor = Predictor.load(versions.weights(db, version_id))
-    batch = read_cells(body, options, [*predictor.columns, *predictor.targets], predictor.optional)
+    reader = CellReader([*predictor.columns, *predictor.targets], predictor.optional)
+    batch = reader.read(body, options)
     is_text = [column.type is ColumnType.TEXT for column in predictor.columns]
     features, targets = _split(batch.cells, is_text.count(False), is_text.count(True))
     metrics = to_builtins(evaluate(predictor, features, targets))

@@ -5,6 +5,7 @@ import gzip
 import io
 import json
 import unicodedata
+from contextlib import suppress
 from datetime import date
 
 import polars as pl
@@ -15,7 +16,7 @@ from hypothesis import strategies as st
 from spanfit.errors import SpanfitError
 from spanfit.tables.chunks import decode_chunks, encode_chunk
 from spanfit.tables.formats import delimited
-from spanfit.tables.reading import CellReader
+from spanfit.tables.prediction_input.batches import CellReader
 from spanfit.tables.writing import to_csv, to_parquet, to_records
 from tests.tables.samples import parquet, read, records, workbook
 
@@ -130,4 +131,5 @@ def test_a_damaged_file_is_read_or_refused_but_never_crashes(name, rows, where, 
     reader = CellReader(read(body).columns)
     cut = int(where * len(body))
     for action in (read, reader.read):
-        assert outcome(body[:cut] + junk + body[cut + 1 :], action)
+        with suppress(SpanfitError):  # any other exception fails the test
+            action(body[:cut] + junk + body[cut + 1 :])

@@ -22,9 +22,9 @@ from spanfit.names import check_name
 from spanfit.registry.access.keys import Scope
 from spanfit.registry.datasets import datasets, uploads
 from spanfit.registry.db.database import Document
-from spanfit.tables.options import ReadOptions, ReadOptionsSchema
+from spanfit.tables.options import ReadOptions
 from spanfit.tables.profile import profile
-from spanfit.tables.reading import read_table
+from spanfit.tables.reading import ReadOptionsSchema, read_table
 from spanfit.tables.table import Table
 
 routes = Blueprint("datasets", __name__, url_prefix="/ui/datasets")

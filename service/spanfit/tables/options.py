@@ -4,10 +4,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from typing import Any
 
-import marshmallow as ma
-from marshmallow import validate
-
-FORMATS = ("csv", "tsv", "json", "jsonl", "parquet", "xlsx", "arff")
 SEPARATOR_NAMES = {
     "comma": ",",
     "semicolon": ";",
@@ -46,23 +42,3 @@ class ReadOptions:
 
 _OPTIONS = frozenset(option.name for option in fields(ReadOptions))
 NO_OPTIONS = ReadOptions()
-
-
-def _option(description: str, check: validate.Validator | None = None) -> ma.fields.String:
-    return ma.fields.String(validate=check, metadata={"description": description})
-
-
-class ReadOptionsSchema(ma.Schema):
-    format = _option("The format, if not the one that the bytes show.", validate.OneOf(FORMATS))
-    separator = _option(
-        "What separates fields, as the character or its name. `space` means runs of spaces.",
-        validate.OneOf([*SEPARATOR_NAMES, *SEPARATORS]),
-    )
-    decimal = _option("The decimal mark.", validate.OneOf([".", ","]))
-    header = ma.fields.Boolean(metadata={"description": "Whether the first row names the columns."})
-    columns = _option("Names for the columns, in order, separated by commas.")
-    missing = _option("More spellings of a missing value, separated by commas, such as `-200`.")
-    sheet = _option("A workbook's sheet, by name or by number from 1.")
-    date_format = _option("How dates are written, in strftime notation, such as `%d/%m/%Y`.")
-    text = _option("Columns to keep as text, separated by commas.")
-    charset = _option("The text encoding, if not UTF-8, UTF-16 or Windows-1252.")

@@ -3,25 +3,43 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
+import marshmallow as ma
 import polars as pl
+from marshmallow import validate
 
-from spanfit.errors import InvalidError, near_miss
-from spanfit.tables.formats.detection import read_grid
-from spanfit.tables.grid import Grid, column_of, excerpt, no_rows, refusal
-from spanfit.tables.options import NO_OPTIONS, ReadOptions
+from spanfit.errors import InvalidError, excerpt, near_miss
+from spanfit.tables.formats.detection import FORMATS, read_grid
+from spanfit.tables.formats.grid import Grid, check_size, column_of, no_rows, refusal
+from spanfit.tables.options import NO_OPTIONS, SEPARATOR_NAMES, SEPARATORS, ReadOptions
 from spanfit.tables.parsing.dates import day_first
-from spanfit.tables.parsing.inference import Inference, Typed
+from spanfit.tables.parsing.inference import TypedColumn, TypeInference
 from spanfit.tables.parsing.mixed import spelling_of
 from spanfit.tables.parsing.numbers import EXACT, are_whole, compacted, first_identifier
 from spanfit.tables.parsing.typed_columns import overridden, parse
 from spanfit.tables.parsing.words import CellError
-from spanfit.tables.prediction_input.batches import Batch, CellReader, read_cells
-from spanfit.tables.sizes import check_size
 from spanfit.tables.table import Column, ColumnType, Table
 
-__all__ = ["Batch", "CellReader", "read_cells", "read_table"]
-
 _PANDAS_INDEX = ("Unnamed: 0", "__index_level_0__")  # once read back from CSV, and in Parquet
+
+
+def _option(description: str, check: validate.Validator | None = None) -> ma.fields.String:
+    return ma.fields.String(validate=check, metadata={"description": description})
+
+
+class ReadOptionsSchema(ma.Schema):
+    format = _option("The format, if not the one that the bytes show.", validate.OneOf([*FORMATS]))
+    separator = _option(
+        "What separates fields, as the character or its name. `space` means runs of spaces.",
+        validate.OneOf([*SEPARATOR_NAMES, *SEPARATORS]),
+    )
+    decimal = _option("The decimal mark.", validate.OneOf([".", ","]))
+    header = ma.fields.Boolean(metadata={"description": "Whether the first row names the columns."})
+    columns = _option("Names for the columns, in order, separated by commas.")
+    missing = _option("More spellings of a missing value, separated by commas, such as `-200`.")
+    sheet = _option("A workbook's sheet, by name or by number from 1.")
+    date_format = _option("How dates are written, in strftime notation, such as `%d/%m/%Y`.")
+    text = _option("Columns to keep as text, separated by commas.")
+    charset = _option("The text encoding, if not UTF-8, UTF-16 or Windows-1252.")
 
 
 def read_table(
@@ -34,7 +52,7 @@ def read_table(
     old = {found[column.name]: column for column in known}
     _check_text_option(options.text, [*names, *grid.names], known)
     cells = _gather(grid, _may_be_numbers(grid, options, old))
-    new = [p for p in cells if p not in old and not _is_filler(grid, p, cells[p])]
+    new = [p for p in cells if p not in old and not _is_empty_or_index(grid, p, cells[p])]
     check_size(0, len(old) + len(new))
     typed = _type_columns(grid, options, cells, old | dict.fromkeys(new))
     if not typed:
@@ -76,7 +94,7 @@ def _may_be_numbers(grid: Grid, options: ReadOptions, old: Mapping[int, Column])
             is_number = is_open and position not in grid.quoted
         else:
             is_number = column.type is ColumnType.NUMBER
-        if is_number and grid.marks.sure_for(column) == ".":
+        if is_number and grid.hints.sure_for(column) == ".":
             positions.add(position)
     return positions
 
@@ -110,7 +128,7 @@ def _joined(pieces: list[pl.Series]) -> pl.Series:
     return pl.concat(pieces)
 
 
-def _is_filler(grid: Grid, position: int, cells: pl.Series) -> bool:
+def _is_empty_or_index(grid: Grid, position: int, cells: pl.Series) -> bool:
     """Whether this is an unnamed column that is empty, or that only numbers the rows."""
     cells, is_unnamed = spelling_of(cells), position in grid.unnamed
     if is_unnamed and not cells.cast(pl.String).str.contains(r"\S").any():
@@ -129,9 +147,9 @@ def _type_columns(
     options: ReadOptions,
     cells: dict[int, pl.Series],
     columns: Mapping[int, Column | None],
-) -> list[Typed]:
-    inference = Inference(options, grid.marks, warnings=grid.warnings)
-    typed: dict[int, Typed] = {}
+) -> list[TypedColumn]:
+    inference = TypeInference(options, grid.hints, warnings=grid.warnings)
+    typed: dict[int, TypedColumn] = {}
     queue = list(columns)
     for turn, position in enumerate(queue):
         column = columns[position]
@@ -156,10 +174,10 @@ def _type_columns(
     return [typed[position] for position in columns]
 
 
-def _extend(column: Column, cells: pl.Series, options: ReadOptions, grid: Grid) -> Typed:
+def _extend(column: Column, cells: pl.Series, options: ReadOptions, grid: Grid) -> TypedColumn:
     """More cells for a column whose type is settled."""
     read_as = overridden(column, options)
-    values = parse(cells, read_as, grid.marks)
+    values = parse(cells, read_as, grid.hints)
     if read_as is not column:
         column = replace(column, missing_markers=read_as.missing_markers)
     if not column.whole:

@@ -1,7 +1,7 @@
 """A typed table, and what its cells mean."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from enum import StrEnum
 from typing import Any
@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from spanfit.errors import InvalidError, near_miss
 from spanfit.tables.cells import Cells
 
+UTC_TIME = pl.Datetime("us", "UTC")
 EPOCH = datetime(1970, 1, 1)
 
 
@@ -25,7 +26,10 @@ class ColumnType(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Column:
-    """A column's type, and what later rows need in order to be read as the first ones were."""
+    """A column's type, and what later rows need in order to be read as the first ones were.
+
+    Datasets and versions store it as JSON, so fields may be added but never renamed.
+    """
 
     name: str
     type: ColumnType
@@ -41,29 +45,9 @@ class Column:
 
     @property
     def dtype(self) -> pl.DataType:
-        match self.type:
-            case ColumnType.NUMBER:
-                return pl.Int64() if self.whole else pl.Float64()
-            case ColumnType.TEXT:
-                return pl.String()
-            case ColumnType.BOOLEAN:
-                return pl.Boolean()
-            case ColumnType.DATETIME:
-                return pl.Datetime("us", "UTC")
-
-    def to_dict(self) -> dict[str, Any]:
-        """Plain JSON. This is a stored format: fields may be added, but never renamed."""
-        return asdict(self) | {
-            "type": self.type.value,
-            "missing_markers": list(self.missing_markers),
-            "spelling": list(self.spelling),
-        }
-
-    @classmethod
-    def from_dict(cls, stored: Mapping[str, Any]) -> "Column":
-        fields: dict[str, Any] = {k: tuple(v) if type(v) is list else v for k, v in stored.items()}
-        fields["type"] = ColumnType(stored["type"])
-        return cls(**fields)
+        if self.type is ColumnType.NUMBER:
+            return pl.Int64() if self.whole else pl.Float64()
+        return {"text": pl.String(), "boolean": pl.Boolean(), "datetime": UTC_TIME}[self.type]
 
     def render(self, values: Iterable[Any]) -> list[Any]:
         """Floats as `Cells` holds them, or strings for text, as the JSON that was uploaded."""

@@ -30,7 +30,8 @@ def to_csv(source: Table | pl.DataFrame, header: bool = True) -> bytes:
     if header:
         buffer.write(_header(tuple(source.columns)))
     safe = {
-        f"c{i}": _defused(s.alias("")) if s.dtype == pl.String else s for i, s in enumerate(source)
+        f"c{i}": _escape_formulas(s.alias("")) if s.dtype == pl.String else s
+        for i, s in enumerate(source)
     }
     # In a single column, an empty cell would be a blank line, which readers skip.
     null = '""' if len(safe) == 1 else ""
@@ -46,7 +47,7 @@ def to_parquet(table: Table) -> bytes:
 
 @lru_cache(maxsize=64)
 def _header(names: tuple[str, ...]) -> bytes:
-    safe = _defused(pl.Series(names, dtype=pl.String)).to_list()
+    safe = _escape_formulas(pl.Series(names, dtype=pl.String)).to_list()
     return pl.DataFrame([safe], orient="row").write_csv(include_header=False).encode()
 
 
@@ -62,7 +63,7 @@ def _spelt(series: pl.Series, column: Column) -> pl.Series:
     return series.replace_strict(distinct, pl.Series(column.render(as_floats(distinct))))
 
 
-def _defused(texts: pl.Series) -> pl.Series:
+def _escape_formulas(texts: pl.Series) -> pl.Series:
     if not (risky := texts.str.contains(_FORMULA)).any():
         return texts
     return ("'" + texts).zip_with(risky & ~texts.str.contains(_NUMBER), texts)

@@ -2,7 +2,7 @@ import gzip
 
 import pytest
 
-from spanfit.tables.formats import delimited, repeated_header, tokens
+from spanfit.tables.formats import delimited, dialects, header_layout
 from tests.tables.samples import read, records, refusal
 
 CLEAN = "name,size,café\nAnn Lee,1.5,3\nBob,-2,4\nCy,10.25,5\n"
@@ -19,7 +19,7 @@ def _file_size(request, monkeypatch):
     if request.param != "as rows":
         monkeypatch.setattr(delimited, "_SMALL_BYTES", 0)
     if request.param == "in many blocks":
-        monkeypatch.setattr(tokens, "BLOCK_BYTES", 40)
+        monkeypatch.setattr(dialects, "BLOCK_BYTES", 40)
 
 
 TWINS = {
@@ -115,7 +115,7 @@ def test_guesses_about_the_layout_are_reported():
     assert "?header=true" in read("1,2\n3,4\n").warnings[0]
     assert "'Report'" in read(TWINS["padded title"]).warnings[0]
     assert "totals" in read(TWINS["totals"]).warnings[0]
-    assert read(TWINS["joined files"]).warnings == [repeated_header.SKIPPED_HEADER]
+    assert read(TWINS["joined files"]).warnings == [header_layout.SKIPPED_HEADER]
     assert "?charset=" in read(TWINS["cp1252"]).warnings[0]
     assert read(CLEAN).warnings == []
 

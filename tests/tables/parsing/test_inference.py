@@ -1,6 +1,7 @@
 import json
 import random
 
+import msgspec
 import pytest
 
 from spanfit.tables.table import Column
@@ -50,7 +51,7 @@ from tests.tables.samples import column_file, read, records, refusal, values
 )
 def test_cells_keep_their_meaning(cells, expected):
     table = read(column_file(cells))
-    stored = [Column.from_dict(json.loads(json.dumps(c.to_dict()))) for c in table.columns]
+    stored = msgspec.json.decode(msgspec.json.encode(table.columns), type=list[Column])
     assert stored == list(table.columns)
     assert json.dumps(values(cells)) == json.dumps(expected)
     assert [values([cell], stored)[0] for cell in cells] == expected
@@ -92,7 +93,7 @@ def test_overrides_settle_doubt():
     assert values(["20240131"], date_format="%Y%m%d") == ["2024-01-31"]
     assert values(["1.5", "-200", "-200.0", "gone"], missing=("-200", "gone")) == [1.5] + [None] * 3
     assert values(["1.50", "NA"], text=("v",)) == ["1.50", "NA"]
-    assert "'v'" in refusal(values, ["1"], text=("vv",)).detail
+    assert "'v'?" in refusal(values, ["1"], text=("vv",)).detail
     assert refusal(values, ["2024"], date_format="%Q%").code == "invalid_date_format"
 
 

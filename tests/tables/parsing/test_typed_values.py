@@ -10,7 +10,8 @@ import pytest
 import xlsxwriter
 
 from spanfit.tables.options import ReadOptions
-from spanfit.tables.reading import CellReader, read_table
+from spanfit.tables.prediction_input.batches import CellReader
+from spanfit.tables.reading import read_table
 from tests.tables.samples import parquet, refusal
 
 GERMAN = read_table(b"x;n\n1.234,50;1\n2.000,25;2\n").columns[:1]

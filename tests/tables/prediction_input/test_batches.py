@@ -5,9 +5,10 @@ import numpy as np
 import polars as pl
 import pytest
 
-from spanfit.tables.formats import tokens
-from spanfit.tables.options import NO_OPTIONS, ReadOptions
-from spanfit.tables.reading import CellReader, read_cells, read_table
+from spanfit.tables.formats import dialects
+from spanfit.tables.options import ReadOptions
+from spanfit.tables.prediction_input.batches import CellReader
+from spanfit.tables.reading import read_table
 from tests.tables.samples import parquet, read, refusal
 
 COLUMNS = read(
@@ -82,7 +83,7 @@ def test_a_column_absent_from_every_row_is_refused_unless_optional():
     row = {name: cell for name, cell in ROW.items() if name != "m"}
     for body in bodies(row | {"mm": 1}):
         assert "'m'" in refusal(READER.read, body).detail
-        assert plain(read_cells(body, NO_OPTIONS, COLUMNS, optional={"m"}).cells)[0][3] is None
+        assert plain(CellReader(COLUMNS, optional={"m"}).read(body).cells)[0][3] is None
     assert [cells[3] for cells in plain(READER.read_document([row, ROW]).cells)] == [None, 0.5]
 
 
@@ -121,7 +122,7 @@ def test_overrides_hold_for_one_request():
 
 
 def test_a_large_file_comes_in_slices_that_add_up(monkeypatch):
-    monkeypatch.setattr(tokens, "BLOCK_BYTES", 10_000)
+    monkeypatch.setattr(dialects, "BLOCK_BYTES", 10_000)
     reader = CellReader(COLUMNS[:2])
     body = "id,z,a\n" + "".join(f"0{i},{i},level{i // 700}\n" for i in range(3_000))
     assert len(list(reader.slices(body.encode()))) > 3
@@ -171,8 +172,17 @@ def test_short_floats_find_their_levels_and_markers():
     assert plain(reader.read_columns({"k": array[:, 0], "x": array[:, 1]}).cells) == [[None, "0.1"]]
 
 
-@pytest.mark.parametrize("cell", ['"\\ud800"', "1" * 400, "1" * 5000, "[" * 500 + "]" * 500])
-def test_json_that_no_cell_can_hold_is_refused(cell):
+@pytest.mark.parametrize(
+    ("cell", "words"),
+    [
+        ('"\\ud800"', "not Unicode"),
+        ("1" * 400, "not a finite number"),
+        ("1" * 5000, "thousands of digits"),
+        ("[" * 500 + "]" * 500, "nested too deeply"),
+    ],
+    ids=["lone surrogate", "beyond a float", "beyond an int", "nested"],
+)
+def test_json_that_no_cell_can_hold_is_refused(cell, words):
     body = b'[{"z": %b}]' % cell.encode()
-    assert refusal(CellReader(COLUMNS[:1]).read, body).detail
-    assert refusal(read_table, body, known=COLUMNS[:1]).detail
+    assert words in refusal(CellReader(COLUMNS[:1]).read, body).detail
+    assert words in refusal(read_table, body, known=COLUMNS[:1]).detail

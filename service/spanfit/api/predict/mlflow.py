@@ -18,7 +18,7 @@ from spanfit.api.predict import writing
 from spanfit.api.predict.native import ThresholdQuery, per_row
 from spanfit.api.resources.health import HealthSchema
 from spanfit.api.resources.monitoring import VersionQuery
-from spanfit.errors import InvalidError
+from spanfit.errors import InvalidError, excerpt
 from spanfit.learning.problem import Task
 from spanfit.registry.access.keys import Scope
 from spanfit.registry.db.database import Document
@@ -26,7 +26,6 @@ from spanfit.serving.loaded import LoadedVersion
 from spanfit.serving.prediction import Scoring
 from spanfit.tables.formats.detection import as_utf8, unpack
 from spanfit.tables.formats.documents import load_json
-from spanfit.tables.grid import excerpt
 from spanfit.tables.options import ReadOptions
 from spanfit.tables.prediction_input.batches import Batch, CellReader
 

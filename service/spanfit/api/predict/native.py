@@ -22,8 +22,9 @@ from spanfit.modeling.artifact.predictor import Prediction
 from spanfit.registry.access.keys import Scope
 from spanfit.schema_fields import real
 from spanfit.serving.prediction import Scoring
-from spanfit.tables.options import NO_OPTIONS, ReadOptions, ReadOptionsSchema
+from spanfit.tables.options import NO_OPTIONS, ReadOptions
 from spanfit.tables.prediction_input.batches import Batch, CellReader
+from spanfit.tables.reading import ReadOptionsSchema
 
 routes = Blueprint(
     "predictions", __name__, url_prefix="/v1/models/<name:name>", description="Predictions."

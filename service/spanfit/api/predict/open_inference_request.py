@@ -11,12 +11,11 @@ from spanfit.api.http.context import Service
 from spanfit.api.http.replies import Reply
 from spanfit.api.predict import tensors, writing
 from spanfit.api.predict.tensors import Tensor, check_parameters, invalid, parameter
-from spanfit.errors import UnparsableError
+from spanfit.errors import UnparsableError, excerpt
 from spanfit.modeling.artifact.predictor import Predictor
 from spanfit.serving.prediction import predict
 from spanfit.tables.formats.detection import unpack
 from spanfit.tables.formats.documents import load_json
-from spanfit.tables.grid import excerpt
 from spanfit.tables.parsing.words import writable
 from spanfit.tables.prediction_input.batches import Batch, CellReader
 

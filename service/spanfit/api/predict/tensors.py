@@ -11,8 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from spanfit import limits
-from spanfit.errors import InvalidError, TooLargeError, UnparsableError
-from spanfit.tables.grid import excerpt
+from spanfit.errors import InvalidError, TooLargeError, UnparsableError, excerpt
 
 TEXT = "BYTES"
 DTYPES = {

@@ -15,8 +15,8 @@ from spanfit.api.http.schemas import A_TIME, PageQuery, like
 from spanfit.registry.datasets import datasets, uploads
 from spanfit.registry.db.database import Document
 from spanfit.registry.db.paging import Page
-from spanfit.tables.options import ReadOptions, ReadOptionsSchema
-from spanfit.tables.reading import read_table
+from spanfit.tables.options import ReadOptions
+from spanfit.tables.reading import ReadOptionsSchema, read_table
 from spanfit.tables.table import Table
 from spanfit.tables.writing import to_csv, to_json, to_parquet
 

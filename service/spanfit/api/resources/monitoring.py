@@ -15,7 +15,8 @@ from spanfit.modeling.evaluation.importance import FeatureImportance
 from spanfit.registry.access.keys import Scope
 from spanfit.registry.db.database import Document
 from spanfit.registry.models.aliases import CHAMPION
-from spanfit.tables.options import ReadOptions, ReadOptionsSchema
+from spanfit.tables.options import ReadOptions
+from spanfit.tables.reading import ReadOptionsSchema
 
 routes = Blueprint(
     "monitoring", __name__, url_prefix="/v1/models/<name:name>", description="How versions fare."

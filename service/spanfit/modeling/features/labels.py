@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
@@ -162,7 +163,7 @@ class Labels:
     def to_dict(self) -> dict[str, Any]:
         return {
             "task": self.task.value,
-            "columns": [column.to_dict() for column in self.columns],
+            "columns": msgspec.to_builtins(self.columns),
             "values": self.values,
             "positive": self.positive,
             "signs": self.signs,
@@ -171,7 +172,7 @@ class Labels:
 
     @classmethod
     def from_dict(cls, stored: Mapping[str, Any]) -> Self:
-        columns = tuple(map(Column.from_dict, stored["columns"]))
+        columns = msgspec.convert(stored["columns"], tuple[Column, ...])
         constant, center, spread = (np.array(stored[n]) for n in ("constant", "center", "spread"))
         task, values = Task(stored["task"]), stored["values"]
         usual = _usual_positive(values, constant) if len(values) == 2 else None

@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import pairwise
 
+import msgspec
 import polars as pl
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
@@ -25,7 +26,7 @@ _MERGED_AT_ONCE = 8
 
 
 def columns_of(revision: Revision) -> list[Column]:
-    return [Column.from_dict(column) for column in revision.layout.columns]
+    return msgspec.convert(revision.layout.columns, list[Column])
 
 
 def split(frame: pl.DataFrame) -> list[pl.DataFrame]:

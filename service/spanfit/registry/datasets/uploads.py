@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 
+import msgspec
 import polars as pl
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
@@ -135,12 +136,12 @@ def _add_revision(
 ) -> Revision:
     """The revision that has `table` after the rows of `previous`."""
     dataset.revision += 1
-    columns = [column.to_dict() for column in table.columns]
+    columns = msgspec.to_builtins(list(table.columns))
     missing = [values.null_count() for values in table.frame]
     layout, series, start, stop = Layout(dataset_id=dataset.id, columns=columns), None, 0, 0
     if previous:
         series, start, stop = previous.series, previous.start, previous.stop
-        layout = previous.layout if previous.layout.columns == columns else layout
+        layout = previous.layout if chunks.columns_of(previous) == [*table.columns] else layout
         # New columns come last, and are missing in every earlier row.
         before = previous.missing + [previous.rows] * (len(columns) - len(previous.missing))
         missing = [old + new for old, new in zip(before, missing, strict=True)]

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 from spanfit.errors import UnparsableError
 from spanfit.tables.formats.delimited import delimited_grid
-from spanfit.tables.formats.header_layout import Layout
-from spanfit.tables.formats.tokens import Dialect
-from spanfit.tables.grid import Grid, damaged
+from spanfit.tables.formats.dialects import Dialect
+from spanfit.tables.formats.grid import Grid, damaged
+from spanfit.tables.formats.header_layout import HeaderLayout
 from spanfit.tables.options import ReadOptions
-from spanfit.tables.parsing.numbers import Marks
+from spanfit.tables.parsing.numbers import DecimalHints
 
 _DATA = re.compile(rb"^[ \t]*@data\b.*", re.IGNORECASE | re.MULTILINE)
 _ATTRIBUTE = re.compile(
@@ -30,4 +30,6 @@ def read_arff(data: bytes, options: ReadOptions, expected: Sequence[str]) -> Gri
         raise UnparsableError("sparse_arff", "Sparse ARFF is not read. Save it dense, or as CSV.")
     quote = _FIRST_QUOTE.search(data, start.end())
     dialect = Dialect(options.separator or ",", quote[1].decode() if quote else "'", "\\", "%")
-    return delimited_grid(data, dialect, Layout(0, names, []), header.count("\n") + 1, Marks("."))
+    return delimited_grid(
+        data, dialect, HeaderLayout(0, names, []), header.count("\n") + 1, DecimalHints(".")
+    )

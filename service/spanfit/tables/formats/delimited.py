@@ -8,28 +8,27 @@ from itertools import islice
 import polars as pl
 
 from spanfit import limits
-from spanfit.errors import InvalidError, UnparsableError
-from spanfit.tables.formats.header_layout import (
-    HEAD_ROWS,
-    Layout,
-    find_layout,
-    without_blank_rows,
-    without_totals,
-)
-from spanfit.tables.formats.repeated_header import SKIPPED_HEADER
-from spanfit.tables.formats.separators import find_separator
-from spanfit.tables.formats.tokens import (
+from spanfit.errors import InvalidError, UnparsableError, excerpt
+from spanfit.tables.formats.dialects import (
     Dialect,
     Record,
     block_end,
+    find_separator,
     is_filled,
     records,
     regular_block,
 )
-from spanfit.tables.grid import USE_BINARY, Grid, Part, excerpt, no_rows, unique_names
+from spanfit.tables.formats.grid import USE_BINARY, Grid, Part, check_size, no_rows, unique_names
+from spanfit.tables.formats.header_layout import (
+    HEAD_ROWS,
+    SKIPPED_HEADER,
+    HeaderLayout,
+    filled_rows,
+    find_layout,
+    without_totals,
+)
 from spanfit.tables.options import ReadOptions
-from spanfit.tables.parsing.numbers import Marks, mark_seen_in
-from spanfit.tables.sizes import check_size
+from spanfit.tables.parsing.numbers import DecimalHints, mark_seen_in
 
 _SMALL_BYTES = 16_384  # below this, a frame costs more than it saves
 _CELLS_PER_PART = 500_000
@@ -48,39 +47,41 @@ def read_delimited(data: bytes, options: ReadOptions, expected: Sequence[str]) -
     head = list(islice(filter(is_filled, rows), HEAD_ROWS))
     if not head:
         raise no_rows()
-    if b"\n" not in data and b"\r" not in data and options.header is not False:
-        _check_one_row(head[0][1], options.columns or expected)
+    is_one_line = b"\n" not in data and b"\r" not in data and options.header is not False
+    if is_one_line and len(head[0][1]) != len(options.columns or expected):
+        fix = "For one row with no header, pass ?header=false."
+        raise UnparsableError("single_line", f"The body is a single line. {USE_BINARY} {fix}")
     layout = find_layout([fields for _, fields in head], options, expected)
     after_line = head[layout.first_row - 1][0] if layout.first_row else int(bool(hint))
     if len(layout.names) == 1:
         dialect = Dialect(separator, blank_is_row=True)
         data = data.rstrip() if head[layout.first_row :] else data
     seen = mark_seen_in(fields for _, fields in head[layout.first_row :])
-    marks = Marks(options.decimal, seen, separator)
-    return delimited_grid(data, dialect, layout, after_line, marks)
+    hints = DecimalHints(options.decimal, seen, separator)
+    return delimited_grid(data, dialect, layout, after_line, hints)
 
 
 def delimited_grid(
-    data: bytes, dialect: Dialect, layout: Layout, after_line: int, marks: Marks
+    data: bytes, dialect: Dialect, layout: HeaderLayout, after_line: int, hints: DecimalHints
 ) -> Grid:
     """The rows that start below `after_line`."""
     body = _Body(data, dialect, layout, after_line)
     names = unique_names(layout.names, layout.warnings)
-    return Grid(names, body.parts, body.place, marks, layout.warnings, unnamed=layout.unnamed)
+    return Grid(names, body.parts, body.place, hints, layout.warnings, unnamed=layout.unnamed)
 
 
 @dataclass(frozen=True, slots=True)
 class _Body:
     data: bytes
     dialect: Dialect
-    layout: Layout
+    layout: HeaderLayout
     after_line: int
 
     def parts(self) -> Iterator[Part]:
         if len(self.data) > _SMALL_BYTES:
             return without_totals(self._frames(), self.layout.warnings)
         rows = list(self._records())
-        if any(map(is_filled, rows)):  # else they are a request to impute every cell
+        if any(map(is_filled, rows)):  # if all are empty, they are rows of missing values
             rows = list(self._kept(rows))
         return without_totals([list(map(self._fitted, rows))], self.layout.warnings)
 
@@ -112,10 +113,10 @@ class _Body:
             end = block_end(data, offset, width)
             if (frame := regular_block(data[offset:end], self.dialect, width)) is None:
                 break
-            offset, filled = end, without_blank_rows(frame)
+            offset, filled = end, frame.filter(filled_rows(frame))
             if filled.height < frame.height:
                 self.layout.warn(_SKIPPED_EMPTY)
-            yield self.layout.without_headers(filled)
+            yield filled.filter(self.layout.data_rows(filled))
         else:
             return
         line = first_line + data.count(b"\n", start, offset)
@@ -143,12 +144,3 @@ class _Body:
 def _start_of_line(data: bytes, line: int) -> int:
     ends = re.finditer(rb"\r\n?|\n", data)
     return next(islice(ends, line - 2, None)).end() if line > 1 else 0
-
-
-def _check_one_row(fields: Sequence[str], names: Sequence[str]) -> None:
-    if len(fields) != len(names):
-        raise UnparsableError(
-            "single_line",
-            f"The body is a single line. {USE_BINARY} For one row with no header, pass "
-            "?header=false.",
-        )

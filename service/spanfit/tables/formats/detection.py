@@ -5,57 +5,59 @@ import io
 import re
 import zlib
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 from spanfit import limits
 from spanfit.errors import UnparsableError
 from spanfit.tables.formats.arff import read_arff
 from spanfit.tables.formats.delimited import read_delimited
 from spanfit.tables.formats.documents import read_json, read_json_lines
+from spanfit.tables.formats.grid import Grid, check_unpacked, damaged
 from spanfit.tables.formats.parquet import read_parquet
 from spanfit.tables.formats.workbooks import read_workbook
-from spanfit.tables.grid import Grid, damaged
-from spanfit.tables.options import FORMATS, ReadOptions
-from spanfit.tables.sizes import check_unpacked
+from spanfit.tables.options import ReadOptions
 
 # A reader takes the bytes, the options, and the names that a headerless table would have.
 Reader = Callable[[bytes, ReadOptions, Sequence[str]], Grid]
 
-# How each format starts, and its reader. The first match wins.
-_BINARY: dict[str, tuple[bytes, Reader]] = {
-    "parquet": (rb"PAR1[\x00-\x08\x15]", read_parquet),
-    "xlsx": (rb"PK\x03\x04", read_workbook),
+
+class Format(NamedTuple):
+    read: Reader
+    signature: bytes | None = None  # a pattern for its first bytes
+    is_binary: bool = False
+
+
+_JSON_LINES = rb"\s*(?:\{.*\}[ \t]*[\r\n]\s*\{|\[[^\[\n]*\][ \r]*\n\s*\[)"
+_JSON = rb"""\s*(?:(?://|#|```).*\s+)?(?:\{\s*(?:["'}]|\w+\s*:|$)|\[\s*(?:[-\[\]{"\d]|$))"""
+
+# The first signature that matches wins. Text that matches none is CSV.
+FORMATS = {
+    "csv": Format(read_delimited),
+    "tsv": Format(read_delimited),
+    "jsonl": Format(read_json_lines, _JSON_LINES),
+    "json": Format(read_json, _JSON),
+    "parquet": Format(read_parquet, rb"PAR1[\x00-\x08\x15]", is_binary=True),
+    "xlsx": Format(read_workbook, rb"PK\x03\x04", is_binary=True),
+    "arff": Format(read_arff, rb"(?i)(?:\s|%.*)*+@relation"),
 }
-_TEXT: dict[str, tuple[bytes, Reader]] = {
-    "jsonl": (rb"\s*(?:\{.*\}[ \t]*[\r\n]\s*\{|\[[^\[\n]*\][ \r]*\n\s*\[)", read_json_lines),
-    "json": (
-        rb"""\s*(?:(?://|#|```).*\s+)?(?:\{\s*(?:["'}]|\w+\s*:|$)|\[\s*(?:[-\[\]{"\d]|$))""",
-        read_json,
-    ),
-    "arff": (rb"(?i)(?:\s|%.*)*+@relation", read_arff),
-    "csv": (rb"", read_delimited),
-    "tsv": (rb"", read_delimited),
-}
-_STARTS = {name: re.compile(start) for name, (start, _) in (_BINARY | _TEXT).items()}
 
 
 def read_grid(body: bytes, options: ReadOptions, expected: Sequence[str]) -> Grid:
     data = unpack(body)
-    if reader := _recognise(data, options, _BINARY):
+    if reader := _recognise(data, options, binary=True):
         return reader(data, options, expected)
     data, warnings = as_utf8(data, options.charset)
-    grid = (_recognise(data, options, _TEXT) or read_delimited)(data, options, expected)
+    grid = (_recognise(data, options, binary=False) or read_delimited)(data, options, expected)
     grid.warnings += warnings
     return grid
 
 
-def _recognise(
-    data: bytes, options: ReadOptions, formats: dict[str, tuple[bytes, Reader]]
-) -> Reader | None:
-    for name, (_, reader) in formats.items():
-        if options.format == name or (
-            not options.format and _STARTS[name].match(data, 0, limits.MEGABYTE)
-        ):
-            return reader
+def _recognise(data: bytes, options: ReadOptions, binary: bool) -> Reader | None:
+    for name, (read, signature, is_binary) in FORMATS.items():
+        if is_binary != binary or options.format not in (name, None):
+            continue
+        if options.format or (signature and re.compile(signature).match(data, 0, limits.MEGABYTE)):
+            return read
     return None
 
 

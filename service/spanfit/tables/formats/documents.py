@@ -1,19 +1,29 @@
 """JSON and JSON Lines."""
 
 import re
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from itertools import chain
 from typing import Any
 
 import fastsimdjson
 import numpy as np
 
 from spanfit import limits
-from spanfit.errors import InvalidError, TooLargeError, UnparsableError
-from spanfit.tables.formats.records import as_rows
-from spanfit.tables.grid import USE_BINARY, Grid, Rows, excerpt, no_rows, unique_names
+from spanfit.errors import InvalidError, TooLargeError, UnparsableError, excerpt
+from spanfit.tables.formats.grid import (
+    USE_BINARY,
+    Grid,
+    Rows,
+    check_cells,
+    match_names,
+    misspelling,
+    no_rows,
+    unique_names,
+)
 from spanfit.tables.options import ReadOptions
-from spanfit.tables.parsing.numbers import Marks
-from spanfit.tables.sizes import check_cells
+from spanfit.tables.parsing.numbers import DecimalHints
+from spanfit.tables.parsing.words import fold
 
 _SHAPES = (
     'Send {"rows": [{"name": value}]}, a list of such objects, or '
@@ -27,6 +37,8 @@ _SURROGATES = {
     b"\xed": re.compile(rb"\xed[\xa0-\xbf]"),
     b"\0": re.compile(rb"\0"),
 }
+JsonObject = Mapping[str, Any]
+_NAMED_IN_WARNING = 5
 
 
 def read_json(data: bytes, options: ReadOptions, expected: Sequence[str]) -> Grid:
@@ -108,7 +120,7 @@ def document_grid(document: Any, options: ReadOptions, expected: Sequence[str]) 
     warnings: list[str] = []
     too_short = None
     if kind is dict:
-        names, rows = as_rows(rows, expected, warnings)
+        names, rows = _as_rows(rows, expected, warnings)
     elif names := options.columns or names:
         _check_lists(rows, names)
     else:
@@ -119,9 +131,9 @@ def document_grid(document: Any, options: ReadOptions, expected: Sequence[str]) 
     names = unique_names([str(name) for name in names], warnings)
     firsts = (next((row[i] for row in rows if row[i] is not None), None) for i in range(len(names)))
     quoted = {position for position, first in enumerate(firsts) if isinstance(first, str)}
-    marks = Marks(options.decimal)
+    hints = DecimalHints(options.decimal)
     return Grid(
-        names, lambda: [rows], marks=marks, warnings=warnings, quoted=quoted, too_short=too_short
+        names, lambda: [rows], hints=hints, warnings=warnings, quoted=quoted, too_short=too_short
     )
 
 
@@ -148,3 +160,65 @@ def _ragged(rows: Rows, names: Sequence[Any]) -> InvalidError:
         f"Row {row + 1} has {len(rows[row])} values, but there are {len(names)} columns: "
         f"{excerpt(list(names))}. Send one value for each, with null where it is unknown.",
     )
+
+
+def _as_rows(
+    records: Sequence[JsonObject], expected: Sequence[str], warnings: list[str]
+) -> tuple[list[str], Rows]:
+    """All keys, and each record's values under them. A record is read as it would be alone."""
+    keys = _keys(records)
+    if min(map(len, records)) < len(keys):
+        records = _respelt(records, keys, expected, warnings)
+        keys = _keys(records)
+        warnings += _lacking(records, keys, expected)
+    return keys, [tuple(map(record.get, keys)) for record in records]
+
+
+def _keys(records: Sequence[JsonObject]) -> list[str]:
+    keys = list(dict.fromkeys(chain.from_iterable(records)))
+    check_cells(len(records), len(keys))
+    return keys
+
+
+def _by_fold(names: Sequence[str]) -> dict[str, list[str]]:
+    groups = defaultdict(list)
+    for name in names:
+        groups[fold(name)].append(name)
+    return groups
+
+
+def _respelt(
+    records: Sequence[JsonObject], keys: Sequence[str], expected: Sequence[str], warnings: list[str]
+) -> Sequence[JsonObject]:
+    """Where records spell an expected name in several ways, each gets the expected spelling."""
+    wanted = _by_fold(expected)
+    several = {folded: group for folded, group in _by_fold(keys).items() if len(group) > 1}
+    if new := [group for folded, group in several.items() if folded not in wanted]:
+        warnings.append(f"Keys that look alike were taken for separate columns: {excerpt(new)}.")
+    meanings = {key: wanted.get(folded, []) for folded, group in several.items() for key in group}
+    variants = {key: names for key, names in meanings.items() if names and key not in names}
+    return [_renamed(record, variants) for record in records] if variants else records
+
+
+def _renamed(record: JsonObject, variants: Mapping[str, list[str]]) -> JsonObject:
+    renamed = dict(record)
+    for key in filter(variants.__contains__, record):
+        if free := [name for name in variants[key] if name not in renamed]:
+            renamed[free[0]] = renamed.pop(key)
+    return renamed
+
+
+def _lacking(records: Sequence[JsonObject], keys: list[str], expected: Sequence[str]) -> list[str]:
+    """A warning if only some records have an expected key. If none has, that is an error later."""
+    matched = {keys[position] for position in match_names(keys, expected).values()}
+    rows = [row for row, record in enumerate(records) if not record.keys() >= matched]
+    if not rows:
+        return []
+    first = records[rows[0]]
+    absent = [key for key in keys if key in matched and key not in first][:_NAMED_IN_WARNING]
+    hint = misspelling([key for key in first if key not in matched], absent)
+    return [
+        f"Absent keys were treated as missing in {len(rows):,} of {len(records):,} rows: row "
+        f"{rows[0] + 1:,} lacks {', '.join(map(excerpt, absent))}.{hint} Send null where a value "
+        "is unknown."
+    ]

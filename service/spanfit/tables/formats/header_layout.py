@@ -3,15 +3,14 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, zip_longest
 from math import isclose
 from statistics import median
 
 import polars as pl
 
-from spanfit.errors import InvalidError
-from spanfit.tables.formats.repeated_header import SKIPPED_HEADER, Header
-from spanfit.tables.grid import Part, column_of, excerpt
+from spanfit.errors import InvalidError, excerpt
+from spanfit.tables.formats.grid import Part, column_of
 from spanfit.tables.options import ReadOptions
 from spanfit.tables.parsing.dates import formats_of
 from spanfit.tables.parsing.words import MISSING, fold
@@ -24,40 +23,46 @@ _NUMBER = re.compile(r"[-+$€£]*[.,]?\d+(?:[.,' ]\d+)*\.?(?:[eE][-+]?\d+)?(?: 
 _TOTAL = re.compile(r"(?:grand )?totals?:?|sum:?", re.IGNORECASE)
 _IS_BLANK = pl.all().str.strip_chars().fill_null("") == ""
 _POSITIONAL = re.compile(r"c([1-9][0-9]*)")
+SKIPPED_HEADER = "Skipped rows that repeat the header. If it is data too, pass ?header=false."
+_AROUND_NAME = ' \t"\ufeff'  # a joined file's byte-order mark also hides the quotes after it
 
 
 @dataclass(frozen=True, slots=True)
-class Layout:
+class HeaderLayout:
     first_row: int  # of data, as an index into the head
     names: list[str]  # as written, so perhaps empty or repeated
     warnings: list[str]
-    header: Header | None = None  # if a row that repeats it cannot be data
+    header: Row = ()  # to recognise where it is repeated, as in joined files
+    word_at: int | None = None  # a header cell that is no value, which rules most rows out
 
     @property
     def unnamed(self) -> list[int]:
         return [position for position, name in enumerate(self.names) if not name.strip()]
 
     def repeats_header(self, row: Sequence[str | None]) -> bool:
-        return self.header is not None and self.header.matches(row)
-
-    def without_headers(self, frame: pl.DataFrame) -> pl.DataFrame:
-        rows = self.data_rows(frame)
-        return frame if len(rows) == frame.height else frame[rows]
+        at = self.word_at
+        if at is None or len(row) <= at or _bare(row[at]) != _bare(self.header[at]):
+            return False
+        return all(_bare(cell) == _bare(name) for cell, name in zip_longest(row, self.header))
 
     def data_rows(self, frame: pl.DataFrame) -> pl.Series:
-        """The positions of the rows that do not repeat the header."""
-        rows = pl.int_range(frame.height, eager=True)
-        if not (repeats := self.header.repeats_in(frame) if self.header else []):
-            return rows
-        self.warn(SKIPPED_HEADER)
-        return rows.filter(~rows.is_in(repeats))
+        """A mask of the rows that do not repeat the header."""
+        if self.word_at is None:
+            return pl.repeat(True, frame.height, eager=True)
+        words = frame.to_series(self.word_at).str.strip_chars(_AROUND_NAME)
+        is_data = words.ne_missing(_bare(self.header[self.word_at]))
+        suspects = (~is_data).arg_true()
+        is_data.scatter(suspects, [not self.repeats_header(r) for r in frame[suspects].iter_rows()])
+        if not is_data.all():
+            self.warn(SKIPPED_HEADER)
+        return is_data
 
     def warn(self, warning: str) -> None:
         if warning not in self.warnings:
             self.warnings.append(warning)
 
 
-def find_layout(head: Sequence[Row], options: ReadOptions, expected: Sequence[str]) -> Layout:
+def find_layout(head: Sequence[Row], options: ReadOptions, expected: Sequence[str]) -> HeaderLayout:
     """`head` is the first rows that are not blank, and `expected` the columns asked for."""
     named = None if options.header is False else _row_naming(head, options.columns or expected)
     start = _below_titles(head) if named is None else named
@@ -85,14 +90,14 @@ def find_layout(head: Sequence[Row], options: ReadOptions, expected: Sequence[st
     if has_header and head[first_row + 1 :] and set(head[first_row]) - {""} == {"-"}:
         warnings.append("Skipped the row of dashes below the header.")  # units, or a rule
         first_row += 1
-    return Layout(first_row, names, warnings, _telling(head[start]) if has_header else None)
+    # A lone name, or names such as 0, 1 and 2, could just as well be a row of data.
+    header = head[start] if has_header and len(head[start]) > 1 else ()
+    words = (i for i, name in enumerate(header) if name.strip() and not is_value(name))
+    return HeaderLayout(first_row, names, warnings, header, next(words, None))
 
 
-def _telling(names: Row) -> Header | None:
-    """A lone name, or names such as 0, 1 and 2, could just as well be a row of data."""
-    words = (i for i, name in enumerate(names) if name.strip() and not is_value(name))
-    word = next(words, None)
-    return None if word is None or len(names) == 1 else Header(names, word)
+def _bare(cell: str | None) -> str:
+    return (cell or "").strip(_AROUND_NAME)
 
 
 def _row_naming(head: Sequence[Row], names: Sequence[str]) -> int | None:
@@ -187,15 +192,10 @@ def _stated_names(names: Sequence[str], row: Row) -> list[str]:
     return list(names)
 
 
-def without_blank_rows(frame: pl.DataFrame) -> pl.DataFrame:
-    if not frame[:, :1].select(_IS_BLANK.any()).item():
-        return frame
-    return frame[filled_rows(frame)]
-
-
 def filled_rows(frame: pl.DataFrame) -> pl.Series:
-    """The positions of the rows that are not blank."""
-    return frame.select(~pl.all_horizontal(_IS_BLANK)).to_series().arg_true()
+    """A mask of the rows that are not blank. The first column usually settles it."""
+    has_blanks = frame[:, :1].select(_IS_BLANK.any()).item()
+    return (frame if has_blanks else frame[:, :1]).select(~pl.all_horizontal(_IS_BLANK)).to_series()
 
 
 def without_totals(parts: Iterable[Part], warnings: list[str]) -> Iterator[Part]:
@@ -221,7 +221,7 @@ def _ends_in_totals(part: Part, is_only_part: bool) -> bool:
     if column_of(part, filled[0]).index_of(row[filled[0]]) != len(part) - 1:
         return False  # a category like any other
     if not is_only_part:
-        return True  # once in so many rows, and in the last, is no coincidence
+        return True  # in a large file, a label that only the last row has is evidence enough
     for position in filled[1:]:
         cells = column_of(part, position)
         # Whether a comma is a decimal mark or groups digits, one of these adds up.

@@ -1,25 +1,29 @@
-"""Parquet files from users."""
+"""Parquet files from users. Polars reads the rows, but does not expose the footer's figures."""
 
 from collections.abc import Iterator, Sequence
 
 import polars as pl
 from polars.datatypes import DataTypeClass
 
-from spanfit.errors import InvalidError
-from spanfit.tables.formats.parquet_footer import null_count, unpacked_size
-from spanfit.tables.grid import Grid, damaged, excerpt, unique_names
+from spanfit.errors import InvalidError, excerpt
+from spanfit.tables.formats.grid import Grid, check_cells, check_unpacked, damaged, unique_names
 from spanfit.tables.options import ReadOptions
 from spanfit.tables.parsing.mixed import mixed
-from spanfit.tables.parsing.numbers import Marks
-from spanfit.tables.sizes import check_cells, check_unpacked
+from spanfit.tables.parsing.numbers import DecimalHints
 
 _CELLS_PER_PART = 4_000_000
 _FAULTS = (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError)
+# The way to a value: a field's number in a struct, and a position in a list, or EACH.
+Path = tuple[int, ...]
+EACH = -1
+_ROW_GROUPS, _COLUMNS, _ROWS, _METADATA, _UNPACKED, _STATISTICS, _NULLS = 4, 1, 3, 3, 6, 12, 3
 
 
 def read_parquet(data: bytes, options: ReadOptions, expected: Sequence[str]) -> Grid:
     try:
-        check_unpacked(unpacked_size(data))
+        check_unpacked(
+            sum(_integers(data, _ROW_GROUPS, EACH, _COLUMNS, EACH, _METADATA, _UNPACKED))
+        )
         scan = pl.scan_parquet(data)
         schema, height = scan.collect_schema(), scan.select(pl.len()).collect().item()
         check_cells(height, len(schema))
@@ -34,7 +38,7 @@ def read_parquet(data: bytes, options: ReadOptions, expected: Sequence[str]) -> 
     return Grid(
         unique_names(list(flat), warnings),
         lambda: _parts(scan, height, _CELLS_PER_PART // max(len(flat), 1)),
-        marks=Marks(options.decimal),
+        hints=DecimalHints(options.decimal),
         warnings=warnings,
         quoted={i for i, dtype in enumerate(flat.values()) if not dtype.is_numeric()},
     )
@@ -44,7 +48,7 @@ def _check_clock_times(data: bytes, scan: pl.LazyFrame, schema: pl.Schema) -> No
     """Polars reads 24:00:00 as null, which shows only against the file's own count of nulls."""
     leaf = 0
     for position, (name, dtype) in enumerate(schema.items()):
-        if dtype == pl.Time and (nulls := null_count(data, leaf)) is not None:
+        if dtype == pl.Time and (nulls := _null_count(data, leaf)) is not None:
             times = scan.select(pl.nth(position)).collect().to_series()
             if times.null_count() > nulls:
                 raise InvalidError(
@@ -99,3 +103,72 @@ def _plain(series: pl.Series) -> pl.Series:
     if dtype.is_integer() or dtype.is_float() or dtype in (pl.Boolean, pl.Date, pl.Datetime):
         return series
     return series.cast(pl.String)
+
+
+def _null_count(data: bytes, leaf: int) -> int | None:
+    """Of the column at that position, with nested ones flattened. None if it was not recorded."""
+    path = (_ROW_GROUPS, EACH, _COLUMNS, leaf, _METADATA, _STATISTICS, _NULLS)
+    counts = list(_integers(data, *path))
+    groups = list(_integers(data, _ROW_GROUPS, EACH, _ROWS))
+    return sum(counts) if len(counts) == len(groups) else None
+
+
+def _integers(data: bytes, *path: int) -> Iterator[int]:
+    """From the footer. A damaged one raises IndexError, RecursionError or ValueError."""
+    if not data.endswith(b"PAR1"):
+        raise ValueError("it is cut short, or encrypted")
+    footer = _Thrift(data[-8 - int.from_bytes(data[-8:-4], "little") : -8])
+    return footer.integers(_Thrift.STRUCT, path)
+
+
+def _below(path: Path | None, step: int) -> Path | None:
+    return path[1:] if path and path[0] in (step, EACH) else None
+
+
+class _Thrift:
+    """Walks a value in Thrift's compact protocol."""
+
+    TRUE, FALSE, BYTE, I16, I32, I64, DOUBLE, BINARY, LIST, SET, MAP, STRUCT = range(1, 13)
+
+    def __init__(self, data: bytes) -> None:
+        self._data = data
+        self._at = 0
+
+    def integers(self, kind: int, path: Path | None) -> Iterator[int]:
+        """Steps over one value, and yields the integers in it at that path."""
+        if kind == self.STRUCT:
+            field = 0
+            while head := self._byte():
+                field = field + (head >> 4) if head >> 4 else self._varint() >> 1
+                yield from self.integers(head & 15, _below(path, field))
+        elif kind in (self.LIST, self.SET):
+            head = self._byte()
+            count = head >> 4 if head >> 4 < 15 else self._varint()
+            item = max(head & 15, self.BYTE)  # in a list, a boolean takes a byte
+            for position in range(min(count, len(self._data))):
+                yield from self.integers(item, _below(path, position))
+        elif kind in (self.I16, self.I32, self.I64):
+            value = self._varint() >> 1
+            if path == ():
+                yield value
+        elif kind == self.BINARY:
+            length = self._varint()
+            self._at += length
+        elif kind == self.BYTE:
+            self._byte()
+        elif kind not in (self.TRUE, self.FALSE):
+            self._at += 7
+            self._byte()
+
+    def _byte(self) -> int:
+        self._at += 1
+        return self._data[self._at - 1]
+
+    def _varint(self) -> int:
+        value = 0
+        for shift in range(0, 70, 7):
+            byte = self._byte()
+            value |= (byte & 127) << shift
+            if byte < 128:
+                break
+        return value

@@ -11,13 +11,19 @@ import polars as pl
 
 from spanfit import limits
 from spanfit.errors import InvalidError
+from spanfit.tables.formats.grid import (
+    Grid,
+    check_cells,
+    check_unpacked,
+    damaged,
+    no_rows,
+    unique_names,
+)
 from spanfit.tables.formats.header_layout import HEAD_ROWS, filled_rows, find_layout, without_totals
-from spanfit.tables.grid import Grid, damaged, no_rows, unique_names
 from spanfit.tables.options import ReadOptions
-from spanfit.tables.parsing.dates import UTC_TIME
 from spanfit.tables.parsing.mixed import mixed, spelling_of
-from spanfit.tables.parsing.numbers import Marks, mark_seen_in
-from spanfit.tables.sizes import check_cells, check_unpacked
+from spanfit.tables.parsing.numbers import DecimalHints, mark_seen_in
+from spanfit.tables.table import UTC_TIME
 
 if TYPE_CHECKING:
     from fastexcel import DType, ExcelReader
@@ -25,6 +31,7 @@ if TYPE_CHECKING:
 _ADDRESS = re.compile(rb"""\sr=["']([A-Za-z]*)([0-9]+)["']""")
 # Calamine spells every date with a time, and every time with this date.
 _FILLER = r"^1899-12-3[01] (\d\d:\d\d:\d\d)$|^(\d{4}-\d\d-\d\d) 00:00:00$"
+_FAULTS = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, OSError)
 _DATE = r"^\d{4}-\d\d-\d\d"
 
 
@@ -36,34 +43,26 @@ def read_workbook(data: bytes, options: ReadOptions, expected: Sequence[str]) ->
         _check_archive(data)
         book = fastexcel.read_excel(data)
         sheet = _cells(book, _sheet_name(book, options.sheet, warnings))
-    except (
-        fastexcel.FastExcelError,
-        zipfile.BadZipFile,
-        zlib.error,
-        EOFError,
-        RuntimeError,
-        ValueError,
-        OSError,
-    ) as error:
+    except (fastexcel.FastExcelError, *_FAULTS) as error:
         raise damaged("xlsx", error) from None
-    # Where the table is, is found from the spellings, as it is in a CSV file.
+    # The header and the data rows are found from the cells' text, as in a CSV file.
     spelt = pl.DataFrame([spelling_of(cells).alias(cells.name) for cells in sheet])
-    if not sheet.width or (rows := filled_rows(spelt)).is_empty():
+    if not sheet.width or (rows := filled_rows(spelt).arg_true()).is_empty():
         raise no_rows()
     head = [[cell or "" for cell in row] for row in spelt[rows.head(HEAD_ROWS)].rows()]
     layout = find_layout(head, options, expected)
     rows = rows[layout.first_row :]
-    rows = rows.gather(layout.data_rows(spelt[rows]))
+    rows = rows.filter(layout.data_rows(spelt[rows]))
     warnings += layout.warnings
     names = unique_names(layout.names, warnings)
-    marks = Marks(options.decimal, "." if mark_seen_in(head) == "." else None)
+    hints = DecimalHints(options.decimal, "." if mark_seen_in(head) == "." else None)
     bodies = without_totals([spelt[rows][:, : len(names)]], warnings)
     parts = [sheet[rows.head(len(body))][:, : len(names)] for body in bodies]
 
     def place(row: int) -> str:
         return f"Row {rows[row] + 1}"
 
-    return Grid(names, lambda: parts, place, marks, warnings, (), layout.unnamed)
+    return Grid(names, lambda: parts, place, hints, warnings, (), layout.unnamed)
 
 
 def _check_archive(data: bytes) -> None:

@@ -1,16 +1,21 @@
 """Dates and times. A cell's shape gives a strftime format, and Polars parses with that."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import timedelta
 
+import numpy as np
 import polars as pl
 
 from spanfit.errors import InvalidError
-from spanfit.tables.parsing.words import CellError, first_unread, without_missing
-from spanfit.tables.table import Column
+from spanfit.tables.parsing.words import (
+    FIX_OR_MARK_MISSING,
+    CellError,
+    first_unread,
+    without_missing,
+)
+from spanfit.tables.table import UTC_TIME, Column
 
-UTC_TIME = pl.Datetime("us", "UTC")
 # The years 1000 and 10000, in microseconds. %Y would also take "24", as the year 24.
 _EARLIEST, _LATEST = -30_610_224_000_000_000, 253_402_300_800_000_000
 _SHAPES_PER_COLUMN = 12
@@ -38,6 +43,8 @@ _SHAPES = [
         rf"[a-z]{{3,9}}, {_MONTH} \d\d?, \d{{4}}": ["%A, %B %d, %Y"],
     }.items()
 ]
+_FIRST_DAY, _LAST_DAY = -719_162, 2_932_896  # 0001-01-01 and 9999-12-31, in days since 1970
+_TICKS_A_DAY = {"ms": 86_400 * 10**3, "us": 86_400 * 10**6, "ns": 86_400 * 10**9}
 
 
 def formats_of(cell: str) -> list[str]:
@@ -72,12 +79,8 @@ def read_dates(cells: pl.Series, column: Column) -> pl.Series:
     cells = without_missing(cells, column.missing_markers)
     values, _ = parse_dates(cells, column.date_format, day_first(column.date_format))
     if (row := first_unread(cells, values)) is not None:
-        raise CellError(
-            row,
-            cells[row],
-            f"is not a date like {column.date_format}. Correct it, write it as 2024-01-31, or "
-            "pass ?date_format=.",
-        )
+        fix = "Correct it, write it as 2024-01-31, or pass ?date_format=."
+        raise CellError(row, cells[row], f"is not a date like {column.date_format}. {fix}")
     return values
 
 
@@ -168,3 +171,55 @@ def _parse(cells: pl.Series, date_format: str) -> pl.Series:
     if values.count() and not _EARLIEST <= micros.min() <= micros.max() < _LATEST:  # type: ignore[operator]
         return micros.set(~micros.is_between(_EARLIEST, _LATEST, "left"), None).cast(UTC_TIME)
     return values
+
+
+def read_times(cells: pl.Series, markers: Collection[str]) -> pl.Series:
+    """UTC times from typed ones, or a CellError for the first that is out of range."""
+    cells, beyond = _in_range(cells)
+    if beyond is not None and len(rows := (~beyond.is_in(list(markers))).arg_true()):
+        problem = f"is not a date in the years 1 to 9999. {FIX_OR_MARK_MISSING}"
+        raise CellError(rows[0], beyond[rows[0]], problem)
+    return cells.cast(UTC_TIME)
+
+
+def spell_times(cells: pl.Series) -> pl.Series:
+    cells, beyond = _in_range(cells)
+    spelt = cells.cast(pl.String)
+    return spelt if beyond is None else spelt.fill_null(beyond)
+
+
+def as_iso(cells: pl.Series) -> list[str | None]:
+    cells, beyond = _in_range(cells)
+    if isinstance(cells.dtype, pl.Datetime) and cells.dtype.time_zone:
+        years = cells.dt.year()
+        if not years.is_between(2, 9998).all():  # the offset could carry them over the edge
+            cells = cells.dt.convert_time_zone("UTC")
+    spelt = pl.Series(
+        [moment and moment.isoformat() for moment in cells.to_list()], dtype=pl.String
+    )
+    return (spelt if beyond is None else spelt.fill_null(beyond)).to_list()
+
+
+def _in_range(cells: pl.Series) -> tuple[pl.Series, pl.Series | None]:
+    """The cells with null for those out of range, and how those are spelt, if there are any.
+
+    Parquet may hold infinite dates. Polars panics on those, so they are told by their integers.
+    """
+    ticks = cells.to_physical()
+    unit = cells.dtype.time_unit if isinstance(cells.dtype, pl.Datetime) else "D"
+    a_day = _TICKS_A_DAY.get(unit, 1)
+    infinity = 2**31 - 1 if unit == "D" else 2**63 - 1  # as DuckDB and Postgres store it
+    first = max(_FIRST_DAY * a_day, 1 - infinity)
+    last = min((_LAST_DAY + 1) * a_day, infinity) - 1
+    is_beyond = ~ticks.is_between(first, last).fill_null(True)
+    if not is_beyond.any():
+        return cells, None
+
+    def spell(tick: int) -> str:
+        if abs(tick) >= infinity:
+            return "infinity" if tick > 0 else "-infinity"
+        return str(np.datetime64(tick // a_day, "D"))
+
+    distinct = ticks.filter(is_beyond).unique()
+    spelt = ticks.replace_strict(distinct, list(map(spell, distinct)), default=None)
+    return cells.clone().scatter(is_beyond.arg_true(), None), spelt

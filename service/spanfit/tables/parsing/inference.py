@@ -4,21 +4,20 @@ from dataclasses import dataclass, field, replace
 
 import polars as pl
 
-from spanfit.tables.grid import excerpt
+from spanfit.errors import excerpt
 from spanfit.tables.options import ReadOptions
-from spanfit.tables.parsing.dates import day_first, formats_of, parse_dates
+from spanfit.tables.parsing.dates import day_first, formats_of, parse_dates, read_times
 from spanfit.tables.parsing.mixed import except_for, is_mixed, spelling_of, typed
 from spanfit.tables.parsing.numbers import (
-    Marks,
+    DecimalHints,
     are_whole,
     either_mark,
-    first_grouped,
     first_identifier,
+    first_likely_thousand,
     parse_numbers,
     read_numbers,
 )
 from spanfit.tables.parsing.typed_columns import as_strings, parse
-from spanfit.tables.parsing.typed_dates import read_moments
 from spanfit.tables.parsing.words import (
     BOOLEAN_PAIRS,
     MISSING_TEXT,
@@ -29,7 +28,7 @@ from spanfit.tables.parsing.words import (
 )
 from spanfit.tables.table import Column, ColumnType
 
-Typed = tuple[Column, pl.Series]
+TypedColumn = tuple[Column, pl.Series]
 
 _SAMPLE = 1_000  # cells that decide which types are worth trying on the whole column
 _FEW_WORDS = 3
@@ -40,22 +39,22 @@ _REGION_CODE = r"^\s*(?:[A-MO-Z][A-Z]|N[B-Z]|EMEA|APAC)\s*$"
 
 
 @dataclass(slots=True)
-class Inference:
+class TypeInference:
     """Types the columns of one file."""
 
     options: ReadOptions
-    marks: Marks
+    hints: DecimalHints
     day_first: bool | None = None
     warnings: list[str] = field(default_factory=list)
 
-    def infer(self, name: str, cells: pl.Series, quoted: bool) -> Typed:
+    def infer(self, name: str, cells: pl.Series, quoted: bool) -> TypedColumn:
         """`quoted` is for strings that the format could have written as numbers or booleans.
 
         Raises CellError where a guess could be wrong.
         """
         column = Column(name, ColumnType.TEXT, missing_markers=self.options.missing)
         if name in self.options.text:
-            return column, parse(cells, column, self.marks)
+            return column, parse(cells, column, self.hints)
         if self.options.date_format and cells.dtype.is_integer():
             cells = as_strings(cells)  # 20240131 may be a date
         if cells.dtype == pl.String or is_mixed(cells):
@@ -66,19 +65,19 @@ class Inference:
             return found
         return replace(column, empty=True), pl.Series(dtype=pl.String).clear(len(cells))
 
-    def _from_values(self, column: Column, cells: pl.Series) -> Typed:
+    def _from_values(self, column: Column, cells: pl.Series) -> TypedColumn:
         if cells.dtype == pl.Boolean:
             column = replace(column, type=ColumnType.BOOLEAN)
         elif cells.dtype.is_temporal():
-            cells = read_moments(cells, column.missing_markers)
+            cells = read_times(cells, column.missing_markers)
             are_days = (cells == cells.dt.truncate("1d")).all()
             date_format = "%Y-%m-%d" if are_days else "%Y-%m-%dT%H:%M:%S%.fZ"
             column = replace(column, type=ColumnType.DATETIME, date_format=date_format)
         elif first_identifier(cells, cells) is None:
             return self._number(column, cells)
-        return column, parse(cells, column, self.marks)
+        return column, parse(cells, column, self.hints)
 
-    def _from_strings(self, column: Column, sent: pl.Series, quoted: bool) -> Typed:
+    def _from_strings(self, column: Column, sent: pl.Series, quoted: bool) -> TypedColumn:
         cells = spelling_of(sent)
         filled = cells.drop_nulls()
         spread = filled.gather_every(len(filled) // _SAMPLE + 1)
@@ -96,7 +95,7 @@ class Inference:
 
     def _as_boolean(
         self, column: Column, cells: pl.Series, sample: pl.Series, quoted: bool
-    ) -> Typed | None:
+    ) -> TypedColumn | None:
         pair = next((pair for pair in BOOLEAN_PAIRS if sample[0].lower() in pair), None)
         if pair is None:
             return None
@@ -106,7 +105,7 @@ class Inference:
         absent = {"", *MISSING_TEXT, *column.missing_markers}
         words = [word for word in map(str.strip, by_count) if word not in absent]
         commonest = {word.lower(): word for word in reversed(words)}
-        # A lone "n" or "NO" may be the first of many codes.
+        # A column of only "n" or "NO" may hold codes, so both words must occur.
         is_enough = len(commonest) == 2 or "true" in pair
         if not (is_enough and set(commonest) <= set(pair)):
             return None
@@ -114,9 +113,9 @@ class Inference:
         if spelling == ("false", "true") and not quoted:
             spelling = ()
         column = replace(column, type=ColumnType.BOOLEAN, spelling=spelling)
-        return column, parse(cells, column, self.marks)
+        return column, parse(cells, column, self.hints)
 
-    def _as_dates(self, column: Column, cells: pl.Series, sample: pl.Series) -> Typed | None:
+    def _as_dates(self, column: Column, cells: pl.Series, sample: pl.Series) -> TypedColumn | None:
         stated = self.options.date_format or ""
         if not stated and not any(map(formats_of, sample.gather_every(len(sample) // 10 + 1))):
             return None
@@ -131,15 +130,15 @@ class Inference:
 
     def _as_numbers(
         self, column: Column, cells: pl.Series, sample: pl.Series, quoted: bool
-    ) -> Typed | None:
+    ) -> TypedColumn | None:
         if sample.str.contains(_NUMBER_LIKE).sum() * 2 < len(sample):
             return None
         present = without_missing(spelling_of(cells), column.missing_markers)
         if (numbers := typed(cells, "number")) is not None:  # in a new column, true is a word
             numbers = numbers.set(present.is_in(["true", "false"]).fill_null(True), None)
         written = except_for(present, numbers)
-        values, found = parse_numbers(written, replace(column, empty=True), self.marks)
-        is_large = values.abs() >= 1000 if found.thousands and not self.marks.stated else None
+        values, found = parse_numbers(written, replace(column, empty=True), self.hints)
+        is_large = values.abs() >= 1000 if found.thousands and not self.hints.stated else None
         if numbers is not None:
             values = numbers.fill_null(values)
         if first_identifier(present, values) is not None and not (values % 1 > 0).any():
@@ -154,12 +153,12 @@ class Inference:
             )
         return replace(column, quoted=quoted and column.whole), values
 
-    def _number(self, column: Column, numbers: pl.Series) -> Typed:
+    def _number(self, column: Column, numbers: pl.Series) -> TypedColumn:
         if numbers.dtype.is_integer() and not column.missing_markers:
             return replace(column, type=ColumnType.NUMBER, whole=True), numbers
-        values = read_numbers(numbers, column, self.marks)
-        is_open = self.marks.separator and not self.marks.stated and values.count()
-        if is_open and (row := first_grouped(values)) is not None:
+        values = read_numbers(numbers, column, self.hints)
+        is_open = self.hints.separator and not self.hints.stated and values.count()
+        if is_open and (row := first_likely_thousand(values)) is not None:
             raise either_mark(row, f"{values[row]:.3f}".replace(".", column.decimal))
         return replace(column, type=ColumnType.NUMBER, whole=are_whole(values)), values
 
@@ -182,18 +181,18 @@ class Inference:
         )
         return True
 
-    def _as_text(self, column: Column, cells: pl.Series, sample: pl.Series) -> Typed:
+    def _as_text(self, column: Column, cells: pl.Series, sample: pl.Series) -> TypedColumn:
         if doubt := _doubt_about(sample.unique(maintain_order=True)):
             self.warnings.append(f"{column.name!r} {doubt}")
         # Beside US or EU, NA is Namibia or North America.
         has_codes = cells.str.contains(_REGION_CODE).any()
         markers = [marker for marker in MISSING_TEXT if not (has_codes and marker == "NA")]
         column = replace(column, missing_markers=(*markers, *column.missing_markers))
-        return column, parse(cells, column, self.marks)
+        return column, parse(cells, column, self.hints)
 
 
 def _doubt_about(levels: pl.Series) -> str | None:
-    """What a reader of these distinct texts may have meant otherwise."""
+    """A warning if these distinct texts may be numbers with units, or misspellings."""
     if len(levels) > _FEW_LEVELS:
         if levels.str.contains(_WITH_UNIT).all():
             return f"is text, because its numbers have units, as in {levels[0]!r}."

@@ -8,7 +8,12 @@ import numpy as np
 import polars as pl
 
 from spanfit.tables.parsing.mixed import except_for, spelling_of, typed
-from spanfit.tables.parsing.words import CellError, first_unread, without_missing
+from spanfit.tables.parsing.words import (
+    FIX_OR_MARK_MISSING,
+    CellError,
+    first_unread,
+    without_missing,
+)
 from spanfit.tables.table import Column
 
 EXACT = 2**53  # from here on, floats skip whole numbers
@@ -34,12 +39,12 @@ _SHOWS_MARK = {
 
 
 @dataclass(frozen=True, slots=True)
-class Marks:
+class DecimalHints:
     """What is known of the decimal mark from outside the column."""
 
     stated: str | None = None  # by the caller
     seen: str | None = None  # elsewhere in the file
-    separator: str = ""  # beside commas it is seldom a comma, and beside semicolons often
+    separator: str = ""  # files separated by semicolons often have decimal commas
 
     def sure_for(self, column: Column) -> str | None:
         """The mark to expect. None if the file and the column's past leave doubt."""
@@ -53,7 +58,7 @@ class Marks:
         return None if never_shown and self.separator == ";" else column.decimal
 
 
-NO_MARKS = Marks()
+NO_HINTS = DecimalHints()
 
 
 def mark_seen_in(rows: Iterable[Iterable[str]]) -> str | None:
@@ -63,19 +68,18 @@ def mark_seen_in(rows: Iterable[Iterable[str]]) -> str | None:
     return shown[0] if len(shown) == 1 else None
 
 
-def read_numbers(cells: pl.Series, column: Column, marks: Marks) -> pl.Series:
+def read_numbers(cells: pl.Series, column: Column, hints: DecimalHints) -> pl.Series:
     """Floats from strings or numbers, or a CellError for the first cell that is neither."""
     if (numbers := typed(cells, "number")) is not None:
         cells = spelling_of(cells)
-        values = numbers.fill_null(read_numbers(except_for(cells, numbers), column, marks))
+        values = numbers.fill_null(read_numbers(except_for(cells, numbers), column, hints))
     elif cells.dtype != pl.String:
         values = cells.cast(pl.Float64)
-    elif (values := cast_plain(cells, marks.sure_for(column))).null_count() > cells.null_count():
+    elif (values := cast_plain(cells, hints.sure_for(column))).null_count() > cells.null_count():
         cells = without_missing(cells, column.missing_markers)
-        values, _ = parse_numbers(cells, column, marks)
+        values, _ = parse_numbers(cells, column, hints)
         if (row := first_unread(cells, values)) is not None:
-            problem = "is not a number. Correct it, or pass ?missing= with that value."
-            raise CellError(row, cells[row], problem)
+            raise CellError(row, cells[row], f"is not a number. {FIX_OR_MARK_MISSING}")
     if markers := marker_values(column):
         values = values.set(values.is_in(markers), None)
     if values.sum() * 0 == 0:  # all are finite: far cheaper than looking at each
@@ -94,9 +98,11 @@ def cast_plain(cells: pl.Series, mark: str | None) -> pl.Series:
     return cells.cast(pl.Float64, strict=False)
 
 
-def parse_numbers(cells: pl.Series, column: Column, marks: Marks) -> tuple[pl.Series, Column]:
+def parse_numbers(
+    cells: pl.Series, column: Column, hints: DecimalHints
+) -> tuple[pl.Series, Column]:
     """Floats, null where a cell is no number, and `column` with the notation that was found."""
-    mark = marks.sure_for(column)
+    mark = hints.sure_for(column)
     if (plain := cast_plain(cells, mark)).null_count() == cells.null_count():
         return plain, replace(column, decimal=mark or column.decimal)
     bare = cells.str.normalize("NFKC").str.replace("\N{MINUS SIGN}", "-", literal=True)
@@ -104,7 +110,7 @@ def parse_numbers(cells: pl.Series, column: Column, marks: Marks) -> tuple[pl.Se
     if unit := (units[0] if column.empty and len(units) else column.unit):
         bare = bare.str.replace(f" ?[{unit}] ?", "")
     bare = bare.str.replace(_NEGATIVE_IN_ACCOUNTS, "-${1}${2}")
-    mark = marks.stated or _mark_shown_by(bare) or _presumed_mark(bare, column, marks)
+    mark = hints.stated or _mark_shown_by(bare) or _presumed_mark(bare, column, hints)
     gaps = f"[{_OTHER[mark]}{_GAPS}]"
     is_grouped = bare.str.contains(gaps) & bare.str.contains(_WRITTEN_WITH[mark])
     values = cast_plain(bare.str.replace_all(gaps, "").zip_with(is_grouped, bare), mark)
@@ -117,24 +123,24 @@ def _mark_shown_by(cells: pl.Series) -> str | None:
     return "," if only_comma > only_point else "." if only_point else None
 
 
-def _presumed_mark(cells: pl.Series, column: Column, marks: Marks) -> str:
+def _presumed_mark(cells: pl.Series, column: Column, hints: DecimalHints) -> str:
     """The mark for a column in which 1,234 or 1.234 could be read either way."""
     doubtful = cells.str.contains(_EITHER_MARK).arg_true()
-    if doubtful.is_empty() or (column.empty and marks.seen):
-        return marks.seen or column.decimal
+    if doubtful.is_empty() or (column.empty and hints.seen):
+        return hints.seen or column.decimal
     row = doubtful[0]
     written = str(cells[row][-4])
-    if written in (column.decimal, marks.seen):  # perhaps a decimal mark, as before or as nearby
-        is_sure = written == marks.sure_for(column) or (written == marks.seen and not column.whole)
+    if written in (column.decimal, hints.seen):  # perhaps a decimal mark, as before or as nearby
+        is_sure = written == hints.sure_for(column) or (written == hints.seen and not column.whole)
         if is_sure:
             return written
-    elif column.thousands or marks.seen or (column.empty and marks.separator == ","):
+    elif column.thousands or hints.seen or (column.empty and hints.separator == ","):
         return column.decimal
     raise either_mark(row, cells[row])
 
 
-def first_grouped(values: pl.Series) -> int | None:
-    """A row with the likes of 1.360 among 955 and 870, where a thousand is likelier than one."""
+def first_likely_thousand(values: pl.Series) -> int | None:
+    """The first row like 1.360 among 955 and 870, which more likely means 1360 than 1.36."""
     if not 1 <= values.min() < 100 <= values.max() < 1000:  # type: ignore[operator]
         return None
     numbers = values.to_numpy()
@@ -189,7 +195,7 @@ def first_identifier(cells: pl.Series, values: pl.Series) -> int | None:
 
 
 def compacted(cells: pl.Series) -> pl.Series:
-    """Numbers, which take half the room, if they say all that the strings do."""
+    """The strings as numbers, which take half the memory, unless that would lose anything."""
     present = cells
     values = cast_plain(cells, ".").rechunk()
     if values.null_count() > cells.null_count():

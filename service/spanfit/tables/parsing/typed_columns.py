@@ -5,11 +5,10 @@ from dataclasses import replace
 import polars as pl
 
 from spanfit.tables.options import ReadOptions
-from spanfit.tables.parsing.dates import read_dates
+from spanfit.tables.parsing.dates import read_dates, read_times, spell_times
 from spanfit.tables.parsing.mixed import except_for, is_mixed, spelling_of, typed
-from spanfit.tables.parsing.numbers import Marks, read_numbers
-from spanfit.tables.parsing.typed_dates import read_moments, spell_moments
-from spanfit.tables.parsing.words import map_distinct, not_boolean, read_boolean, read_text, spell
+from spanfit.tables.parsing.numbers import DecimalHints, read_numbers
+from spanfit.tables.parsing.words import CellError, read_booleans, read_text, spell
 from spanfit.tables.table import Column, ColumnType
 
 
@@ -25,19 +24,19 @@ def overridden(column: Column, options: ReadOptions) -> Column:
     )
 
 
-def parse(cells: pl.Series, column: Column, marks: Marks) -> pl.Series:
+def parse(cells: pl.Series, column: Column, hints: DecimalHints) -> pl.Series:
     """`cells` in the column's type, with floats for every number. Raises CellError."""
     match column.type:
         case ColumnType.NUMBER:
             is_number = cells.dtype.is_numeric() or cells.dtype == pl.Boolean or is_mixed(cells)
-            return read_numbers(cells if is_number else as_strings(cells), column, marks)
+            return read_numbers(cells if is_number else as_strings(cells), column, hints)
         case ColumnType.TEXT:
             return _read_texts(as_strings(cells), column)
         case ColumnType.BOOLEAN:
             return cells if cells.dtype == pl.Boolean else _read_booleans(as_strings(cells), column)
         case ColumnType.DATETIME:
             if cells.dtype.is_temporal():
-                return read_moments(cells, column.missing_markers)
+                return read_times(cells, column.missing_markers)
             times = typed(cells, "time")
             written = read_dates(except_for(as_strings(cells), times), column)
             return written if times is None else times.fill_null(written)
@@ -47,7 +46,7 @@ def as_strings(cells: pl.Series) -> pl.Series:
     if cells.dtype.is_float():
         return pl.Series(cells.name, [spell(cell) for cell in cells.to_list()], pl.String)
     if cells.dtype.is_temporal():
-        return spell_moments(cells)
+        return spell_times(cells)
     return spelling_of(cells).cast(pl.String)
 
 
@@ -59,14 +58,15 @@ def _read_texts(cells: pl.Series, column: Column) -> pl.Series:
     )
     if untidy.is_empty():
         return cells
-    return map_distinct(cells, untidy.unique(), lambda cell: read_text(cell, markers), pl.String())
+    distinct = untidy.unique()
+    tidy = pl.Series([read_text(cell, markers) for cell in distinct], dtype=pl.String)
+    return cells if tidy.equals(distinct) else cells.replace(distinct, tidy)
 
 
 def _read_booleans(cells: pl.Series, column: Column) -> pl.Series:
-    def read(cell: str) -> bool | None:
-        try:
-            return read_boolean(cell, column.missing_markers)
-        except KeyError:
-            raise not_boolean(cells.index_of(cell) or 0, cell) from None
-
-    return map_distinct(cells, cells.drop_nulls().unique(maintain_order=True), read, pl.Boolean())
+    distinct = cells.drop_nulls().unique(maintain_order=True).to_list()
+    try:
+        truths = read_booleans(distinct, column.missing_markers)
+    except CellError as error:
+        raise replace(error, row=cells.index_of(distinct[error.row]) or 0) from None
+    return cells.replace_strict(truths, default=None, return_dtype=pl.Boolean)

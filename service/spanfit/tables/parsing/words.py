@@ -1,6 +1,7 @@
 """Single cells that are words: text, booleans and the spellings of missing."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Collection
+from dataclasses import dataclass
 from math import inf
 from typing import Any
 from unicodedata import normalize
@@ -19,6 +20,7 @@ MISSING = frozenset(
 _MISSING_SPELT = {"NaN", "NaT", *MISSING, *map(str.upper, MISSING), *map(str.title, MISSING)}
 # Among text, "None" and "-" may well be categories, and "Nan" and "Null" names.
 MISSING_TEXT = ("NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "\\N", "?")
+FIX_OR_MARK_MISSING = "Correct it, or pass ?missing= with that value."
 _DEEPEST_CELL = 200  # orjson stops at 255, counting the answer around the cell
 BOOLEAN_PAIRS = (("false", "true"), ("no", "yes"), ("f", "t"), ("n", "y"))
 _TRUTH = {
@@ -28,15 +30,14 @@ _TRUTH = {
 }
 
 
+@dataclass(eq=False)
 class CellError(Exception):
     """A cell that cannot be read. Whoever knows the file adds the line and the column."""
 
-    def __init__(self, row: int, value: object, problem: str, code: str = "invalid_cell") -> None:
-        super().__init__(row, value, problem, code)
-        self.row = row
-        self.value = value
-        self.problem = problem
-        self.code = code
+    row: int
+    value: object
+    problem: str
+    code: str = "invalid_cell"
 
 
 def fold(text: str) -> str:
@@ -85,26 +86,17 @@ def read_text(cell: str, markers: Collection[str]) -> str | None:
     return text if text and text not in markers else None
 
 
-def read_boolean(cell: str, markers: Collection[str]) -> bool | None:
-    """Raises KeyError for a word that is neither true, false nor missing."""
-    word = cell.strip()
-    return None if word in markers or word in _MISSING_SPELT else _TRUTH[word.lower()]
-
-
-def not_boolean(row: int, cell: object) -> CellError:
-    return CellError(
-        row, cell, "is not true or false. Correct it, or pass ?missing= with that value."
-    )
-
-
-def map_distinct(
-    cells: pl.Series, distinct: pl.Series, read: Callable[[str], Any], dtype: pl.DataType
-) -> pl.Series:
-    """`cells` with `read` applied to those in `distinct`, once for each spelling."""
-    new = pl.Series([read(cell) for cell in distinct.to_list()], dtype=dtype)
-    if dtype == pl.String:
-        return cells if new.equals(distinct) else cells.replace(distinct, new)
-    return cells.replace_strict(distinct, new, default=None, return_dtype=dtype)
+def read_booleans(cells: list[Any], markers: Collection[str]) -> dict[Any, bool | None]:
+    """The value of each distinct cell, or a CellError for the first that has none."""
+    truths: dict[Any, bool | None] = dict.fromkeys(cells)
+    for cell in truths:
+        word = (spell(cell) or "").strip()
+        if word not in markers and word not in _MISSING_SPELT:
+            if word.lower() not in _TRUTH:
+                problem = f"is not true or false. {FIX_OR_MARK_MISSING}"
+                raise CellError(cells.index(cell), cell, problem)
+            truths[cell] = _TRUTH[word.lower()]
+    return truths
 
 
 def without_missing(cells: pl.Series, markers: Collection[str]) -> pl.Series:

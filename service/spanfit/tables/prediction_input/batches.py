@@ -10,15 +10,15 @@ import numpy as np
 import polars as pl
 
 from spanfit import limits
-from spanfit.errors import InvalidError, TooLargeError, UnparsableError
+from spanfit.errors import InvalidError, TooLargeError, UnparsableError, excerpt
 from spanfit.tables.cells import Cells, join_cells
 from spanfit.tables.formats.detection import read_grid
 from spanfit.tables.formats.documents import document_grid, load_json, rows_of
-from spanfit.tables.grid import Grid, Part, excerpt, misspelling, no_rows, refusal
+from spanfit.tables.formats.grid import Grid, Part, misspelling, no_rows, refusal
 from spanfit.tables.options import NO_OPTIONS, ReadOptions
+from spanfit.tables.parsing.dates import as_iso
 from spanfit.tables.parsing.mixed import spelling_of
 from spanfit.tables.parsing.typed_columns import overridden, parse
-from spanfit.tables.parsing.typed_dates import as_iso
 from spanfit.tables.parsing.words import CellError, fold, writable
 from spanfit.tables.prediction_input.rows import Place, RowReader, by_digits
 from spanfit.tables.table import Column, ColumnType, Table
@@ -41,7 +41,7 @@ class CellReader:
         self.optional = frozenset(optional)
         self._names = tuple(column.name for column in columns)
         self._records = RowReader(columns, {name: name for name in self._names})
-        # The columns in which a cell is looked up, so that its last digit counts.
+        # Cells of these columns are compared exactly, so a float32 0.1 must become 0.1.
         self._looked_up = {
             fold(c.name) for c in columns if c.type is ColumnType.TEXT or c.missing_markers
         }
@@ -88,9 +88,8 @@ class CellReader:
                 f"The columns have {min(lengths)} to {max(lengths)} values. Send as many for each.",
             )
         lists = starmap(self._as_list, columns.items())
-        return self.read_document(
-            {"columns": list(columns), "rows": list(zip(*lists, strict=True))}
-        )
+        rows = list(zip(*lists, strict=True))
+        return self.read_document({"columns": list(columns), "rows": rows})
 
     def _as_list(self, name: str, values: Any) -> Any:
         if not isinstance(values, np.ndarray):
@@ -135,7 +134,9 @@ class CellReader:
         kept_at = grid.locate(keep) if keep else {}
         done, told = 0, set()
         for part in grid.parts():
-            _check_rows(done + len(part))
+            if done + len(part) > limits.PREDICTION_ROWS:
+                limit = f"One request takes up to {limits.PREDICTION_ROWS:,} rows."
+                raise TooLargeError("too_many_rows", f"{limit} Send them in parts.")
 
             def place(row: int, before: int = done) -> str:
                 return grid.place(before + row)
@@ -143,7 +144,7 @@ class CellReader:
             if isinstance(part, pl.DataFrame):
                 cells = self._read_frame(part, grid, place)
             else:
-                cells = row_reader.read(part, grid.marks, place)
+                cells = row_reader.read(part, grid.hints, place)
             warnings = [warning for warning in dict.fromkeys(grid.warnings) if warning not in told]
             yield Batch(cells, {name: _as_sent(part, kept_at[name]) for name in keep}, warnings)
             told.update(warnings)
@@ -158,20 +159,10 @@ class CellReader:
         for column in self.columns:
             cells = frame.to_series(positions[column.name]) if column.name in positions else absent
             try:
-                typed[column.name] = parse(cells, column, grid.marks)
+                typed[column.name] = parse(cells, column, grid.hints)
             except CellError as error:
                 raise refusal(error, column.name, place) from None
         return Table(pl.DataFrame(typed, height=frame.height), self.columns).cells(self._names)
-
-
-def read_cells(
-    body: bytes,
-    options: ReadOptions,
-    columns: Sequence[Column],
-    optional: Collection[str] = (),
-    keep: Sequence[str] = (),
-) -> Batch:
-    return CellReader(columns, optional).read(body, options, keep)
 
 
 def _as_sent(part: Part, position: int) -> list[Any]:
@@ -183,11 +174,3 @@ def _as_sent(part: Part, position: int) -> list[Any]:
     if cells.dtype in (pl.Int128, pl.UInt128):
         return list(map(writable, cells.to_list()))
     return (cells.replace("", None) if cells.dtype == pl.String else cells).to_list()
-
-
-def _check_rows(count: int) -> None:
-    if count > limits.PREDICTION_ROWS:
-        raise TooLargeError(
-            "too_many_rows",
-            f"One request takes up to {limits.PREDICTION_ROWS:,} rows. Send them in parts.",
-        )

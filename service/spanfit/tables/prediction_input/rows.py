@@ -16,24 +16,17 @@ import polars as pl
 from numpy.typing import DTypeLike, NDArray
 
 from spanfit.tables.cells import Cells
-from spanfit.tables.grid import by_row, refusal
+from spanfit.tables.formats.grid import by_row, refusal
 from spanfit.tables.parsing.dates import read_dates
 from spanfit.tables.parsing.numbers import (
-    NO_MARKS,
-    Marks,
+    NO_HINTS,
+    DecimalHints,
     cast_plain,
     marker_values,
     not_finite,
     read_numbers,
 )
-from spanfit.tables.parsing.words import (
-    CellError,
-    as_number,
-    not_boolean,
-    read_boolean,
-    read_text,
-    spell,
-)
+from spanfit.tables.parsing.words import CellError, as_number, read_booleans, read_text, spell
 from spanfit.tables.table import Column, ColumnType, as_floats
 
 Place = Callable[[int], str]
@@ -62,10 +55,10 @@ class RowReader:
         self._markers = [(i, m) for i, c in enumerate(self._numbers) for m in marker_values(c)]
         self._notations = {(c.decimal, c.whole, c.thousands): c for c in self._numbers}.values()
 
-    def read(self, rows: Any, marks: Marks = NO_MARKS, place: Place = by_row) -> Cells:
+    def read(self, rows: Any, hints: DecimalHints = NO_HINTS, place: Place = by_row) -> Cells:
         if self._markers and isinstance(rows, np.ndarray):
             rows = by_digits(rows)
-        numbers = self._read_numbers(rows, marks, place)
+        numbers = self._read_numbers(rows, hints, place)
         if self._others:
             packed, numbers = numbers, np.empty((len(rows), len(self._numbers) + len(self._others)))
             numbers[:, self._packed_at] = packed
@@ -85,7 +78,7 @@ class RowReader:
             return list(by_digits(rows[:, key]).tolist())
         return [row[key] for row in rows]
 
-    def _read_numbers(self, rows: Any, marks: Marks, place: Place) -> Block:
+    def _read_numbers(self, rows: Any, hints: DecimalHints, place: Place) -> Block:
         shape = len(rows), len(self._numbers)
         if isinstance(rows, np.ndarray):
             array = rows[:, [self._keys[c.name] for c in self._numbers]] if self._pick else rows
@@ -95,7 +88,7 @@ class RowReader:
             try:
                 block = np.ndarray(shape, np.float64, bytearray().join(starmap(self._pack, picked)))
             except struct.error:
-                block = self._read_mixed(list(chain.from_iterable(picked)), marks, place)
+                block = self._read_mixed(list(chain.from_iterable(picked)), hints, place)
         for position, marker in self._markers:
             block[block[:, position] == marker, position] = nan
         if np.count_nonzero(infinite := np.isinf(block)):
@@ -104,7 +97,7 @@ class RowReader:
             raise refusal(error, self._numbers[position].name, place)
         return block
 
-    def _read_mixed(self, flat: list[Any], marks: Marks, place: Place) -> Block:
+    def _read_mixed(self, flat: list[Any], hints: DecimalHints, place: Place) -> Block:
         """Row after row of cells, among which are nulls or strings."""
         width = len(self._numbers)
         kinds = set(map(type, flat))
@@ -117,8 +110,8 @@ class RowReader:
             spots = [i for i, cell in enumerate(flat) if type(cell) not in _NUMPY_READS]
             block = _floats([cell if type(cell) in _NUMPY_READS else nan for cell in flat])
             written = [spell(flat[i]) for i in spots]
-        # One call reads the plain ones. What is left needs its column's attention.
-        sure = {marks.sure_for(column) for column in self._notations}
+        # One call reads the plain ones. The rest are read column by column, each in its notation.
+        sure = {hints.sure_for(column) for column in self._notations}
         cells = pl.Series([cell or None for cell in written], dtype=pl.String)
         values = cast_plain(cells, sure.pop() if len(sure) == 1 else None)
         block[spots] = values.to_numpy()
@@ -128,7 +121,7 @@ class RowReader:
             for position in np.unique(unread % width):
                 mine, column = np.flatnonzero(spots % width == position), self._numbers[position]
                 try:
-                    block[spots[mine]] = read_numbers(cells[mine], column, marks).to_numpy()
+                    block[spots[mine]] = read_numbers(cells[mine], column, hints).to_numpy()
                 except CellError as error:
                     error.row = int(spots[mine[error.row]]) // width
                     raise refusal(error, column.name, place) from None
@@ -140,7 +133,10 @@ class RowReader:
             if column.type is ColumnType.DATETIME:
                 cells = pl.Series([spell(value) for value in values], dtype=pl.String)
                 return as_floats(read_dates(cells, column))
-            return _truths(values, column)
+            values, _ = _distinct(values)
+            truths = read_booleans(values, column.missing_markers)
+            floats = {cell: nan if truth is None else truth for cell, truth in truths.items()}
+            return map(floats.__getitem__, values)
         except CellError as error:
             raise refusal(error, column.name, place) from None
 
@@ -170,7 +166,7 @@ def _picker(keys: list[Any], width: int) -> Callable[[Any], Sequence[Any]] | Non
 
 
 def _distinct(values: list[Any]) -> tuple[list[Any], dict[Any, Any]]:
-    """The values, and a slot for each. Several types are spelt out, since to Python true is 1."""
+    """The values, and a dict of the distinct ones. Mixed types become text, since True == 1."""
     try:
         slots = dict.fromkeys(values)
         if _WORDS.issuperset(map(type, slots)) or len(set(map(type, values)) - _WORDS) == 1:
@@ -187,14 +183,3 @@ def _code(values: list[Any], column: Column) -> tuple[Iterable[int], list[str]]:
         text = read_text(spell(value) or "", column.missing_markers)
         codes[value] = -1 if text is None else levels.setdefault(text, len(levels))
     return map(codes.__getitem__, values), list(levels)
-
-
-def _truths(values: list[Any], column: Column) -> Iterable[float]:
-    values, truths = _distinct(values)
-    for value in truths:
-        try:
-            truth = read_boolean(spell(value) or "", column.missing_markers)
-        except KeyError:
-            raise not_boolean(values.index(value), value) from None
-        truths[value] = nan if truth is None else float(truth)
-    return map(truths.__getitem__, values)

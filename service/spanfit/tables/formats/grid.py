@@ -8,11 +8,11 @@ from unicodedata import normalize
 
 import polars as pl
 
-from spanfit.errors import InvalidError, UnparsableError, near_miss
+from spanfit import limits
+from spanfit.errors import InvalidError, TooLargeError, UnparsableError, excerpt, near_miss
 from spanfit.tables.parsing.mixed import mixed
-from spanfit.tables.parsing.numbers import EXACT, NO_MARKS, Marks
+from spanfit.tables.parsing.numbers import EXACT, NO_HINTS, DecimalHints
 from spanfit.tables.parsing.words import CellError, as_number, fold, spell
-from spanfit.tables.sizes import check_size
 
 Rows = Sequence[Sequence[Any]]
 Part = pl.DataFrame | Rows
@@ -30,11 +30,11 @@ class Grid:
     # Can be called again. Small parts are Python rows, which cost no frame.
     parts: Callable[[], Iterable[Part]]
     place: Callable[[int], str] = by_row  # where a row is, in the terms of its format
-    marks: Marks = NO_MARKS
+    hints: DecimalHints = NO_HINTS
     warnings: list[str] = field(default_factory=list)
     quoted: Collection[int] = ()  # columns of strings, in a format that also has numbers
     unnamed: Collection[int] = ()  # columns whose header cell is empty
-    too_short: InvalidError | None = None  # for rows without names, unless the rest is optional
+    too_short: InvalidError | None = None  # raised if unnamed rows lack a required column
 
     def locate(self, wanted: Sequence[str], optional: Collection[str] = ()) -> dict[str, int]:
         """The position of each wanted column. Only optional ones may be absent."""
@@ -79,11 +79,6 @@ def _absent(names: list[str], spare: list[str]) -> InvalidError:
         f"The rows lack the {noun} {listed}.{hint} Send every column, with null or an empty cell "
         "where the value is unknown.",
     )
-
-
-def excerpt(value: object) -> str:
-    text = repr(value)
-    return text if len(text) <= 80 else f"{text[:77]}..."
 
 
 def refusal(error: CellError, name: str, place: Callable[[int], str]) -> InvalidError:
@@ -139,3 +134,31 @@ def damaged(kind: str, cause: object) -> UnparsableError:
 
 def no_rows() -> InvalidError:
     return InvalidError("empty_table", f"The table has no rows. {USE_BINARY}")
+
+
+def check_size(rows: int, columns: int) -> None:
+    for count, limit, noun in ((rows, limits.ROWS, "rows"), (columns, limits.COLUMNS, "columns")):
+        if count > limit:
+            raise TooLargeError(
+                f"too_many_{noun}", f"The table has more than {limit:,} {noun}. Send fewer."
+            )
+
+
+def check_cells(rows: int, columns: int) -> None:
+    """For the formats in which a few bytes can stand for any number of cells."""
+    check_size(rows, columns)
+    if rows * columns > limits.CELLS:
+        raise TooLargeError(
+            "too_many_cells",
+            f"The table has {rows:,} rows of {columns:,} columns, which is more than "
+            f"{limits.CELLS:,} cells. Send it in parts, and append them.",
+        )
+
+
+def check_unpacked(size: int) -> None:
+    if size > limits.BODY_BYTES:
+        raise TooLargeError(
+            "unpacked_too_large",
+            f"The file unpacks to more than {limits.BODY_BYTES:,} bytes. Send it in parts, and "
+            "append them.",
+        )

@@ -8,9 +8,8 @@ import polars as pl
 import pytest
 
 from spanfit import limits
-from spanfit.errors import TooLargeError
-from spanfit.tables.formats.tokens import Dialect, regular_block
-from spanfit.tables.reading import CellReader
+from spanfit.tables.formats.dialects import Dialect, regular_block
+from spanfit.tables.prediction_input.batches import CellReader
 from tests.tables.samples import parquet, read, refusal, workbook
 
 MEGABYTE = limits.MEGABYTE
@@ -41,25 +40,42 @@ def lying_sheet():
     return body.replace(struct.pack("<I", size), struct.pack("<I", 500))
 
 
-BOMBS = {
-    "gzip": lambda: gzip.compress(b"0," * (MEGABYTE // 2)) * 3_000,
-    "xlsx": padded_sheet,
-    "xlsx that lies about its size": lying_sheet,
-    "xlsx with a far corner": lambda: with_sheet(lambda xml: xml.replace(b'"A2"', b'"XFD1048576"')),
-    "parquet pages": lambda: parquet(pl.DataFrame({"a": [f"{i:>1000000}" for i in range(30)]})),
-    "parquet dictionary": lambda: parquet(
+def far_corner():
+    return with_sheet(lambda xml: xml.replace(b'"A2"', b'"XFD1048576"'))
+
+
+def long_strings():
+    return parquet(pl.DataFrame({"a": [f"{i:>1000000}" for i in range(30)]}))
+
+
+def repeated_string():
+    return parquet(
         pl.DataFrame({"a": pl.Series(["x" * 10_000], dtype=pl.Categorical)[[0] * 5_000]})
-    ),
-    "parquet rows": lambda: parquet(pl.select(a=pl.repeat(True, limits.ROWS + 1))),
-    "deep json": lambda: b"[" * 500_000,
-    "deep json in a cell": lambda: b'[{"a": ' + b"[" * 600 + b"]" * 600 + b"}]",
+    )
+
+
+def many_rows():
+    return parquet(pl.select(a=pl.repeat(True, limits.ROWS + 1)))
+
+
+BOMBS = {
+    "gzip": (lambda: gzip.compress(b"0," * (MEGABYTE // 2)) * 3_000, "unpacked_too_large"),
+    "xlsx": (padded_sheet, "unpacked_too_large"),
+    "xlsx that lies about its size": (lying_sheet, "damaged_file"),
+    "xlsx with a far corner": (far_corner, "too_many_columns"),
+    "parquet pages": (long_strings, "unpacked_too_large"),
+    "parquet dictionary": (repeated_string, "unpacked_too_large"),
+    "parquet rows": (many_rows, "too_many_rows"),
+    "deep json": (lambda: b"[" * 500_000, "invalid_json"),
+    "deep json in a cell": (lambda: b'[{"a": ' + b"[" * 600 + b"]" * 600 + b"}]", "invalid_json"),
 }
 
 
 @pytest.mark.usefixtures("small_bodies")
 @pytest.mark.parametrize("name", BOMBS)
 def test_a_bomb_is_refused_without_being_unpacked(name):
-    body = BOMBS[name]()
+    make, code = BOMBS[name]
+    body = make()
     assert len(body) < 4 * MEGABYTE
     read(workbook(data=[["a"], [1]]))  # so that imports are not counted
     tracemalloc.start()
@@ -68,7 +84,7 @@ def test_a_bomb_is_refused_without_being_unpacked(name):
         assert tracemalloc.get_traced_memory()[1] < 10 * MEGABYTE
     finally:
         tracemalloc.stop()
-    assert isinstance(error, TooLargeError) or "lies" in name or "deep" in name
+    assert error.code == code
 
 
 @pytest.mark.parametrize(
