@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Collection, Sequence
-from datetime import timedelta
 
 import numpy as np
 import polars as pl
@@ -22,7 +21,6 @@ _SHAPES_PER_COLUMN = 12
 _MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _TWO_DIGITS = re.compile(r"\d\d")
 _SHORT_YEAR_LAST = re.compile(r"^%d([-/.])%m\1%y")
-_DECADE = timedelta(days=3653)
 _YEAR = r"(?P<year>\d{4}|\d\d)"
 _TIME = (
     r"(?:(?P<gap>T|,? )\d\d?:\d\d(?P<seconds>:\d\d(?:\.\d+)?)?(?P<half> ?[AP]M)?"
@@ -102,10 +100,9 @@ def parse_dates(cells: pl.Series, expected: str, order: bool | None) -> tuple[pl
             if year_first != formats[0] and expected[:8] == year_first[:8]:
                 formats = [year_first]
             chosen = formats[0] if len(formats) == 1 else _choose(unread, row, formats, order)
-            found = _parse(unread, chosen)
-            if order is None:
-                _check_year_is_last(unread, row, chosen, found)
-            values = values.fill_null(found)
+            if order is None:  # the year of 24-01-31 may be at either end
+                _refuse_if_ambiguous(unread, row, chosen, _with_year_first(chosen))
+            values = values.fill_null(_parse(unread, chosen))
             if len(formats) > 1:
                 order, remembered = day_first(chosen), chosen
             remembered = remembered or chosen
@@ -118,46 +115,20 @@ def _choose(cells: pl.Series, row: int, formats: Sequence[str], order: bool | No
         pairs = cells.str.extract_groups(r"^([0-9]{1,2})[-/]([0-9]{1,2})[-/]").struct.unnest()
         days_first, days_second = ((part.cast(pl.Int8) > 12).sum() for part in pairs)
         order = days_first >= days_second
-        chosen, other = formats if order else formats[::-1]
-        if days_first or days_second:  # 24-01-31 may still have its year first
-            other = chosen.replace("%d-%m-%y", "%y-%m-%d")
-        if other != chosen and 0 < _parse(cells, chosen).count() <= _parse(cells, other).count():
-            raise _either(row, cells[row], chosen, other)
+        if not (days_first or days_second):
+            _refuse_if_ambiguous(cells, row, *formats)
     return formats[0] if order else formats[1]
 
 
-def _check_year_is_last(cells: pl.Series, row: int, chosen: str, found: pl.Series) -> None:
-    """Taken for years, the days of 24/01/02 to 24/01/31 would scatter one month over decades."""
-    other = _with_year_first(chosen)
-    if other != chosen and found.count() and _span(found) > _DECADE:
-        rival = _parse(cells, other)
-        is_series = 2 * _disorder(found) < _disorder(rival)  # such as a dozen years of months
-        if rival.count() >= found.count() and _span(rival) < _span(found) and not is_series:
-            raise _either(row, cells[row], chosen, other)
+def _refuse_if_ambiguous(cells: pl.Series, row: int, chosen: str, other: str) -> None:
+    """Refuses to guess where the other format reads at least as many of the cells."""
+    if other != chosen and 0 < _parse(cells, chosen).count() <= _parse(cells, other).count():
+        fix = f"Pass ?date_format={chosen[:8]} or ?date_format={other[:8]} to say which."
+        raise CellError(row, cells[row], f"can be read as two dates. {fix}", "ambiguous_date")
 
 
 def _with_year_first(date_format: str) -> str:
     return _SHORT_YEAR_LAST.sub(r"%y\1%m\1%d", date_format)
-
-
-def _span(times: pl.Series) -> timedelta:
-    return times.max() - times.min()  # type: ignore[operator, return-value]
-
-
-def _disorder(times: pl.Series) -> int:
-    """How often the times step against their usual direction."""
-    steps = times.drop_nulls().to_physical().diff()
-    return int(min((steps < 0).sum(), (steps > 0).sum()))
-
-
-def _either(row: int, cell: str, chosen: str, other: str) -> CellError:
-    return CellError(
-        row,
-        cell,
-        f"can be read as two dates. Pass ?date_format={chosen[:8]} or ?date_format={other[:8]} "
-        "to say which.",
-        "ambiguous_date",
-    )
 
 
 def _parse(cells: pl.Series, date_format: str) -> pl.Series:
