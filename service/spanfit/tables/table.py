@@ -39,7 +39,7 @@ class Column:
     quoted: bool = False  # whole numbers that came as JSON or Parquet strings
     decimal: str = "."
     thousands: bool = False  # whether digits were grouped, as in 1,234
-    unit: str = ""  # a currency sign or %, written beside the numbers
+    unit: str = ""  # a currency or %, written beside the numbers
     spelling: tuple[str, ...] = ()  # false and true; empty for JSON's own
     date_format: str = ""
 

@@ -2,10 +2,11 @@ import json
 import random
 
 import msgspec
+import polars as pl
 import pytest
 
-from spanfit.tables.table import Column
-from tests.tables.samples import column_file, read, records, refusal, values
+from spanfit.tables.table import Column, ColumnType
+from tests.tables.samples import column_file, parquet, read, records, refusal, values
 
 
 @pytest.mark.parametrize(
@@ -18,6 +19,10 @@ from tests.tables.samples import column_file, read, records, refusal, values
         (["1,234", "987"], [1234, 987]),
         (["1 234", "1\u00a0000", "5'000"], [1234, 1000, 5000]),
         (["$1,200.50", "-$3", "($4.25)"], [1200.5, -3.0, -4.25]),
+        (["USD 12.50", "USD -3", "USD 1,200.25", "4"], [12.5, -3.0, 1200.25, 4.0]),
+        (["R$ 12,50", "-R$\u00a01.200,25", "R$3"], [12.5, -1200.25, 3.0]),
+        (["CHF 12", "CHF 1'200", "NA"], [12, 1200, None]),
+        (["12.50 EUR", "(3.25 EUR)", "7\u00a0EUR"], [12.5, -3.25, 7.0]),
         (["45%", "7.5 %"], [45.0, 7.5]),
         (["\u22125", "\uff11\uff12", "3-"], [-5, 12, -3]),
         (["Yes", "No", "YES ", "Yes", ""], ["Yes", "No", "Yes", "Yes", None]),
@@ -141,9 +146,52 @@ def test_one_column_settles_doubt_in_another():
         (["1,234", "987"], "read as 1234"),
         (["113803", "PC 17599", "373450", "A/5 21171", "330877"], "'PC 17599'"),
         ([f"{i}.5 mm" for i in range(30)], "units"),
+        (["USD 1.50", "USD 2.50", "USD 3.50", "USD 4.50", "EUR 5.50"], "units"),
+        (["US$ 1", "R$ 2"], "units"),
+        (["$1", "€2"], "units"),
+        ([f"XOF {i}.5" for i in range(30)], "units"),
+        ([f"approx. {i}" for i in range(30)], "units"),
+        ([f"{i} kilograms" for i in range(30)], "units"),
         (["red", "Red", "blue"], "'red' and 'Red'"),
     ],
 )
 def test_what_may_be_a_mistake_is_reported(cells, words):
     (warning,) = read(column_file(cells)).warnings
     assert words in warning
+
+
+@pytest.mark.parametrize("shape", ["AB {}", "INV {:04}", "Invoice {:04}", "CAD{:03}", "USD {} net"])
+def test_codes_stay_text_without_a_warning(shape):
+    table = read(column_file([shape.format(i) for i in range(30)]))
+    assert (table.column("v").type, table.warnings) == ("text", [])
+
+
+def test_a_price_column_keeps_its_currency_and_its_type():
+    prices = read("price\nUSD 12.50\nUSD 3.25\nUSD 7\n").columns
+    assert [(column.type, column.unit) for column in prices] == [("number", "USD")]
+    assert "is not a number" in refusal(read, "price\nEUR 1.50\n", prices).detail
+    as_text = [Column("price", ColumnType.TEXT)]
+    assert records("price\nUSD 1.50\n", as_text) == [{"price": "USD 1.50"}]
+
+
+@pytest.mark.parametrize(
+    ("body", "quoted"),
+    [
+        ('[{"v": null}, {"v": "10115"}, {"v": "80331"}]', True),
+        ('{"v": "10115"}\n{"v": "80331"}\n', True),
+        ('{"columns": ["v"], "rows": [["10115"], [""]]}', True),
+        *(
+            (parquet(pl.DataFrame({"v": ["10115", None, "80331"]}, {"v": dtype})), True)
+            for dtype in (pl.String, pl.Categorical, pl.Enum(["10115", "80331"]))
+        ),
+        ('[{"v": "NA"}, {"v": 10115}]', False),
+        ('[{"v": "1.5"}, {"v": "2"}]', False),
+        (parquet(pl.DataFrame({"v": [10115, 80331]})), False),
+        ('v\n"10115"\n"80331"\n', False),
+    ],
+    ids=lambda value: type(value).__name__,
+)
+def test_whole_numbers_that_came_as_strings_are_marked(body, quoted):
+    column = read(body).column("v")
+    assert (column.type, column.quoted) == ("number", quoted)
+    assert read(body, [column]).column("v") == column

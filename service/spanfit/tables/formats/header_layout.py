@@ -13,6 +13,7 @@ from spanfit.errors import InvalidError, excerpt
 from spanfit.tables.formats.grid import Part, column_of
 from spanfit.tables.options import ReadOptions
 from spanfit.tables.parsing.dates import formats_of
+from spanfit.tables.parsing.numbers import CURRENCY
 from spanfit.tables.parsing.words import MISSING, fold
 
 Row = Sequence[str]
@@ -20,6 +21,7 @@ Row = Sequence[str]
 HEAD_ROWS = 100  # enough to see the layout
 _TITLE_ROWS = 30
 _NUMBER = re.compile(r"[-+$€£]*[.,]?\d+(?:[.,' ]\d+)*\.?(?:[eE][-+]?\d+)?(?: ?[%€])?")
+_CURRENCY = re.compile(f"(?:{CURRENCY}) ?")
 _TOTAL = re.compile(r"(?:grand )?totals?:?|sum:?", re.IGNORECASE)
 _IS_BLANK = pl.all().str.strip_chars().fill_null("") == ""
 _POSITIONAL = re.compile(r"c([1-9][0-9]*)")
@@ -131,7 +133,7 @@ def _is_data(row: Row, first: Row) -> bool:
 
 def is_value(cell: str) -> bool:
     cell = cell.strip()
-    return len(cell) < 64 and bool(_NUMBER.fullmatch(cell) or formats_of(cell))
+    return len(cell) < 64 and bool(_NUMBER.fullmatch(_CURRENCY.sub("", cell)) or formats_of(cell))
 
 
 def _words_over_values(row: Row, below: Sequence[Row]) -> int:

@@ -9,6 +9,7 @@ from spanfit.tables.options import ReadOptions
 from spanfit.tables.parsing.dates import day_first, formats_of, parse_dates, read_times
 from spanfit.tables.parsing.mixed import except_for, is_mixed, spelling_of, typed
 from spanfit.tables.parsing.numbers import (
+    CURRENCY,
     DecimalHints,
     are_whole,
     either_mark,
@@ -16,6 +17,7 @@ from spanfit.tables.parsing.numbers import (
     first_likely_thousand,
     parse_numbers,
     read_numbers,
+    units_in,
 )
 from spanfit.tables.parsing.typed_columns import as_strings, parse
 from spanfit.tables.parsing.words import (
@@ -35,6 +37,8 @@ _FEW_WORDS = 3
 _FEW_LEVELS = 20
 _NUMBER_LIKE = r"^[\W\d]+(?:[eE][-+]?\d+)?$"
 _WITH_UNIT = r"^[-+]?[0-9][0-9.,]* ?[\pL°/]{1,6}[23²³]?$"
+_WITH_WORD = r"^(?:\pL+[.:]? [-+]?[0-9][0-9.,]*|[-+]?[0-9][0-9.,]* \pL+\.?)$"
+_CODE = r"^\p{Lu}+ [0-9]+$|^\pL+ 0[0-9]+$"  # AB 123, or Invoice 0012
 _REGION_CODE = r"^\s*(?:[A-MO-Z][A-Z]|N[B-Z]|EMEA|APAC)\s*$"
 
 
@@ -131,9 +135,11 @@ class TypeInference:
     def _as_numbers(
         self, column: Column, cells: pl.Series, sample: pl.Series, quoted: bool
     ) -> TypedColumn | None:
-        if sample.str.contains(_NUMBER_LIKE).sum() * 2 < len(sample):
+        if _are_amounts(sample).sum() * 2 < len(sample):
             return None
         present = without_missing(spelling_of(cells), column.missing_markers)
+        if sample.str.contains(CURRENCY).any() and len(units_in(present)) > 1:
+            return None
         if (numbers := typed(cells, "number")) is not None:  # in a new column, true is a word
             numbers = numbers.set(present.is_in(["true", "false"]).fill_null(True), None)
         written = except_for(present, numbers)
@@ -151,7 +157,7 @@ class TypeInference:
                 f"In {column.name!r}, {present[rows[0]]!r} was read as {values[rows[0]]:.15g}. "
                 "If that is wrong, pass ?decimal= or ?text=."
             )
-        return replace(column, quoted=quoted and column.whole), values
+        return replace(column, quoted=quoted and column.whole and written.count() > 0), values
 
     def _number(self, column: Column, numbers: pl.Series) -> TypedColumn:
         if numbers.dtype.is_integer() and not column.missing_markers:
@@ -193,15 +199,31 @@ class TypeInference:
 
 def _doubt_about(levels: pl.Series) -> str | None:
     """A warning if these distinct texts may be numbers with units, or misspellings."""
+    if _have_units(levels):
+        return f"is text, because its numbers have units, as in {levels[0]!r}."
     if len(levels) > _FEW_LEVELS:
-        if levels.str.contains(_WITH_UNIT).all():
-            return f"is text, because its numbers have units, as in {levels[0]!r}."
         return None
     first_spelling: dict[str, str] = {}
     for level in levels:
         if (first := first_spelling.setdefault(fold(level).rstrip("."), level)) != level:
             return f"has values that look alike: {excerpt(first)} and {excerpt(level)}."
     return None
+
+
+def _are_amounts(cells: pl.Series) -> pl.Series:
+    return cells.str.replace(CURRENCY, "").str.contains(_NUMBER_LIKE)
+
+
+def _have_units(levels: pl.Series) -> bool:
+    """Whether all are amounts in several currencies, or many numbers with a unit or one word."""
+    if len(units_in(levels)) > 1 and _are_amounts(levels).all():
+        return True
+    if len(levels) <= _FEW_LEVELS:
+        return False
+    has_one_word = levels.str.contains(_WITH_WORD).all() and (
+        levels.str.extract(r"\pL+", 0).n_unique() == 1 and not levels.str.contains(_CODE).all()
+    )
+    return has_one_word or levels.str.contains(_WITH_UNIT).all()
 
 
 def _are_strays(words: pl.Series, values: pl.Series) -> bool:

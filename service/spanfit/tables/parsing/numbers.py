@@ -17,7 +17,14 @@ from spanfit.tables.parsing.words import (
 from spanfit.tables.table import Column
 
 EXACT = 2**53  # from here on, floats skip whole numbers
-_UNIT = "[$€£¥₹%]"
+# The most used currencies. Codes that are also words or brands, such as TOP or AMD, are left out.
+_CURRENCY_CODES = (
+    "USD|EUR|JPY|GBP|CNY|RMB|AUD|CAD|CHF|HKD|SGD|SEK|KRW|NOK|NZD|INR|MXN|TWD|ZAR|BRL|DKK|PLN|THB|"
+    "ILS|IDR|CZK|AED|TRY|HUF|CLP|SAR|PHP|MYR|COP|RUB|RON|ARS|UAH|EGP|NGN|KES|PKR|VND|kr|zł|Kč"
+)
+# A currency in letters: R$ or US$, or a code that a space sets apart from the number.
+CURRENCY = rf"\b[A-Z]{{1,3}}\$|\b(?:{_CURRENCY_CODES})\s|\s(?:{_CURRENCY_CODES})\b"
+_UNIT = f"{CURRENCY}|[$€£¥₹%]"
 _EITHER_MARK = r"^[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
 _NEGATIVE_IN_ACCOUNTS = r"^\(([0-9.,]+)\)$|^([0-9.,]+)-$"
 _GAPS = " '\N{RIGHT SINGLE QUOTATION MARK}"
@@ -106,15 +113,20 @@ def parse_numbers(
     if (plain := cast_plain(cells, mark)).null_count() == cells.null_count():
         return plain, replace(column, decimal=mark or column.decimal)
     bare = cells.str.normalize("NFKC").str.replace("\N{MINUS SIGN}", "-", literal=True)
-    units = bare.str.extract(_UNIT, 0).drop_nulls()
+    units = units_in(bare)
     if unit := (units[0] if column.empty and len(units) else column.unit):
-        bare = bare.str.replace(f" ?[{unit}] ?", "")
+        bare = bare.str.replace(f" ?{re.escape(unit)} ?", "")
     bare = bare.str.replace(_NEGATIVE_IN_ACCOUNTS, "-${1}${2}")
     mark = hints.stated or _mark_shown_by(bare) or _presumed_mark(bare, column, hints)
     gaps = f"[{_OTHER[mark]}{_GAPS}]"
     is_grouped = bare.str.contains(gaps) & bare.str.contains(_WRITTEN_WITH[mark])
     values = cast_plain(bare.str.replace_all(gaps, "").zip_with(is_grouped, bare), mark)
     return values, replace(column, decimal=mark, thousands=is_grouped.any(), unit=unit)
+
+
+def units_in(cells: pl.Series) -> pl.Series:
+    """The distinct currencies or percent signs, in the order in which they occur."""
+    return cells.str.extract(_UNIT, 0).drop_nulls().str.strip_chars().unique(maintain_order=True)
 
 
 def _mark_shown_by(cells: pl.Series) -> str | None:
