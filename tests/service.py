@@ -71,6 +71,8 @@ def postgres_database(server_url):
 class Process:
     """`spanfit COMMAND`, with settings given as keywords. As a context manager, it runs."""
 
+    program = COMMAND
+
     def __init__(self, command, database, **settings):
         self.command, self.database, self.settings = command, database, settings
         self.process = None
@@ -78,7 +80,7 @@ class Process:
 
     def start(self):
         self.process = subprocess.Popen(
-            [*COMMAND, self.command],
+            [*self.program, self.command],
             env=clean_environment(database=self.database, **self.settings),
             stdout=self._log,
             stderr=self._log,

@@ -41,4 +41,3 @@ def test_a_full_table_drops_its_oldest_series_and_mixes_none_up():
     assert counters.totals() == {("m", 2): [0, 2], ("m", 3): [1, 3], ("m", 4): [0, 4]}
     counters.add(("m", 1))
     assert counters.totals() == {("m", 3): [1, 3], ("m", 4): [0, 4], ("m", 1): [1, 0]}
-    assert counters.labels(since=counters.made - 2) == [("m", 4), ("m", 1)]

@@ -23,6 +23,7 @@ from sklearn.datasets import make_classification
 from benchmarks.markdown import print_table
 from benchmarks.serving.load import Call, Load, load
 from benchmarks.serving.peer import mlserver
+from benchmarks.serving.variants import STOCK_WORKERS, Variant
 from tests.service import Service, eventually, ok, postgres_database
 
 X, Y = make_classification(10_000, 30, n_informative=12, n_clusters_per_class=4, random_state=0)
@@ -73,6 +74,7 @@ def side_by_side(calls: list[Call], connections: int, seconds: int = SECONDS) ->
             statistics.median(each.per_second for each in loads),
             statistics.median(each.p99_ms for each in loads),
             sum(each.errors for each in loads),
+            sum(each.requests for each in loads),
         )
         for loads in zip(*rounds, strict=True)
     ]
@@ -256,7 +258,51 @@ def files(arguments: argparse.Namespace) -> Iterator[dict]:
         yield {"File": what, "Seconds": f"{seconds:.2f}", **sizes}
 
 
-SECTIONS = {each.__name__: each for each in (single_rows, batches, busy, interfaces, files)}
+VARIANTS = {
+    "Spanfit": {},
+    "Our worker, through Flask": {"without": "shortcut"},
+    **{f"{name}, round Flask": {"worker": name} for name in STOCK_WORKERS},
+    **{f"{name}, through Flask": {"worker": name, "without": "shortcut"} for name in STOCK_WORKERS},
+    "Every request on a thread": {"without": "inline"},
+    "No balancing of connections": {"without": "balancer"},
+    "malloc's defaults": {"without": "malloc"},
+    "The collector's defaults": {"without": "gc"},
+    "switch": {"without": "switch"},
+}
+
+
+def with_cpu(service: Service, call: Call, connections: int) -> tuple[float, float, int]:
+    """Requests a second, the web processes' microseconds of CPU for each, and errors."""
+
+    def used() -> float:
+        return sum(sum(process.cpu_times()[:2]) for process in service.web_processes())
+
+    before = used()
+    result = load(call, connections, 1)
+    return result.per_second, 1e6 * (used() - before) / result.requests, result.errors
+
+
+def mechanisms(arguments: argparse.Namespace) -> Iterator[dict]:
+    """Spanfit without each mechanism: requests a second (microseconds of CPU a request)"""
+    loads = {"One row": (1, 1), "One row, 16 connections": (1, 16), "1,000 rows": (1000, 1)}
+    with spanfit("default") as trained:
+        trained.stop()
+        for what, settings in VARIANTS.items():
+            row, errors = {"Server": what}, 0
+            with Variant(trained.database, workers=0, **settings) as service:
+                for heading, (rows, connections) in loads.items():
+                    call = ours(service, "default", {"rows": X[:rows].tolist()})
+                    call.send()
+                    rounds = np.array([with_cpu(service, call, connections) for _ in range(ROUNDS)])
+                    per_second, cpu, _ = np.median(rounds, axis=0)
+                    row[heading] = f"{per_second:,.0f} ({cpu:,.0f})"
+                    errors += int(rounds[:, 2].sum())
+            yield row | {"Errors": errors}
+
+
+SECTIONS = {
+    each.__name__: each for each in (single_rows, batches, busy, interfaces, files, mechanisms)
+}
 
 
 def main() -> None:

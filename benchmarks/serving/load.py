@@ -12,8 +12,9 @@ wrk.method = "POST"
 wrk.body = io.open("body", "rb"):read("*a")
 function done(summary, latency)
   local e = summary.errors
-  io.write(string.format("\\n[%f, %f, %d]", summary.requests / summary.duration * 1e6,
-    latency:percentile(99) / 1e3, e.connect + e.read + e.write + e.status + e.timeout))
+  io.write(string.format("\\n[%f, %f, %d, %d]", summary.requests / summary.duration * 1e6,
+    latency:percentile(99) / 1e3, e.connect + e.read + e.write + e.status + e.timeout,
+    summary.requests))
 end
 """
 
@@ -35,6 +36,7 @@ class Load:
     per_second: float
     p99_ms: float
     errors: int
+    requests: int
 
 
 def load(call: Call, connections: int, seconds: int) -> Load:

@@ -11,8 +11,7 @@ import mmap
 import os
 import tempfile
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 
 import orjson
 
@@ -23,6 +22,22 @@ _LABEL_BYTES = 160
 _SERIES_MADE, _LANES_USED = 0, 1
 
 
+class ProcessLock:
+    """Excludes other threads and forked processes. The kernel releases a dead process's."""
+
+    def __init__(self) -> None:
+        self._file = tempfile.TemporaryFile()  # noqa: SIM115
+        self._threads = threading.Lock()
+
+    def __enter__(self) -> None:
+        self._threads.acquire()
+        fcntl.lockf(self._file, fcntl.LOCK_EX)
+
+    def __exit__(self, *_: object) -> None:
+        fcntl.lockf(self._file, fcntl.LOCK_UN)
+        self._threads.release()
+
+
 class SharedCounters:
     """Up to `capacity` series of `width` numbers each."""
 
@@ -31,13 +46,13 @@ class SharedCounters:
         self._sizes = memoryview(mmap.mmap(-1, 16)).cast("q")
         self._labels = mmap.mmap(-1, capacity * _LABEL_BYTES)
         self._values = memoryview(mmap.mmap(-1, 8 * _LANES * capacity * width)).cast("d")
-        # A byte for each lane and one for the table. The kernel unlocks a dead process's.
-        self._locks = tempfile.TemporaryFile()  # noqa: SIM115
+        self._table_lock = ProcessLock()
+        self._lane_locks = tempfile.TemporaryFile()  # noqa: SIM115
         self._start_afresh()
         os.register_at_fork(after_in_child=self._start_afresh)
 
     def add(self, labels: Labels, amount: float = 1, column: int = 0) -> None:
-        with self._thread_turn:
+        with self._thread_lock:
             place = self._places.get(labels)
             if place is None or self._sizes[_SERIES_MADE] > place[1]:
                 place = self._places[labels] = self._find_or_make(labels)
@@ -45,18 +60,8 @@ class SharedCounters:
 
     def totals(self) -> dict[Labels, list[float]]:
         """Summed over all processes, dead ones too."""
-        with self._thread_turn, self._process_turn():
+        with self._thread_lock, self._table_lock:
             return {self._labels_of(serial): self._total(serial) for serial in self._living()}
-
-    @property
-    def made(self) -> int:
-        """How many series there have ever been."""
-        return self._sizes[_SERIES_MADE]
-
-    def labels(self, since: int = 0) -> list[Labels]:
-        """Of the series that are newer than an earlier value of `made`, oldest first."""
-        with self._thread_turn, self._process_turn():
-            return [self._labels_of(serial) for serial in self._living() if serial >= since]
 
     def _labels_of(self, serial: int) -> Labels:
         return tuple(orjson.loads(self._labels[self._name(serial)]))
@@ -66,14 +71,14 @@ class SharedCounters:
         return [sum(column) for column in zip(*lanes, strict=True)]
 
     def _start_afresh(self) -> None:
-        self._thread_turn = threading.Lock()
+        self._thread_lock = threading.Lock()
         self._lane: int | None = None
         # Where each series starts, and how many may be made before it is pushed out.
         self._places: dict[Labels, tuple[int, int]] = {}
 
     def _find_or_make(self, labels: Labels) -> tuple[int, int]:
         name = orjson.dumps(labels).ljust(_LABEL_BYTES)
-        with self._process_turn():
+        with self._table_lock:
             if self._lane is None:
                 self._lane = self._claim_lane()
             if (found := self._labels.find(name, 0)) < 0:
@@ -86,7 +91,7 @@ class SharedCounters:
         return self._cells(self._lane, serial).start, serial + self.capacity
 
     def _make(self, name: bytes) -> int:
-        serial = self.made
+        serial = self._sizes[_SERIES_MADE]
         self._labels[self._name(serial)] = name
         self._sizes[_SERIES_MADE] += 1
         zeros = memoryview(bytes(8 * self._width)).cast("d")
@@ -97,21 +102,14 @@ class SharedCounters:
     def _claim_lane(self) -> int:
         for lane in range(_LANES):
             with suppress(BlockingIOError, PermissionError):  # a living process has it
-                fcntl.lockf(self._locks, fcntl.LOCK_EX | fcntl.LOCK_NB, 1, lane)
+                fcntl.lockf(self._lane_locks, fcntl.LOCK_EX | fcntl.LOCK_NB, 1, lane)
                 self._sizes[_LANES_USED] = max(self._sizes[_LANES_USED], lane + 1)
                 return lane
         raise RuntimeError(f"More than {_LANES} processes are counting")
 
-    @contextmanager
-    def _process_turn(self) -> Iterator[None]:
-        fcntl.lockf(self._locks, fcntl.LOCK_EX, 1, _LANES)
-        try:
-            yield
-        finally:
-            fcntl.lockf(self._locks, fcntl.LOCK_UN, 1, _LANES)
-
     def _living(self) -> range:
-        return range(max(self.made - self.capacity, 0), self.made)
+        made = self._sizes[_SERIES_MADE]
+        return range(max(made - self.capacity, 0), made)
 
     def _lanes(self) -> range:
         return range(self._sizes[_LANES_USED])

@@ -85,6 +85,7 @@ def test_signing_in_and_out(page, refusals, keyed, name, tmp_path):
     press(page, "Sign out")
     expect(page.get_by_label("API key")).to_be_visible()
     assert page.context.cookies() == []
+    assert wanted in urls
     assert all(url.startswith(f"{keyed.home}/") and key not in url for url in urls)
     assert key not in keyed.log
 
@@ -99,6 +100,7 @@ def test_a_read_key_only_looks_until_it_is_revoked(page, refusals, keyed, name):
         visit(page, keyed.home + path)
         expect(page.get_by_role("button")).to_have_text(["Sign out"])
         links = page.locator("a").evaluate_all("links => links.map(link => link.href)")
+        assert links
         assert all(link.startswith(f"{keyed.home}/") for link in links)
 
     keys.revoke(keyed.db, name)

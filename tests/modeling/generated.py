@@ -77,7 +77,8 @@ def predict(artifact, columns, threshold=None):
     predictor = Predictor.load(artifact.weights)
     batch = CellReader(predictor.columns, predictor.optional).read_document(document(columns))
     outputs, warnings = predictor.predict(batch.cells, threshold)
-    return SimpleNamespace(**{"probabilities": None, "matched": None} | outputs, warnings=warnings)
+    outputs = {"probabilities": None, "matched": None} | outputs
+    return SimpleNamespace(**outputs, warnings=list(warnings.values()))
 
 
 def accuracy(artifact, columns):

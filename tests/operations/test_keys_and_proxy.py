@@ -87,6 +87,7 @@ def test_every_route_refuses_exactly_the_keys_that_it_should(service):
                 assert status not in (401, 403, 500), (method, path, scope)
     assert not any(key in service.log for key in [ADMIN, *filter(None, held.values())])
     assert service.logged(key="walk-write", method="DELETE", path="/v1/models/x")
+    assert service.logged(key="walk-read", method="DELETE", path="/v1/models/x", status=403)
 
 
 def test_revoking_reaches_every_node_and_the_shortcut_that_predictions_take(service, mounted):

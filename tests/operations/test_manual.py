@@ -14,7 +14,7 @@ def test_every_setting_and_command_is_documented():
         option = setting.name.replace("_", "-")
         assert f"| `--{option}` | `SPANFIT_{setting.name.upper()}` |" in MANUAL
     for command in cli.main.commands.keys() - {"openapi"}:
-        assert f"spanfit {command}" in MANUAL
+        assert re.search(rf"\bspanfit {command}\b", MANUAL), command
 
 
 def test_every_limit_is_documented_with_its_value():

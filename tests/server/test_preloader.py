@@ -2,7 +2,7 @@ from types import SimpleNamespace
 
 from spanfit.api.app import create_app
 from spanfit.registry.db.database import Database
-from spanfit.server.preloader import Standby
+from spanfit.server.preloader import Preloader
 from spanfit.serving.loaded import LoadedVersions
 from spanfit.settings import Settings
 from tests.samples import customers
@@ -21,9 +21,11 @@ def test_a_process_loads_what_another_serves_and_follows_its_alias(sqlite_servic
         loaded.append((model, get(model, ref).number))
 
     idle.versions.get = note
-    Standby(idle).start(worker)
+    Preloader(idle).start(worker)
     try:
-        LoadedVersions(db).get(name, "champion")
+        busy = LoadedVersions(db)
+        busy.recent = idle.versions.recent  # as after a fork
+        busy.get(name, "champion")
         eventually(lambda: (name, 2) in loaded)
         ok(sqlite_service.post(f"/v1/models/{name}/rollback"))
         eventually(lambda: (name, 1) in loaded)

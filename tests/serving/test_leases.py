@@ -3,6 +3,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from polars.exceptions import PanicException
 
 from spanfit.errors import NotFoundError, UnavailableError
 from spanfit.registry.models.lease import LEASE_SECONDS
@@ -28,7 +29,7 @@ class Source:
         self.calls += 1
         self.reads.release()
         self.responsive.wait(10)
-        if isinstance(answer, Exception):
+        if isinstance(answer, BaseException):
             raise answer
         return answer
 
@@ -103,3 +104,12 @@ def test_what_was_deleted_does_not_return_when_the_database_goes_away(source):
     source.change(AWAY)
     with pytest.raises(UnavailableError):
         answers.get("a")
+
+
+def test_a_panic_reaches_the_caller_and_the_next_lookup_works(source):
+    leased = Leases(source.fetch, source.away.is_set)
+    source.change(PanicException())
+    with pytest.raises(PanicException):
+        leased.get("key")
+    source.change(2)
+    assert leased.get("key") == 2

@@ -15,8 +15,8 @@ from spanfit.limits import MEGABYTE
 from spanfit.registry.db.database import Database
 from spanfit.registry.db.lookups import SILENCE_SECONDS
 from spanfit.registry.models import refs, versions
-from spanfit.serving.loaded import LoadedVersions
-from spanfit.serving.prediction import predict
+from spanfit.serving.loaded import LoadedVersions, RecentRefs
+from spanfit.serving.prediction import Scorer
 from tests.served import ROWS, served, table
 from tests.service import eventually, ok, refusal
 
@@ -71,13 +71,22 @@ def test_memory_levels_off_over_a_thousand_versions(sqlite_service, monkeypatch)
     try:
         for number in range(1, 1001):
             version = loaded.get(model, str(number))
-            assert predict(version, version.reader.read_document(ROWS)).predictions == ["No", "Yes"]
+            prediction = Scorer(version).at_once(version.reader.read_document(ROWS))
+            assert prediction.outputs["predictions"] == ["No", "Yes"]
             if number in (200, 1000):
                 gc.collect()
                 used[number] = tracemalloc.get_traced_memory()[0]
     finally:
         tracemalloc.stop()
     assert used[1000] < 1.5 * used[200]
+
+
+def test_recent_refs_keep_the_newest_once_each():
+    recent, longest = RecentRefs(capacity=3), ("m" * 64, "r" * 64)
+    assert recent.all() == []
+    for named in (("a", "1"), ("ba", "1"), longest, ("ba", "1"), ("a", "11")):
+        recent.add(*named)
+    assert recent.all() == [("a", "11"), longest, ("ba", "1")]
 
 
 class Link:

@@ -5,7 +5,7 @@ from spanfit.errors import TooLargeError
 from spanfit.registry.db.database import Database
 from spanfit.serving import prediction
 from spanfit.serving.loaded import LoadedVersions
-from spanfit.serving.prediction import Scoring, predict
+from spanfit.serving.prediction import Scorer
 from tests.served import served, table
 
 
@@ -20,22 +20,22 @@ def test_a_batch_with_many_outputs_is_scored_in_slices(version, monkeypatch):
     rows = table(10)
     batch = version.reader.read_document(rows, keep=["z"])
     batch.warnings += ["Line 2 is odd.", "Line 9 is odd."]
-    scoring = Scoring(version, [batch])
-    parts, answers = zip(*scoring, strict=True)
+    scorer = Scorer(version)
+    parts, answers = zip(*scorer.in_slices([batch]), strict=True)
 
     assert [len(part.cells) for part in parts] == [4, 4, 2]
     assert [z for part in parts for z in part.kept["z"]] == [row["z"] for row in rows]
-    labels = [label for answer in answers for label in answer.predictions]
-    assert labels == predict(version, batch).predictions
-    assert scoring.warnings == batch.warnings
+    labels = [label for answer in answers for label in answer.outputs["predictions"]]
+    assert labels == Scorer(version).at_once(batch).outputs["predictions"]
+    assert scorer.warnings == batch.warnings
 
 
 def test_a_warning_from_one_slice_says_which_rows_it_counts(version):
     colours = (["red", "blue"], ["teal", "red"], ["plum", "lime"])
     batches = (version.reader.read_document([[1, a, 0] for a in each]) for each in colours)
-    scoring = Scoring(version, batches)
-    list(scoring)
-    [warning] = scoring.warnings
+    scorer = Scorer(version)
+    list(scorer.in_slices(batches))
+    [warning] = scorer.warnings
     assert "'teal'" in warning
     assert "rows 3 to 4" in warning
 
@@ -43,4 +43,4 @@ def test_a_warning_from_one_slice_says_which_rows_it_counts(version):
 def test_too_many_outputs_at_once_are_refused(version, monkeypatch):
     monkeypatch.setattr(limits, "PREDICTED_VALUES", 29)
     with pytest.raises(TooLargeError, match="10 rows with 3 outputs"):
-        predict(version, version.reader.read_document(table(10)))
+        Scorer(version).at_once(version.reader.read_document(table(10)))

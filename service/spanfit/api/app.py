@@ -7,12 +7,12 @@ from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 from flask import Flask, Response, current_app, g, request
 from werkzeug.exceptions import HTTPException
 
-from spanfit.api.http import direct, observer, replies
+from spanfit.api.http import observer, replies
 from spanfit.api.http.access import Guard
 from spanfit.api.http.context import Service, service
 from spanfit.api.http.description import DescribedApi
 from spanfit.api.http.routing import scope_of
-from spanfit.api.predict import mlflow, native, open_inference
+from spanfit.api.predict import dispatch, mlflow, native, open_inference
 from spanfit.api.resources import (
     datasets,
     health,
@@ -53,11 +53,11 @@ def create_app(settings: Settings, db: Database) -> Flask:
     app.after_request(_forbid_sniffing)
     for kind in (Exception, HTTPException):
         app.register_error_handler(kind, _as_problem)
-    direct.install(app)
-    app.wsgi_app = _answering_panics(app.wsgi_app)  # type: ignore[assignment]
-    observer.install(app)
+    app.extensions["dispatcher"] = dispatch.Dispatcher(app.wsgi_app, app.extensions["spanfit"])
+    wsgi: WSGIApplication = observer.Observer(app, app.extensions["dispatcher"])
     if settings.public_url:
-        app.wsgi_app = _published_at(settings.public_url, app.wsgi_app)  # type: ignore[assignment]
+        wsgi = _published_at(settings.public_url, wsgi)
+    app.wsgi_app = wsgi  # type: ignore[assignment]
     return app
 
 
@@ -65,7 +65,6 @@ def _admit() -> None:
     view = current_app.view_functions.get(request.endpoint or "")
     # The dashboard offers its session as `g.identify`, on its own routes only.
     g.caller = service().guard.admit(request.environ, scope_of(view), g.get("identify"))
-    request.environ[observer.CALLER] = g.caller.name
     for part, value in (request.view_args or {}).items():
         if part in ("name", "alias", "ref", "job"):
             check_name(value)
@@ -78,20 +77,6 @@ def _forbid_sniffing(response: Response) -> Response:
 
 def _as_problem(error: Exception) -> Response:
     return replies.for_error(error, request.path).for_flask()
-
-
-def _answering_panics(app: WSGIApplication) -> WSGIApplication:
-    """Flask handles only an Exception, and a panic in a Rust library such as Polars is none."""
-
-    def answering(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
-        try:
-            return app(environ, start_response)
-        except BaseException as error:
-            return replies.for_error(error, environ["PATH_INFO"]).for_flask()(
-                environ, start_response
-            )
-
-    return answering
 
 
 def _published_at(public_url: str, app: WSGIApplication) -> WSGIApplication:

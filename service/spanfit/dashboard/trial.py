@@ -7,8 +7,9 @@ from contextlib import suppress
 from math import isfinite
 from typing import Any
 
-from flask import Blueprint, render_template
+from flask import Blueprint, render_template, request
 
+from spanfit.api.http.access import REQUEST_INFO
 from spanfit.api.http.context import db, service
 from spanfit.api.http.routing import needs
 from spanfit.dashboard import exchange, wording
@@ -19,7 +20,7 @@ from spanfit.registry.datasets import datasets
 from spanfit.registry.db.database import Document
 from spanfit.registry.models import versions
 from spanfit.serving.loaded import LoadedVersion
-from spanfit.serving.prediction import predict
+from spanfit.serving.prediction import PredictionTarget, Scorer, serve
 from spanfit.tables.table import Column, ColumnType, Table
 from spanfit.tables.writing import to_records
 
@@ -48,15 +49,24 @@ def form(name: str, ref: str) -> str:
 @routes.post("")
 @needs(Scope.READ)
 def answer(name: str, ref: str) -> str:
-    version, sent = service().versions.get(name, ref), exchange.form()
+    target = PredictionTarget(name, ref)
+    return serve(service().versions, request.environ[REQUEST_INFO], target, _translate)
+
+
+def _translate(scorer: Scorer) -> str:
+    version, sent = scorer.version, exchange.form()
     body = sent.get("body")
     if body is None:
         cells = zip(version.predictor.columns, sent.getlist("cell"), strict=False)
-        row = {column.name: _value(column, text) for column, text in cells}
-        body = _body(row)
-    prediction = predict(version, version.reader.read(body.encode()))
-    outcome = _first_outcome(version.predictor, prediction)
-    return render_template("trial_answer.html", curl=_curl(version, body), **outcome)
+        body = _body({column.name: _value(column, text) for column, text in cells})
+    prediction = scorer.at_once(version.reader.read(body.encode()))
+    return render_template(
+        "trial_answer.html",
+        curl=_curl(version, body),
+        rows=scorer.rows,
+        warnings=scorer.warnings,
+        **_first_outcome(version.predictor, prediction),
+    )
 
 
 def _newest_row(dataset: str, columns: Sequence[Column]) -> Document:
@@ -86,9 +96,8 @@ def _value(column: Column, text: str) -> object:
 
 def _first_outcome(predictor: Predictor, prediction: Prediction) -> Document:
     targets = [column.name for column in predictor.targets]
-    predictions = prediction.outputs["predictions"]
     probabilities = prediction.outputs.get("probabilities")
-    first: Any = predictions[0]
+    first: Any = prediction.outputs["predictions"][0]
     first = first.tolist() if hasattr(first, "tolist") else first
     values = first if isinstance(first, list) else [first] * len(targets)
     chances = []
@@ -99,8 +108,6 @@ def _first_outcome(predictor: Predictor, prediction: Prediction) -> Document:
         "answers": list(zip(targets, values, strict=True)),
         "is_number": probabilities is None,
         "chances": sorted(chances, key=lambda chance: -chance[1]),
-        "rows": len(predictions),
-        "warnings": prediction.warnings,
     }
 
 

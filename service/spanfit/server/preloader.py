@@ -14,10 +14,8 @@ from itertools import count
 from gunicorn.workers.base import Worker
 
 from spanfit.api.http.context import Service
-from spanfit.counters import Labels
 from spanfit.errors import SpanfitError, UnavailableError
 from spanfit.registry.models import changes
-from spanfit.serving.loaded import ASKED_FOR
 
 _TICK_SECONDS = 0.1
 _TICKS_PER_LOOKUP = 10
@@ -25,12 +23,12 @@ _LOADS_PER_TICK = 3  # more refs in use than fit in memory must not keep every p
 log = logging.getLogger(__name__)
 
 
-class Standby:
+class Preloader:
     def __init__(self, service: Service) -> None:
         self._service = service
-        self._refs_seen = 0
+        self._seen: set[tuple[str, str]] = set()
         self._last_change: int | None = None
-        self._to_load = deque[Labels](maxlen=ASKED_FOR.capacity)
+        self._to_load = deque[tuple[str, str]](maxlen=service.versions.recent.capacity)
 
     def start(self, worker: Worker) -> None:
         """In a web process, for as long as its gunicorn `worker` is not to stop."""
@@ -49,16 +47,15 @@ class Standby:
             time.sleep(_TICK_SECONDS)
 
     def _load_some(self) -> None:
-        seen, self._refs_seen = self._refs_seen, ASKED_FOR.made
-        if self._refs_seen > seen:
-            self._to_load += ASKED_FOR.labels(since=seen)
+        recent = self._service.versions.recent.all()
+        self._to_load += (named for named in reversed(recent) if named not in self._seen)
+        self._seen = set(recent)
         for _ in range(min(len(self._to_load), _LOADS_PER_TICK)):
             with suppress(SpanfitError):  # whoever asks for it will be told
-                self._service.versions.get(*map(str, self._to_load.pop()))
+                self._service.versions.get(*self._to_load.pop())
 
     def _catch_up(self) -> None:
         with suppress(UnavailableError):
             self._service.guard.refresh()
             self._last_change, models = changes.since(self._service.db, self._last_change)
-            if models:
-                self._to_load += (named for named in ASKED_FOR.labels() if named[0] in models)
+            self._seen = {(model, ref) for model, ref in self._seen if model not in models}

@@ -11,7 +11,7 @@ from spanfit.jobs import children
 from spanfit.settings import Settings, is_loopback
 
 if TYPE_CHECKING:
-    from spanfit.server.node import Node
+    from spanfit.server.master import Master
 
 
 def serve(settings: Settings) -> NoReturn:
@@ -25,22 +25,22 @@ def serve(settings: Settings) -> NoReturn:
     # and on macOS libpq crashes in the fork of a process that has used Kerberos or TLS.
     child = children.spawn_command("worker" if settings.workers else "migrate", settings)
     try:
-        node = _prepare(settings, child)
+        master = _prepare(settings, child)
     except BaseException:
         child.terminate()
         raise
-    node.run()
+    master.run()
     sys.exit(0)
 
 
-def _prepare(settings: Settings, child: "subprocess.Popen[bytes]") -> "Node":
+def _prepare(settings: Settings, child: "subprocess.Popen[bytes]") -> "Master":
     # Imported only now, so that the slowest two steps of starting run side by side.
     from spanfit import dashboard
     from spanfit.api.app import create_app
     from spanfit.registry.db.database import Database
     from spanfit.server.http.config import gunicorn_options
-    from spanfit.server.node import Node
-    from spanfit.server.preloader import Standby
+    from spanfit.server.master import Master
+    from spanfit.server.preloader import Preloader
 
     if not (child.stdout and child.stdout.readline()):
         sys.exit(child.wait() or 1)  # it has said why
@@ -56,15 +56,15 @@ def _prepare(settings: Settings, child: "subprocess.Popen[bytes]") -> "Node":
     app = create_app(settings, db)
     dashboard.install(app)
     hooks = {
-        "post_worker_init": Standby(app.extensions["spanfit"]).start,
+        "post_worker_init": Preloader(app.extensions["spanfit"]).start,
         "on_exit": lambda _: db.close(),
     }
-    node = Node(
+    master = Master(
         settings, app, gunicorn_options(settings) | hooks, child if settings.workers else None
     )
     host = f"[{settings.host}]" if ":" in settings.host else settings.host
     print(f"Spanfit is at http://{host}:{settings.port} and keeps its data in {db}", flush=True)
-    return node
+    return master
 
 
 def _has_stored_key(settings: Settings) -> bool:

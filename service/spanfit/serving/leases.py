@@ -84,29 +84,23 @@ class Leases(Generic[Key, Value]):
             self._run(*self._requests.get())
 
     def _run(self, key: Key, lookup: _Lookup[Value]) -> None:
-        outcome: Value | Exception
+        outcome: Value | BaseException
         try:
             outcome = self._fetch(key)
-        except Exception as error:
+        except BaseException as error:  # a panic too, or the callers would wait for ever
             outcome = error
         with self._lock:
             self._idle_threads += 1
             del self._lookups[key]
-            self._record(key, lookup.began, outcome)
-        if isinstance(outcome, Exception):
-            lookup.answer.set_exception(outcome)
-        else:
-            lookup.answer.set_result(outcome)
-
-    def _record(self, key: Key, began: float, outcome: Value | Exception) -> None:
-        self._has_failed = isinstance(outcome, UnavailableError)
-        if self._has_failed:
-            if key in self._known:
+            self._has_failed = isinstance(outcome, UnavailableError)
+            if not isinstance(outcome, BaseException):
+                self._known[key] = (lookup.began + LEASE_SECONDS, outcome)
+                if len(self._known) > KEYS:
+                    del self._known[next(iter(self._known))]
+                lookup.answer.set_result(outcome)
+                return
+            if not self._has_failed:
+                self._known.pop(key, None)
+            elif key in self._known:
                 self._known[key] = (time.monotonic() + LEASE_SECONDS, self._known[key][1])
-            return
-        if isinstance(outcome, Exception):
-            self._known.pop(key, None)
-            return
-        self._known[key] = (began + LEASE_SECONDS, outcome)
-        if len(self._known) > KEYS:
-            del self._known[next(iter(self._known))]
+            lookup.answer.set_exception(outcome)

@@ -1,10 +1,11 @@
 """From a model and a ref to a version that is ready to predict."""
 
+import mmap
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from spanfit import limits
-from spanfit.counters import SharedCounters
+from spanfit.counters import ProcessLock
 from spanfit.errors import NotFoundError
 from spanfit.modeling.artifact.predictor import Predictor
 from spanfit.registry.db.database import Database
@@ -16,11 +17,10 @@ from spanfit.tables.prediction_input.batches import CellReader
 
 # What a version is counted as at least, since its own estimate leaves out Python's overhead.
 SMALLEST_BYTES = limits.MEGABYTE
-# The models and refs that any of this node's processes has resolved, for the others to load too.
-ASKED_FOR = SharedCounters(capacity=limits.LOADED_BYTES // SMALLEST_BYTES)
+_REF_BYTES = 130  # a space, and two names with a slash between them
 
 
-class Resolved(NamedTuple):
+class ResolvedRef(NamedTuple):
     model: str
     row_id: int  # never used again, unlike a deleted model's name and numbers
     number: int
@@ -34,11 +34,33 @@ class LoadedVersion:
     reader: CellReader
 
 
+class RecentRefs:
+    """The models and refs that were asked for, newest first, in memory that forks share."""
+
+    def __init__(self, capacity: int) -> None:
+        self.capacity = capacity
+        self._memory = mmap.mmap(-1, capacity * _REF_BYTES)
+        self._lock = ProcessLock()
+
+    def add(self, model: str, ref: str) -> None:
+        entry = f" {model}/{ref}".ljust(_REF_BYTES).encode()
+        with self._lock:
+            if self._memory.find(entry, 0) < 0:
+                self._memory.move(_REF_BYTES, 0, len(self._memory) - _REF_BYTES)
+                self._memory[:_REF_BYTES] = entry
+
+    def all(self) -> list[tuple[str, str]]:
+        with self._lock:
+            entries = self._memory[:].partition(b"\0")[0].decode().split()
+        return [entry.partition("/")[::2] for entry in entries]
+
+
 class LoadedVersions:
-    """One per process. It opens no connection and starts no thread until it is asked."""
+    """Each process has a copy. It opens no connection and starts no thread until it is asked."""
 
     def __init__(self, db: Database, capacity: int = limits.LOADED_BYTES) -> None:
         self._db = db
+        self.recent = RecentRefs(capacity // SMALLEST_BYTES)
         self._refs = Leases(self._resolve, db.is_away)
         self._cache = Cache(self._load, capacity)
 
@@ -50,12 +72,12 @@ class LoadedVersions:
             outlast_leases()
             return self._cache.get(self._refs.get((model, ref)))
 
-    def _resolve(self, named: tuple[str, str]) -> Resolved:
-        resolved = Resolved(named[0], *refs.resolve(self._db, *named))
-        ASKED_FOR.add(named)
+    def _resolve(self, named: tuple[str, str]) -> ResolvedRef:
+        resolved = ResolvedRef(named[0], *refs.resolve(self._db, *named))
+        self.recent.add(*named)
         return resolved
 
-    def _load(self, version: Resolved) -> tuple[LoadedVersion, int]:
+    def _load(self, version: ResolvedRef) -> tuple[LoadedVersion, int]:
         predictor = Predictor.load(versions.weights(self._db, version.row_id))
         reader = CellReader(predictor.columns, predictor.optional)
         loaded = LoadedVersion(version.model, version.number, predictor, reader)

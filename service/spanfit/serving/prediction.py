@@ -1,66 +1,95 @@
-"""The one function that every protocol predicts with, and its use on a large table."""
+"""`serve`, the one function that every prediction goes through, whatever its protocol."""
 
-import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple, TypeVar
 
 from spanfit import limits
 from spanfit.counters import SharedCounters
 from spanfit.errors import TooLargeError
 from spanfit.modeling.artifact.predictor import Prediction
-from spanfit.serving.loaded import LoadedVersion
+from spanfit.registry.access.keys import Caller
+from spanfit.serving.loaded import LoadedVersion, LoadedVersions
 from spanfit.tables.prediction_input.batches import Batch
+
+Answer = TypeVar("Answer")
 
 SLICE_OUTPUTS = 1_000_000  # rows x classes that are in memory at a time
 PREDICTED_ROWS = SharedCounters(capacity=4096)  # by model and version
 
 
-def predict(version: LoadedVersion, batch: Batch, threshold: float | None = None) -> Prediction:
-    rows, outputs = len(batch.cells), version.predictor.labels.outputs
-    if rows * outputs > limits.PREDICTED_VALUES:
-        raise TooLargeError(
-            "too_many_outputs",
-            f"{rows:,} rows with {outputs:,} outputs each are over the limit of "
-            f"{limits.PREDICTED_VALUES:,} values. Send fewer, or use /v1/models/{version.model}"
-            "/predict, which has no such limit.",
-        )
-    prediction = version.predictor.predict(batch.cells, threshold)
-    prediction.warnings.extend(batch.warnings)
-    PREDICTED_ROWS.add((version.model, version.number), rows)
-    return prediction
+@dataclass(slots=True)
+class RequestInfo:
+    """What is known of a request so far. Its line in the log is made from this."""
+
+    id: str
+    caller: Caller | None = None
+    version: LoadedVersion | None = None
 
 
-class Scoring:
-    """Predicts a table slice by slice. `warnings` is complete once the slices have run out."""
+class PredictionTarget(NamedTuple):
+    model: str
+    ref: str
+    threshold: float | None = None
 
-    def __init__(
-        self, version: LoadedVersion, batches: Iterable[Batch], threshold: float | None = None
-    ) -> None:
+
+def serve(
+    versions: LoadedVersions,
+    request: RequestInfo,
+    target: PredictionTarget,
+    translate: "Callable[[Scorer], Answer]",
+) -> Answer:
+    """`translate` is the protocol: it turns a body into batches, and predictions into an answer."""
+    version = request.version = versions.get(target.model, target.ref)
+    scorer = Scorer(version, target.threshold)
+    try:
+        return translate(scorer)
+    finally:
+        if scorer.rows:
+            PREDICTED_ROWS.add((version.model, version.number), scorer.rows)
+
+
+class Scorer:
+    """Predicts the rows of one request. `warnings` is complete after the last of them."""
+
+    def __init__(self, version: LoadedVersion, threshold: float | None = None) -> None:
         self.version = version
-        self._batches = batches
+        self.rows = 0
         self._threshold = threshold
-        self._rows = 0
-        self._warned: dict[str, tuple[str, int, int]] = {}  # the first of each kind, and its rows
+        self._warned: dict[str, tuple[str, range]] = {}  # the first of each code, and its rows
 
-    def __iter__(self) -> Iterator[tuple[Batch, Prediction]]:
+    def in_slices(self, batches: Iterable[Batch]) -> Iterator[tuple[Batch, Prediction]]:
+        """For a table of any size."""
         most_rows = max(SLICE_OUTPUTS // self.version.predictor.labels.outputs, 1)
-        for whole in self._batches:
+        for whole in batches:
             for batch in _split(whole, most_rows) if len(whole.cells) > most_rows else [whole]:
-                prediction = predict(self.version, batch, self._threshold)
-                start, self._rows = self._rows, self._rows + len(batch.cells)
-                for warning in prediction.warnings:
-                    if warning in batch.warnings:  # the reader's, which are about the whole table
-                        self._warned[warning] = (warning, 0, 0)
-                    else:
-                        self._warned.setdefault(_kind(warning), (warning, start, self._rows))
-                yield batch, prediction
+                yield batch, self.at_once(batch)
+
+    def at_once(self, batch: Batch) -> Prediction:
+        predictor = self.version.predictor
+        rows, outputs = len(batch.cells), predictor.labels.outputs
+        if rows * outputs > limits.PREDICTED_VALUES:
+            raise TooLargeError(
+                "too_many_outputs",
+                f"{rows:,} rows with {outputs:,} outputs each are over the limit of "
+                f"{limits.PREDICTED_VALUES:,} values. Send fewer, or use "
+                f"/v1/models/{self.version.model}/predict, which has no such limit.",
+            )
+        prediction = predictor.predict(batch.cells, self._threshold)
+        for code, warning in prediction.warnings.items():
+            self._warned.setdefault(code, (warning, range(self.rows, self.rows + rows)))
+        for warning in batch.warnings:  # the reader's, which are about the whole table
+            self._warned[warning] = (warning, range(0))
+        self.rows += rows
+        return prediction
 
     @property
     def warnings(self) -> list[str]:
         return [
-            f"{warning} That is in rows {start + 1:,} to {end:,}; later ones are not counted."
-            if 0 < end - start < self._rows
-            else warning
-            for warning, start, end in self._warned.values()
+            f"{text} That is in rows {rows[0] + 1:,} to {rows.stop:,}; later ones are not counted."
+            if 0 < len(rows) < self.rows
+            else text
+            for text, rows in self._warned.values()
         ]
 
 
@@ -69,8 +98,3 @@ def _split(batch: Batch, size: int) -> Iterator[Batch]:
         rows = slice(start, start + size)
         kept = {name: values[rows] for name, values in batch.kept.items()}
         yield Batch(batch.cells.take(rows), kept, batch.warnings)
-
-
-def _kind(warning: str) -> str:
-    """The words before the first count or example."""
-    return re.split(r"[0-9:]", warning, maxsplit=1)[0]

@@ -1,4 +1,5 @@
 import subprocess
+from urllib.parse import unquote
 
 import pytest
 
@@ -8,13 +9,29 @@ from tests.service import refusal
 ODD_COLUMNS = ['a"b', "<b>", "=1+1", "prix €", "^.*$", "it's; DROP TABLE models"]
 
 
+def names(service, kind):
+    return [item["name"] for item in service.read(f"/v1/{kind}", limit=1000)["items"]]
+
+
 @pytest.mark.parametrize(
-    "bad", ["a%2Fb", "50%25", "a'b", "a%22b", "%2E%2E", "-a", "a%0A", "a" * 65]
+    ("bad", "status", "code"),
+    [
+        ("a%2Fb", 404, "no_such_route"),  # the slash makes it another path
+        *((bad, 422, "bad_name") for bad in ("50%25", "a'b", "a%22b", "%2E%2E", "-a", "a%0A")),
+        ("a" * 65, 422, "bad_name"),
+    ],
 )
-def test_a_bad_name_is_refused(sqlite_service, bad):
-    assert sqlite_service.put(f"/v1/datasets/{bad}", content="a\n1\n").status_code in (404, 422)
-    assert sqlite_service.post(f"/v1/models/{bad}/train", json={}).status_code in (404, 422)
-    assert bad not in sqlite_service.get("/v1/datasets").text
+def test_a_bad_name_is_refused(sqlite_service, name, bad, status, code):
+    """Nothing but the name is wrong with these requests."""
+    service = sqlite_service
+    service.upload(name, customers())
+    for response in (
+        service.put(f"/v1/datasets/{bad}", content="a\n1\n"),
+        service.post(f"/v1/models/{bad}/train", json={"dataset": name, "target": "left"}),
+    ):
+        assert (response.status_code, response.json()["code"]) == (status, code)
+    assert unquote(bad) not in names(service, "datasets") + names(service, "models")
+    assert name in names(service, "datasets")
 
 
 def test_odd_column_names_work_everywhere(service, name):
@@ -28,7 +45,9 @@ def test_odd_column_names_work_everywhere(service, name):
     assert service.read(f"/v1/datasets/{name}/rows", limit=2)["rows"] == rows[:2]
     service.train(name, target=target)
     assert service.read(f"/v1/models/{name}/versions/1")["features"] == features
-    assert service.predict(name, rows[:1])["predictions"][0] in "ab"
+    answer = service.predict(name, rows[:1])
+    [[of_a, of_b]] = answer["probabilities"]
+    assert (answer["classes"], answer["predictions"]) == (["a", "b"], ["b" if of_b > of_a else "a"])
     assert ",'=1+1," in service.get(f"/v1/datasets/{name}/rows?format=csv").text
 
 

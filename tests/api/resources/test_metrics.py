@@ -48,7 +48,8 @@ def test_a_request_is_logged_under_its_id_without_its_data(sqlite_service, name)
 
     (entry,) = service.logged(request_id=upload.headers["X-Request-Id"])
     assert (entry["method"], entry["path"], entry["status"]) == ("PUT", f"/v1/datasets/{name}", 201)
-    assert [entry["status"] for entry in service.logged(request_id=f"trace-{name}")] == [422]
+    (entry,) = service.logged(request_id=f"trace-{name}")
+    assert (entry["status"], entry["key"], entry["version"]) == (422, "local", 1)
     eventually(lambda: service.logged(job=job["id"], model=name, outcome="done"))
     assert "confidential" not in service.log
 

@@ -18,7 +18,7 @@ def test_a_job_makes_a_version_that_records_its_origin(service, name):
     service.upload(name, [{"id": f"c-{n}", **row} for n, row in enumerate(customers(1000))])
     spec = {"dataset": name, "target": "left", "tags": {"by": "test"}}
     submitted = service.post(f"/v1/models/{name}/train", json=spec)
-    assert submitted.status_code in (200, 202)
+    assert submitted.status_code == (200 if submitted.json()["finished_at"] else 202)
     job = service.read(submitted.headers["Location"], wait=30)
     assert (job["state"], job["progress"], job["attempts"]) == ("succeeded", 1, 1)
     assert (job["result"]["version"], job["result"]["promoted"]) == (1, True)
@@ -46,8 +46,9 @@ def test_twenty_trainings_at_once_make_one_model_and_twenty_versions(service, na
     assert service.read(f"/v1/models/{name}/versions/latest")["version"] == 20
 
     # Each was compared with the version that was champion when it was published.
-    champion = None
-    for entry in reversed(service.read(f"/v1/models/{name}/history")["items"]):
+    champion, history = None, service.read(f"/v1/models/{name}/history")["items"]
+    assert len(history) == 20
+    for entry in reversed(history):
         gate = service.read(f"/v1/models/{name}/versions/{entry['version']}")["gate"]
         assert gate["champion_version"] == champion
         champion = entry["version"] if gate["promoted"] else champion

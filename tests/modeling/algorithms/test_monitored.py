@@ -42,7 +42,8 @@ def test_meeting_the_criterion_holds_for_the_served_network(algorithm, monitor):
     columns |= {f"is{label}": (labels == label).astype(int) for label in range(3)}
     spec = {"target": ["is0", "is1", "is2"], "options": {**CRITERION, "monitor": monitor}}
     artifact = train(columns, algorithm=algorithm, holdout=0, **spec).artifact
-    assert artifact.summary["training"]["stopped_by"] in ("monitor", "criterion")
+    stopped_by = artifact.summary["training"]["stopped_by"]
+    assert stopped_by in (("criterion",) if monitor == "off" else ("monitor", "criterion"))
     errors = predict(artifact, columns).probabilities - np.eye(3)[labels]
     assert np.abs(errors).max() < 0.4
 

@@ -72,14 +72,14 @@ def test_worse_predictions_are_drift_although_no_feature_moved(artifact):
     report = drift_after(artifact, with_shuffled_labels(shop(200, seed=1)))
     assert report.drifted is report.degraded is True
     assert report.metrics.accuracy < 0.6
-    assert not any(feature.drifted for feature in report.features)
+    assert {feature.drifted for feature in report.features} == {False}
 
 
 def test_the_passing_of_time_is_not_drift():
     days = (np.datetime64("2020-01-01") + np.arange(2300)).astype(str)
     artifact = train(DATA | {"day": days[:2000]}).artifact
     report = drift(loaded(artifact), table(joined(DATA, shop(300, seed=1)) | {"day": days}))
-    assert not any(feature.drifted for feature in report.features)
+    assert {feature.drifted for feature in report.features} == {False}
 
 
 def test_rows_before_the_window_are_not_new():

@@ -11,8 +11,8 @@ from concurrent.futures import Future
 
 from gunicorn.app.base import BaseApplication
 
-from spanfit.api.http.direct import NEVER_WAITS
 from spanfit.api.http.replies import Pause
+from spanfit.api.predict.dispatch import NEVER_WAITS
 from spanfit.errors import UnparsableError
 from spanfit.server.http.config import gunicorn_options
 from spanfit.settings import Settings

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import lru_cache
 from wsgiref.types import WSGIEnvironment
 
 from spanfit.errors import ForbiddenError, UnauthorizedError, UnavailableError
@@ -14,6 +15,7 @@ from spanfit.settings import Settings, is_loopback
 
 _Callers = dict[str, Caller | None]
 
+REQUEST_INFO = "spanfit.request"  # where the environ has its `RequestInfo`
 _KEYS_REUSED_SECONDS = 1.0
 _FORWARDING = frozenset(
     f"HTTP_{name}"
@@ -25,6 +27,7 @@ _FORWARDING = frozenset(
 _LOCAL = Caller("local", Scope.ADMIN)
 _ANYONE = Caller("anyone", Scope.PUBLIC)
 _NEEDS_KEY = "To serve others, set SPANFIT_API_KEY or run `spanfit keys create NAME`."
+_is_loopback = lru_cache(8)(is_loopback)  # parsing an address costs as much as a prediction
 
 
 class Guard:
@@ -33,7 +36,6 @@ class Guard:
         self._always_keyed = bool(settings.api_key) or not is_loopback(settings.host)
         self._lookup = Leases[None, _Callers](lambda _: keys.callers(db), db.is_away)
         self._reused: tuple[float, _Callers] = (float("-inf"), {})  # with the time of its expiry
-        self._last_local_host: str | None = None
 
     def admit(
         self, environ: WSGIEnvironment, scope: Scope, identify: Callable[[], Caller] | None = None
@@ -42,12 +44,14 @@ class Guard:
         if scope is Scope.PUBLIC:
             with suppress(UnavailableError):
                 if not self.needs_key():
-                    self._check_local(environ)
-            return _ANYONE
-        if not self.needs_key():
-            self._check_local(environ)
-            return _LOCAL
-        caller = identify() if identify else self._identify(_bearer(environ))
+                    _check_local(environ)
+            caller = _ANYONE
+        elif self.needs_key():
+            caller = identify() if identify else self._identify(_bearer(environ))
+        else:
+            _check_local(environ)
+            caller = _LOCAL
+        environ[REQUEST_INFO].caller = caller
         if caller.scope < scope:
             raise ForbiddenError(
                 "scope_too_narrow",
@@ -78,18 +82,17 @@ class Guard:
             self._reused = (now + _KEYS_REUSED_SECONDS, callers)
         return callers
 
-    def _check_local(self, environ: WSGIEnvironment) -> None:
-        if not _FORWARDING.isdisjoint(environ):
-            raise ForbiddenError("forwarded", f"The request came through a proxy. {_NEEDS_KEY}")
-        host = environ.get("HTTP_HOST", "localhost")
-        if host != self._last_local_host:  # parsing an address costs as much as a prediction
-            # A page whose name was rebound to this machine still sends that name.
-            if not is_loopback(host if host.endswith("]") else host.rsplit(":", 1)[0]):
-                raise ForbiddenError("foreign_host", f"Host {host!r} is not local. {_NEEDS_KEY}")
-            self._last_local_host = host
-        origin = environ.get("HTTP_ORIGIN")
-        if origin is not None and origin != f"http://{host}":
-            raise ForbiddenError("cross_site", f"Pages of {origin!r} may not call this service.")
+
+def _check_local(environ: WSGIEnvironment) -> None:
+    if not _FORWARDING.isdisjoint(environ):
+        raise ForbiddenError("forwarded", f"The request came through a proxy. {_NEEDS_KEY}")
+    host = environ.get("HTTP_HOST", "localhost")
+    # A page whose name was rebound to this machine still sends that name.
+    if not _is_loopback(host if host.endswith("]") else host.rsplit(":", 1)[0]):
+        raise ForbiddenError("foreign_host", f"Host {host!r} is not local. {_NEEDS_KEY}")
+    origin = environ.get("HTTP_ORIGIN")
+    if origin is not None and origin != f"http://{host}":
+        raise ForbiddenError("cross_site", f"Pages of {origin!r} may not call this service.")
 
 
 def _bearer(environ: WSGIEnvironment) -> str:

@@ -8,22 +8,24 @@ from collections.abc import Iterable
 from functools import lru_cache
 from time import perf_counter
 from typing import Any
-from wsgiref.types import StartResponse, WSGIEnvironment
+from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 from flask import Flask
 from werkzeug.exceptions import HTTPException
 
 from spanfit import logs
+from spanfit.api.http import replies
+from spanfit.api.http.access import REQUEST_INFO
 from spanfit.api.http.routing import scope_of
 from spanfit.counters import SharedCounters
 from spanfit.registry.access.keys import Scope
+from spanfit.serving.prediction import RequestInfo
 
 LATENCY_BOUNDS = (0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.25, 1, 2.5, 10, 60)
 _SUM = len(LATENCY_BOUNDS) + 1
 # By method, route and status: a count for each bound, one for what is slower, and the seconds.
 REQUESTS = SharedCounters(capacity=1024, width=_SUM + 1)
 
-CALLER = "spanfit.caller"  # in the environ, the name of the request's key
 _UNMATCHED = ("other", "other", False)
 _LONGEST_PATH = 300
 _PLAIN_ID = re.compile(r"[A-Za-z0-9._:=/+-]{1,128}")
@@ -33,8 +35,8 @@ log = logging.getLogger("spanfit.requests")
 class Observer:
     """WSGI middleware. What it adds to a prediction is measured in microseconds."""
 
-    def __init__(self, app: Flask) -> None:
-        self._app, self._inner = app, app.wsgi_app
+    def __init__(self, app: Flask, inner: WSGIApplication) -> None:
+        self._app, self._inner = app, inner
         self._router = app.url_map.bind("")
         self._route = lru_cache(maxsize=4096)(self._match)
 
@@ -44,12 +46,18 @@ class Observer:
         if request is None or not _PLAIN_ID.fullmatch(request):
             request = random.randbytes(8).hex()
         logs.request_id.set(request)
+        environ[REQUEST_INFO] = RequestInfo(request)
 
         def respond(status: str, headers: list[tuple[str, str]], *failure: Any) -> Any:
             self._record(environ, status[:3], perf_counter() - began)
             return start_response(status, [*headers, ("X-Request-Id", request)], *failure)
 
-        return self._inner(environ, respond)
+        try:
+            return self._inner(environ, respond)
+        except BaseException as error:  # also a Rust library's panic, which Flask lets through
+            reply = replies.for_error(error, environ["PATH_INFO"])
+            respond(reply.status, reply.headers)
+            return reply.body
 
     def _record(self, environ: WSGIEnvironment, status: str, seconds: float) -> None:
         path = environ["PATH_INFO"][:_LONGEST_PATH]
@@ -59,6 +67,7 @@ class Observer:
         REQUESTS.add(labels, seconds, _SUM)
         if is_routine and status < "400":
             return
+        info: RequestInfo = environ[REQUEST_INFO]
         # The query is left out, since it can hold cells.
         facts = logs.fields(
             method=environ["REQUEST_METHOD"][:16],
@@ -66,7 +75,8 @@ class Observer:
             status=int(status),
             seconds=round(seconds, 6),
             client=environ.get("REMOTE_ADDR"),
-            key=environ.get(CALLER),
+            key=info.caller and info.caller.name,
+            **({"version": info.version.number} if info.version else {}),
         )
         log.log(logging.INFO if status < "500" else logging.WARNING, "Request", extra=facts)
 
@@ -80,7 +90,3 @@ class Observer:
         is_polled = method in ("GET", "HEAD") and not path.startswith("/v1/")  # checks and pages
         template = re.sub(r"<(?:\w+:)?(\w+)>", r"{\1}", rule.rule)
         return method, template, is_prediction or is_polled
-
-
-def install(app: Flask) -> None:
-    app.wsgi_app = Observer(app)  # type: ignore[method-assign]

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable
-from functools import partial
 from typing import Any
 from wsgiref.types import WSGIEnvironment
 
@@ -10,20 +9,19 @@ from flask import Response
 from marshmallow import Schema
 
 from spanfit import __version__
-from spanfit.api.http import bodies, direct, schemas
-from spanfit.api.http.context import Service, service
+from spanfit.api.http import bodies, schemas
+from spanfit.api.http.context import service
 from spanfit.api.http.replies import Reply
 from spanfit.api.http.routing import Blueprint
-from spanfit.api.predict import writing
+from spanfit.api.predict import dispatch, writing
 from spanfit.api.predict.native import ThresholdQuery, per_row
 from spanfit.api.resources.health import HealthSchema
 from spanfit.api.resources.monitoring import VersionQuery
 from spanfit.errors import InvalidError, excerpt
-from spanfit.learning.problem import Task
 from spanfit.registry.access.keys import Scope
 from spanfit.registry.db.database import Document
 from spanfit.serving.loaded import LoadedVersion
-from spanfit.serving.prediction import Scoring
+from spanfit.serving.prediction import PredictionTarget, Scorer
 from spanfit.tables.formats.detection import as_utf8, unpack
 from spanfit.tables.formats.documents import load_json
 from spanfit.tables.options import ReadOptions
@@ -70,7 +68,7 @@ def invoke(name: str, query: dict[str, Any]) -> Response:
 
     The headers `Spanfit-Version` and `Spanfit-Warning` carry what the protocol has no field for.
     """
-    return direct.answer(partial(_invoke, name, query["version"], query["threshold"]))
+    return dispatch.answer(PredictionTarget(name, query["version"], query["threshold"]), _translate)
 
 
 @routes.operation(
@@ -106,11 +104,9 @@ def name_release(name: str, query: dict[str, Any]) -> Response:
     return Response(__version__, mimetype="text/plain")
 
 
-def _invoke(
-    model: str, ref: str, threshold: float | None, service: Service, environ: WSGIEnvironment
-) -> Reply:
-    version = service.versions.get(model, ref)
-    body, charset = bodies.read_file(environ, service.settings.max_body_bytes)
+def _translate(environ: WSGIEnvironment, limit: int, scorer: Scorer) -> Reply:
+    version = scorer.version
+    body, charset = bodies.read_file(environ, limit)
     body = unpack(body)
     batches: Iterable[Batch]
     method = "predict"
@@ -122,9 +118,9 @@ def _invoke(
         method = _method(document.get("params"), version)
     else:
         batches = version.reader.slices(body, ReadOptions(charset=charset))
-    scoring = Scoring(version, batches, threshold)
-    slices = ({"predictions": answer.outputs[_METHODS[method]]} for _, answer in scoring)
-    return writing.with_notes(writing.as_json(slices, dict), scoring)
+    output = _METHODS[method]
+    slices = ({"predictions": each.outputs[output]} for _, each in scorer.in_slices(batches))
+    return writing.with_notes(writing.as_json(slices, dict), scorer)
 
 
 def _method(params: object, version: LoadedVersion) -> str:
@@ -138,7 +134,7 @@ def _method(params: object, version: LoadedVersion) -> str:
     method = params.get("predict_method", "predict")
     if not isinstance(method, str) or method not in _METHODS:
         raise _bad_params(f"predict_method is {excerpt(method)}. Use {' or '.join(_METHODS)}.")
-    if method == "predict_proba" and version.predictor.task is Task.REGRESSION:
+    if all(output.name != _METHODS[method] for output in version.predictor.signature):
         raise _bad_params("This version predicts numbers, so it has no predict_proba.")
     return str(method)
 

@@ -1,7 +1,9 @@
 """Predictions for a table in any format, from one row to millions."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import starmap
 from typing import Any
 from wsgiref.types import WSGIEnvironment
 
@@ -10,20 +12,19 @@ from marshmallow import Schema, fields, validate
 from werkzeug.datastructures import MIMEAccept
 from werkzeug.http import parse_accept_header
 
-from spanfit.api.http import bodies, direct, replies, schemas
-from spanfit.api.http.context import Service
+from spanfit.api.http import bodies, replies, schemas
 from spanfit.api.http.replies import Reply
 from spanfit.api.http.routing import Blueprint
 from spanfit.api.http.schemas import like
-from spanfit.api.predict import writing
-from spanfit.api.predict.writing import Document
+from spanfit.api.predict import dispatch, writing
 from spanfit.api.resources.monitoring import VersionQuery
 from spanfit.modeling.artifact.predictor import Prediction
 from spanfit.registry.access.keys import Scope
+from spanfit.registry.db.database import Document
 from spanfit.schema_fields import real
-from spanfit.serving.prediction import Scoring
-from spanfit.tables.options import NO_OPTIONS, ReadOptions
-from spanfit.tables.prediction_input.batches import Batch, CellReader
+from spanfit.serving.prediction import PredictionTarget, Scorer
+from spanfit.tables.options import ReadOptions
+from spanfit.tables.prediction_input.batches import Batch
 from spanfit.tables.reading import ReadOptionsSchema
 
 routes = Blueprint(
@@ -85,55 +86,44 @@ def predict(name: str, query: dict[str, Any]) -> Response:
     A single JSON object is one row. `Accept: text/csv` gets the answer as CSV.
     """
     keep = (column.strip() for column in query.get("keep", "").split(","))
-    options = ReadOptions.from_query(query)
-    handler = _Predict(
-        name,
-        query["version"],
-        NO_OPTIONS if options == NO_OPTIONS else options,  # readers tell it by its identity
+    translate = partial(
+        _translate,
+        ReadOptions.from_query(query),
         tuple(dict.fromkeys(filter(None, keep))),
-        query["threshold"],
         () if query["probabilities"] else ("probabilities",),
     )
-    return direct.answer(handler)
+    return dispatch.answer(PredictionTarget(name, query["version"], query["threshold"]), translate)
 
 
-@dataclass(frozen=True, slots=True)
-class _Predict:
-    model: str
-    ref: str
-    options: ReadOptions
-    keep: tuple[str, ...]
-    threshold: float | None
-    omit: tuple[str, ...]  # outputs
+def _translate(
+    options: ReadOptions,
+    keep: Sequence[str],
+    omit: Sequence[str],
+    environ: WSGIEnvironment,
+    limit: int,
+    scorer: Scorer,
+) -> Reply:
+    version = scorer.version
+    body, charset = bodies.read_file(environ, limit)
+    if charset and not options.charset:
+        options = replace(options, charset=charset)
+    slices = scorer.in_slices(version.reader.slices(body, options, keep))
+    if _prefers_csv(environ.get("HTTP_ACCEPT", "")):
+        return writing.as_csv(scorer, slices, omit)
 
-    def __call__(self, service: Service, environ: WSGIEnvironment) -> Reply:
-        version = service.versions.get(self.model, self.ref)
-        body, charset = bodies.read_file(environ, service.settings.max_body_bytes)
-        scoring = Scoring(version, self._batches(version.reader, body, charset), self.threshold)
-        if _prefers_csv(environ.get("HTTP_ACCEPT", "")):
-            return writing.as_csv(scoring, self.omit)
+    def arrays(batch: Batch, prediction: Prediction) -> Document:
+        outputs = {name: each for name, each in prediction.outputs.items() if name not in omit}
+        return outputs | {"kept": batch.kept} if keep else outputs
 
-        def enclose(arrays: Document) -> Document:
-            document = {"model": self.model, "version": version.number, "predictions": None}
-            if classes := version.predictor.classes:
-                document["classes"] = classes
-            return document | arrays | {"warnings": scoring.warnings}
+    def enclose(joined: Document) -> Document:
+        # The first output comes before the classes, where a reader looks for it.
+        first = version.predictor.signature[0].name
+        document = {"model": version.model, "version": version.number, first: None}
+        if classes := version.predictor.classes:
+            document["classes"] = classes
+        return document | joined | {"warnings": scorer.warnings}
 
-        return writing.as_json((self._arrays(*scored) for scored in scoring), enclose)
-
-    def _batches(self, reader: CellReader, body: bytes, charset: str | None) -> Iterable[Batch]:
-        options = self.options
-        if charset and not options.charset:
-            options = replace(options, charset=charset)
-        return reader.slices(body, options, self.keep)
-
-    def _arrays(self, batch: Batch, prediction: Prediction) -> Document:
-        arrays = {
-            name: values for name, values in prediction.outputs.items() if name not in self.omit
-        }
-        if self.keep:
-            arrays["kept"] = batch.kept
-        return arrays
+    return writing.as_json(starmap(arrays, slices), enclose)
 
 
 def _prefers_csv(accept: str) -> bool:

@@ -1,23 +1,23 @@
 """The routes of the Open Inference Protocol, also known as KServe V2."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
 from typing import Any
 
 from flask import Response
 from marshmallow import Schema, fields
 
 from spanfit import __version__
-from spanfit.api.http import direct, schemas
+from spanfit.api.http import schemas
 from spanfit.api.http.context import db, service
 from spanfit.api.http.problems import MEANINGS
 from spanfit.api.http.routing import Blueprint, View
 from spanfit.api.http.schemas import json_content, like
-from spanfit.api.predict import open_inference_request, tensors, writing
+from spanfit.api.predict import dispatch, open_inference_request, tensors, writing
 from spanfit.api.predict.native import per_row
 from spanfit.registry.access.keys import Scope
 from spanfit.registry.db.database import Document
 from spanfit.registry.models.aliases import CHAMPION
+from spanfit.serving.prediction import PredictionTarget
 from spanfit.tables.table import ColumnType
 
 routes = Blueprint(
@@ -191,4 +191,4 @@ def describe_tensors(name: str, ref: str = CHAMPION) -> Document:
 )
 def infer(name: str, ref: str = CHAMPION) -> Response:
     """Predict from tensors"""
-    return direct.answer(partial(open_inference_request.infer, name, ref))
+    return dispatch.answer(PredictionTarget(name, ref), open_inference_request.translate)

@@ -7,13 +7,12 @@ from wsgiref.types import WSGIEnvironment
 import numpy as np
 
 from spanfit.api.http import bodies, replies
-from spanfit.api.http.context import Service
 from spanfit.api.http.replies import Reply
 from spanfit.api.predict import tensors, writing
 from spanfit.api.predict.tensors import Tensor, check_parameters, invalid, parameter
 from spanfit.errors import UnparsableError, excerpt
 from spanfit.modeling.artifact.predictor import Predictor
-from spanfit.serving.prediction import predict
+from spanfit.serving.prediction import Scorer
 from spanfit.tables.formats.detection import unpack
 from spanfit.tables.formats.documents import load_json
 from spanfit.tables.parsing.words import writable
@@ -33,25 +32,25 @@ _DATATYPES = {str: tensors.TEXT, float: "FP64", np.float32: "FP32", int: "INT64"
 _TENSOR_NAMES = {"predictions": "predict", "probabilities": "predict_proba"}  # as MLServer's
 
 
-def infer(model: str, ref: str, service: Service, environ: WSGIEnvironment) -> Reply:
-    version = service.versions.get(model, ref)
+def translate(environ: WSGIEnvironment, limit: int, scorer: Scorer) -> Reply:
+    version = scorer.version
     if environ.get("HTTP_CONTENT_ENCODING", "gzip") not in ("gzip", "identity"):
         raise UnparsableError("unknown_encoding", "The only Content-Encoding is gzip.")
-    body = unpack(bodies.read(environ, service.settings.max_body_bytes))
+    body = unpack(bodies.read(environ, limit))
     head, binary = _split(body, environ)
     request = _load(head)
     inputs = [tensors.read(described, binary) for described in request["inputs"]]
     offered = describe_outputs(version.predictor)
     wanted = _wanted(request, offered)
-    prediction = predict(version, _batch(version.reader, inputs))
+    prediction = scorer.at_once(_batch(version.reader, inputs))
 
     values = dict(zip(offered, prediction.outputs.values(), strict=True))
     written = [tensors.write(_output(offered[name], values[name]), wanted[name]) for name in wanted]
-    response: dict[str, Any] = {"model_name": model, "model_version": str(version.number)}
+    response: dict[str, Any] = {"model_name": version.model, "model_version": str(version.number)}
     if "id" in request:
         response["id"] = writable(request["id"])
-    if prediction.warnings:
-        response["parameters"] = {"warnings": " ".join(prediction.warnings)}
+    if warnings := scorer.warnings:
+        response["parameters"] = {"warnings": " ".join(warnings)}
     response["outputs"] = [described for described, _ in written]
     head = writing.encode(response)
     if not any(wanted.values()):

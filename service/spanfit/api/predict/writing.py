@@ -18,11 +18,11 @@ from spanfit import limits
 from spanfit.api.http import replies
 from spanfit.api.http.replies import Reply
 from spanfit.modeling.artifact.predictor import Prediction, Predictor
-from spanfit.serving.prediction import Scoring
+from spanfit.registry.db.database import Document
+from spanfit.serving.prediction import Scorer
 from spanfit.tables.prediction_input.batches import Batch
 from spanfit.tables.writing import to_csv
 
-Document = dict[str, Any]
 Span = tuple[int, int]  # where a piece starts in the file, and its length
 CSV = "text/csv; charset=utf-8"
 
@@ -87,18 +87,20 @@ def _spans(value: object, spool: _Spool) -> Iterator[Span]:
         yield spool.add(encode(value))
 
 
-def as_csv(scoring: Scoring, omit: Collection[str]) -> Reply:
+def as_csv(
+    scorer: Scorer, slices: Iterable[tuple[Batch, Prediction]], omit: Collection[str]
+) -> Reply:
     spool, spans = _Spool(), list[Span]()
-    for batch, prediction in scoring:
-        frame = _frame(scoring.version.predictor, batch, prediction, omit)
+    for batch, prediction in slices:
+        frame = _frame(scorer.version.predictor, batch, prediction, omit)
         spans.append(spool.add(to_csv(frame, header=not spans)))
-    return with_notes(spool.reply(spans, CSV), scoring)
+    return with_notes(spool.reply(spans, CSV), scorer)
 
 
-def with_notes(reply: Reply, scoring: Scoring) -> Reply:
+def with_notes(reply: Reply, scorer: Scorer) -> Reply:
     """Adds as headers what a format has no place for."""
-    reply.headers.append(("Spanfit-Version", str(scoring.version.number)))
-    for warning in scoring.warnings:
+    reply.headers.append(("Spanfit-Version", str(scorer.version.number)))
+    for warning in scorer.warnings:
         reply.headers.append(("Spanfit-Warning", warning[:500].encode("unicode_escape").decode()))
     return reply
 

@@ -36,7 +36,7 @@ class Output(NamedTuple):
 
 class Prediction(NamedTuple):
     outputs: dict[str, Any]  # by name: an array, or a list of labels as they were uploaded
-    warnings: list[str]
+    warnings: dict[str, str]  # by code
 
 
 @dataclass(frozen=True)
@@ -95,9 +95,9 @@ class Predictor:
         if labels.task is not Task.REGRESSION:
             outputs["probabilities"] = values
         outputs.update(flags)
-        warnings = [_unknown_levels(unknown)] if unknown else []
+        warnings = {"unseen_categories": _unknown_levels(unknown)} if unknown else {}
         if unanswered is not None and unanswered.any():
-            warnings.append(_abstain(outputs["predictions"], unanswered))
+            warnings["no_unit_fired"] = _abstain(outputs["predictions"], unanswered)
         return Prediction(outputs, warnings)
 
     def outputs(self, cells: Cells) -> Outputs:

@@ -7,7 +7,7 @@ waits, and the last request to that URL suggests that one of this size will be q
 
 from wsgiref.types import WSGIEnvironment
 
-from spanfit.api.http.direct import MOST_URLS, NEVER_WAITS, url_of
+from spanfit.api.predict.dispatch import MOST_URLS, NEVER_WAITS, url_of
 from spanfit.limits import MEGABYTE
 
 QUICK_SECONDS = 0.005

@@ -37,7 +37,7 @@ class _Preloaded(BaseApplication):  # type: ignore[misc]
         return self._app
 
 
-class Node(Arbiter):  # type: ignore[misc]
+class Master(Arbiter):  # type: ignore[misc]
     def __init__(
         self,
         settings: Settings,
