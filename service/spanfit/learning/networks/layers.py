@@ -21,9 +21,11 @@ def sigmoid(net: Matrix) -> Matrix:
 
 
 def softmax(net: Matrix) -> Matrix:
-    net -= np.maximum.reduce(net, axis=1, keepdims=True)
-    np.exp(net, out=net)
-    net /= np.add.reduce(net, axis=1, keepdims=True)
+    # numpy is slow along short rows, so a few classes are laid out column by column.
+    work = np.asfortranarray(net) if net.shape[1] < 8 else net
+    work -= np.maximum.reduce(work, axis=1, keepdims=True)
+    np.exp(work, out=work)
+    np.divide(work, np.add.reduce(work, axis=1, keepdims=True), out=net)
     return net
 
 
