@@ -48,7 +48,7 @@ def stored_rows(db: Database) -> int:
     tables = sa.MetaData()
     for schema in [None] if db.file else ["public", "dbos"]:
         tables.reflect(db.engine, schema)
-    with db.peek() as connection:
+    with db.autocommit() as connection:
         counts = (sa.select(sa.func.count()).select_from(t) for t in tables.tables.values())
         return sum(connection.scalar(count) for count in counts)
 

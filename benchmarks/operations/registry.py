@@ -10,9 +10,9 @@ from tempfile import TemporaryDirectory
 
 import sqlalchemy as sa
 
-from spanfit.registry.db import transfer
+from spanfit.registry import transfer
 from spanfit.registry.db.database import Database
-from spanfit.registry.db.schema import Alias, HistoryEntry, Job, Model, Reign, Version
+from spanfit.registry.db.schema import Alias, ChampionStackEntry, HistoryEntry, Job, Model, Version
 from tests.peers import Postgres
 from tests.samples import customers
 from tests.service import Service
@@ -77,7 +77,7 @@ def populate(database):
     with Database(database).write() as session:
         real = {
             kind: session.execute(sa.select(kind.__table__)).one()._asdict()
-            for kind in (Model, Job, Version, Alias, Reign, HistoryEntry)
+            for kind in (Model, Job, Version, Alias, ChampionStackEntry, HistoryEntry)
         }
         for kind, changes in clones(real[Job]).items():
             session.execute(sa.insert(kind.__table__), [real[kind] | each for each in changes])
@@ -101,5 +101,5 @@ def clones(real_job):
         for model, (number, _) in newest.items()
     ]
     aliases = [{"model_id": model, "version_id": id} for model, (_, id) in newest.items()]
-    kinds = (Model, Job, Version, Alias, Reign, HistoryEntry)
+    kinds = (Model, Job, Version, Alias, ChampionStackEntry, HistoryEntry)
     return dict(zip(kinds, (models, jobs, versions, aliases, reigns, history), strict=True))

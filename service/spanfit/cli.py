@@ -109,7 +109,7 @@ def migrate(database: str) -> None:
 @_database
 def backup(file: Path, database: str) -> None:
     """Copy a SQLite database, even one in use, to a new FILE."""
-    from spanfit.registry.db import transfer
+    from spanfit.registry import transfer
     from spanfit.registry.db.database import Database
 
     transfer.back_up(db := Database(database), file)
@@ -125,7 +125,7 @@ def copy(target: str, database: str) -> None:
     TARGET is its URL, also read from SPANFIT_TARGET. Stop the service first: what it writes later
     is not copied.
     """
-    from spanfit.registry.db import transfer
+    from spanfit.registry import transfer
     from spanfit.registry.db.database import Database
 
     counts = transfer.copy(Database(database), to := Database(target))

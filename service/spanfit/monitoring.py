@@ -7,10 +7,10 @@ from spanfit.modeling.artifact.version import TrainedVersion
 from spanfit.modeling.evaluation.drift import drift
 from spanfit.modeling.evaluation.importance import importance
 from spanfit.modeling.evaluation.metrics import evaluate
-from spanfit.registry.datasets import chunks, revisions, watermarks
+from spanfit.registry.datasets import chunks, revisions
 from spanfit.registry.db.database import Database, Document
 from spanfit.registry.db.schema import Version
-from spanfit.registry.models import artifacts, refs, versions
+from spanfit.registry.models import artifacts, refs, versions, watermarks
 from spanfit.tables.cells import Cells
 from spanfit.tables.options import ReadOptions
 from spanfit.tables.prediction_input.batches import CellReader

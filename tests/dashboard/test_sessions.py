@@ -8,9 +8,9 @@ import sqlalchemy as sa
 
 from spanfit import dashboard
 from spanfit.api.app import create_app
+from spanfit.registry import transfer
 from spanfit.registry.access import keys, sign_ins
 from spanfit.registry.access.keys import Scope
-from spanfit.registry.db import transfer
 from spanfit.registry.db.database import Database
 from spanfit.registry.db.migration import migrate
 from spanfit.registry.db.schema import SignIn, utcnow
@@ -57,7 +57,7 @@ def test_a_session_is_no_key_and_signing_out_ends_it_on_every_node(db):
     as_key = {"Authorization": f"Bearer {token}"}
     assert browser(one, spanfit_session=token).get("/v1/models", headers=as_key).status_code == 401
     assert browser(one).post("/ui/sign-in", data={"key": token}).status_code == 401
-    with db.peek() as connection:
+    with db.autocommit() as connection:
         stored = str(connection.execute(sa.select(SignIn)).all())
     assert not any(secret in stored for secret in (token, ADMIN_KEY, keys.digest(ADMIN_KEY)))
 
@@ -85,7 +85,7 @@ def test_a_session_expires_and_is_then_removed(db, monkeypatch):
     monkeypatch.setattr(sign_ins, "utcnow", lambda: utcnow() + timedelta(days=14))
     assert not works(app, token)
     sign_in(app, ADMIN_KEY)
-    with db.peek() as connection:
+    with db.autocommit() as connection:
         assert len(connection.execute(sa.select(SignIn)).all()) == 1
 
 

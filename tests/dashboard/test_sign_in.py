@@ -15,7 +15,7 @@ from spanfit.api.http.routing import NameConverter
 from spanfit.registry.access import keys
 from spanfit.registry.access.keys import Scope
 from spanfit.registry.db.database import Database
-from spanfit.registry.models.lease import outlast_leases
+from spanfit.registry.db.lookups import wait_for_caches
 from tests.dashboard.browsing import press, run_in_shell, visit
 from tests.samples import customers
 from tests.service import Service, eventually, free_port
@@ -53,7 +53,7 @@ def actions():
 
 def new_key(service, name, scope):
     key = keys.create(service.db, name, scope)
-    outlast_leases()  # until then, a web process may go by its last lookup
+    wait_for_caches()  # until then, a web process may go by its last lookup
     return key
 
 

@@ -6,13 +6,12 @@ import pytest
 import sqlalchemy as sa
 
 from spanfit.jobs import recovery
-from spanfit.jobs.queue import JobQueue
 from spanfit.registry.db.database import Database
 from spanfit.registry.db.migration import migrate
 from spanfit.registry.db.schema import Delivery, Model, Webhook, utcnow
 from spanfit.registry.jobs import nodes, schedules
-from spanfit.registry.jobs.workload import Census
-from spanfit.registry.webhooks import deliveries, webhooks
+from spanfit.registry.jobs.stats import JobStatsReader
+from spanfit.registry.webhooks import deliveries, subscriptions
 from tests.samples import customers
 from tests.service import eventually, ok
 
@@ -75,8 +74,8 @@ def test_a_node_that_died_under_a_fast_clock_is_dead(db):
     nodes.beat(db, "dead", trainers=1)
     db.skew = timedelta()
     seen_at = nodes.beat(db, "alive", trainers=1)
-    assert Census(db).take().nodes == 1
-    nodes.bury_dead(db, "alive", seen_at)
+    assert JobStatsReader(db).take().nodes == 1
+    nodes.remove_dead(db, "alive", seen_at)
     assert nodes.members(db) == {"alive"}
 
 
@@ -84,7 +83,7 @@ def test_a_node_that_died_under_a_fast_clock_is_dead(db):
 @pytest.mark.parametrize("jump", [AHEAD, -AHEAD])
 def test_a_jump_kills_no_living_node(db, jump, monkeypatch):
     monkeypatch.setattr(recovery.DBOS, "list_workflows", lambda **_: [])
-    heartbeat = recovery.Heartbeat(JobQueue(db), "judge", trainers=1)
+    heartbeat = recovery.Heartbeat(db, "judge", trainers=1)
     heartbeat._judge_from = 0
     heartbeat.beat()
     nodes.beat(db, "other", trainers=1)
@@ -112,10 +111,10 @@ def test_a_webhook_waits_as_long_as_it_should(db, monkeypatch, skew, answer, sec
     def planned():
         return db.look_up(sa.select(Delivery.next_attempt_at, Webhook.paused_until).join(Webhook))
 
-    event = webhooks.Event.ALIAS_MOVED
-    webhook = webhooks.create(db, ["127.0.0.1"], "http://127.0.0.1/", [event], None)
+    event = subscriptions.Event.ALIAS_MOVED
+    webhook = subscriptions.create(db, ["127.0.0.1"], "http://127.0.0.1/", [event], None)
     with db.write() as session:
-        webhooks.emit(session, event, "m", {})
+        subscriptions.emit(session, event, "m", {})
     assert is_due_in(skew.total_seconds())
     message = deliveries.take(db, webhook["id"])
     if answer:

@@ -7,7 +7,7 @@ from spanfit.jobs.queue import JobQueue
 from spanfit.registry.datasets import uploads
 from spanfit.registry.db.database import Database
 from spanfit.registry.db.schema import Dataset, Job, JobState, Schedule, utcnow
-from spanfit.registry.jobs import jobs, nodes, schedules
+from spanfit.registry.jobs import nodes, records, schedules
 from spanfit.tables.reading import read_table
 from tests.samples import customers
 
@@ -45,7 +45,7 @@ def test_ticks_wait_their_turn_and_give_way_to_users(launch, database_url):
     assert schedules.describe(db, MODELS[-1])["next_run_at"] < utcnow()
 
     with db.write() as session:
-        jobs.finish(session, JobState.CANCELLED, Job.model == MODELS[0])
+        records.finish(session, JobState.CANCELLED, Job.model == MODELS[0])
     scheduler.tick(queue)
     assert waiting(db) == set(MODELS[1 : ROOM + 1])
     db.close()

@@ -89,7 +89,7 @@ def test_setting_the_same_schedule_again_keeps_its_next_tick(model):
     [
         ({}, "either"),
         ({"every": "1h", "cron": "* * * * *"}, "either"),
-        ({"every": "0s"}, "0s"),
+        ({"every": "0s"}, "'0s'"),
         ({"every": "15"}, "unit"),
         ({"cron": "0 0 30 2 *"}, "0 0 30 2 *"),
         ({"cron": "0 0 * * *", "timezone": "Mars/Olympus"}, "Mars/Olympus"),

@@ -12,7 +12,7 @@ from spanfit.registry.db.migration import migrate
 from spanfit.registry.db.paging import Page
 from spanfit.registry.db.schema import utcnow
 from spanfit.registry.webhooks import deliveries as outbox
-from spanfit.registry.webhooks import webhooks
+from spanfit.registry.webhooks import subscriptions
 from tests.samples import customers, shuffled
 from tests.service import eventually, ok, refusal
 
@@ -109,17 +109,17 @@ class Subscription:
 
     def __init__(self, db, url):
         self.db, self.now = db, NOW
-        self.id = webhooks.create(db, ["127.0.0.1"], url, ["job.failed"], None)["id"]
+        self.id = subscriptions.create(db, ["127.0.0.1"], url, ["job.failed"], None)["id"]
 
     def emit(self):
         with self.db.write() as session:
-            webhooks.emit(session, webhooks.Event.JOB_FAILED, "m", {})
+            subscriptions.emit(session, subscriptions.Event.JOB_FAILED, "m", {})
 
     def send_at(self, seconds):
         """The state of each message, once all that are due then have been tried."""
         self.now = NOW + timedelta(seconds=seconds)
         before = set(threading.enumerate())
-        webhook_sender.Courier(self.db, ["127.0.0.1"]).dispatch()
+        webhook_sender.WebhookSender(self.db, ["127.0.0.1"]).dispatch()
         for thread in set(threading.enumerate()) - before:
             eventually(lambda thread=thread: not thread.is_alive())
         return [item["state"] for item in outbox.listing(self.db, self.id, Page(9))["items"]]
@@ -129,7 +129,7 @@ class Subscription:
 def subscription(database_url, receiver, monkeypatch):
     migrate(db := Database(database_url))
     subscription = Subscription(db, receiver.url)
-    for module in (webhook_sender, outbox, webhooks):
+    for module in (webhook_sender, outbox, subscriptions):
         monkeypatch.setattr(module, "utcnow", lambda: subscription.now)
     subscription.emit()
     subscription.emit()
@@ -143,7 +143,7 @@ def test_a_receiver_that_is_gone_gets_no_more(subscription, receiver):
     subscription.emit()
     assert subscription.send_at(3600) == ["failed"] * 2
     assert len(receiver.requests) == 1
-    assert webhooks.listing(subscription.db, Page(1))["items"][0]["disabled_at"] == NOW
+    assert subscriptions.listing(subscription.db, Page(1))["items"][0]["disabled_at"] == NOW
 
 
 @pytest.mark.parametrize(

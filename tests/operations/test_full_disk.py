@@ -49,7 +49,7 @@ def test_a_full_disk_refuses_writes_and_corrupts_nothing(small_disk, launch):
     assert service.read("/v1/datasets/m")["rows"] == 100 + appended
     backup = spanfit("backup", small_disk / "backup.db", database=database)
     assert backup.returncode == 1
-    assert "full" in backup.stderr
+    assert "disk is full" in backup.stderr  # the path has "full" in it too
     assert not list(small_disk.glob("*backup*"))
 
     (small_disk / "ballast").unlink()

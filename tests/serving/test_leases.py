@@ -6,7 +6,7 @@ import pytest
 from polars.exceptions import PanicException
 
 from spanfit.errors import NotFoundError, UnavailableError
-from spanfit.registry.models.lease import LEASE_SECONDS
+from spanfit.registry.db.lookups import CACHE_SECONDS
 from spanfit.serving import leases
 from spanfit.serving.leases import Leases
 
@@ -35,7 +35,7 @@ class Source:
 
     def change(self, answer):
         self.answer = answer
-        time.sleep(LEASE_SECONDS)
+        time.sleep(CACHE_SECONDS)
 
 
 @pytest.fixture
@@ -46,7 +46,7 @@ def source():
 
 
 def test_an_answer_is_reused_during_its_lease(source, monkeypatch):
-    monkeypatch.setattr(leases, "LEASE_SECONDS", 60)
+    monkeypatch.setattr(leases, "CACHE_SECONDS", 60)
     answers = Leases(source.fetch, source.away.is_set)
     assert [answers.get("a") for _ in range(5)] == [1] * 5
     assert source.calls == 1

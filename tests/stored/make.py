@@ -18,7 +18,7 @@ import psycopg
 
 from spanfit import __version__
 from spanfit.modeling.algorithms.catalog import ALGORITHMS
-from spanfit.registry.db import transfer
+from spanfit.registry import transfer
 from spanfit.registry.db.database import Database
 from tests.samples import customers
 from tests.service import Service, ok, postgres_database

@@ -20,7 +20,7 @@ from spanfit.modeling.algorithms.catalog import ALGORITHMS
 from spanfit.modeling.spec import SpecRequestSchema
 from spanfit.names import check_name
 from spanfit.registry.access.keys import Scope
-from spanfit.registry.datasets import datasets, uploads
+from spanfit.registry.datasets import store, uploads
 from spanfit.registry.db.database import Document
 from spanfit.tables.options import ReadOptions
 from spanfit.tables.profile import profile
@@ -41,7 +41,7 @@ class ColumnsQuery(Schema):
 @routes.get("")
 @needs(Scope.READ)
 def index() -> str:
-    page = datasets.listing(db(), exchange.page(LISTED_DATASETS))
+    page = store.listing(db(), exchange.page(LISTED_DATASETS))
     return render_template("datasets.html", datasets=page)
 
 
@@ -50,7 +50,7 @@ def index() -> str:
 def show(name: str) -> str:
     return render_template(
         "dataset.html",
-        dataset=datasets.describe(db(), name),
+        dataset=store.describe(db(), name),
         algorithms=list(ALGORITHMS),
         tasks=list(Task),
         listed=LISTED_COLUMNS,
@@ -62,9 +62,9 @@ def show(name: str) -> str:
 @needs(Scope.READ)
 def columns(name: str) -> str:
     start = exchange.query(ColumnsQuery())["column"] - 1
-    revision = datasets.revision_of(db(), name)
-    count = min(PROFILED_ROWS, PROFILED_CELLS // len(revision.layout.columns))
-    table = datasets.newest_rows(db(), revision, count)
+    revision = store.revision_of(db(), name)
+    count = min(PROFILED_ROWS, PROFILED_CELLS // len(revision.column_set.columns))
+    table = store.newest_rows(db(), revision, count)
     profiles = profile(Table(table.frame, table.columns[start : start + LISTED_COLUMNS]))
     return render_template("columns.html", profiles=profiles, rows=len(table), total=revision.rows)
 
@@ -94,7 +94,7 @@ def append(name: str) -> Response:
 def _check_unused(name: str) -> None:
     """The form takes the name from the file's, so a clash may be an accident."""
     with suppress(NotFoundError):
-        rows = datasets.revision_of(db(), name).rows
+        rows = store.revision_of(db(), name).rows
         raise ConflictError(
             "dataset_exists",
             f"Dataset {name!r} has {rows:,} rows already. Choose another name, or replace them.",

@@ -8,7 +8,7 @@ from spanfit.api.resources.jobs import JobsQuery
 from spanfit.dashboard import exchange
 from spanfit.registry.access.keys import Scope
 from spanfit.registry.db.schema import JobState
-from spanfit.registry.jobs import jobs
+from spanfit.registry.jobs import records
 
 routes = Blueprint("jobs", __name__, url_prefix="/ui/jobs")
 LISTED_JOBS = 25
@@ -18,12 +18,12 @@ LISTED_JOBS = 25
 @needs(Scope.READ)
 def index() -> str:
     filters = exchange.query(JobsQuery(only=("model", "state")))
-    page = jobs.listing(db(), exchange.page(LISTED_JOBS), **filters)
+    page = records.listing(db(), exchange.page(LISTED_JOBS), **filters)
     return render_template("jobs.html", jobs=page, states=list(JobState), **filters)
 
 
 @routes.post("/<name:job>/cancel")
 @needs(Scope.WRITE)
 def cancel(job: str) -> Response:
-    jobs.cancel(db(), job)
+    records.cancel(db(), job)
     return exchange.done("The job is cancelled.", exchange.link("jobs.index"))

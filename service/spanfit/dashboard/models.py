@@ -18,11 +18,11 @@ from spanfit.errors import ConflictError, DamagedError, InvalidError, NotFoundEr
 from spanfit.jobs import submitting
 from spanfit.modeling.evaluation.drift import FEWEST_ROWS
 from spanfit.registry.access.keys import Scope
-from spanfit.registry.datasets import datasets
+from spanfit.registry.datasets import store
 from spanfit.registry.db.database import Document
 from spanfit.registry.db.paging import Page
 from spanfit.registry.db.schema import UNFINISHED
-from spanfit.registry.jobs import jobs, schedules
+from spanfit.registry.jobs import records, schedules
 from spanfit.registry.models import aliases, overview, versions
 from spanfit.schema_fields import whole
 
@@ -49,7 +49,7 @@ def index() -> str:
     models = overview.listing(db(), exchange.page(LISTED_MODELS), search)
     if models["total"] or search:
         return render_template("models.html", models=models, search=search)
-    newest = datasets.listing(db(), Page(1))["items"]
+    newest = store.listing(db(), Page(1))["items"]
     return render_template("welcome.html", datasets=newest, service_url=exchange.service_url())
 
 
@@ -77,7 +77,7 @@ def show(name: str) -> str:
 
 def _unfinished_jobs(name: str) -> list[Document]:
     """Queued ones are read first, so that a job that starts meanwhile is not missed."""
-    pages = (jobs.listing(db(), Page(LISTED_JOBS), name, state) for state in UNFINISHED)
+    pages = (records.listing(db(), Page(LISTED_JOBS), name, state) for state in UNFINISHED)
     by_id = {job["id"]: job for page in pages for job in page["items"]}
     return sorted(by_id.values(), key=itemgetter("created_at"))
 

@@ -16,7 +16,7 @@ from spanfit.dashboard import exchange, wording
 from spanfit.errors import ConflictError, DamagedError, NotFoundError
 from spanfit.modeling.artifact.predictor import Prediction, Predictor
 from spanfit.registry.access.keys import Scope
-from spanfit.registry.datasets import datasets
+from spanfit.registry.datasets import store
 from spanfit.registry.db.database import Document
 from spanfit.registry.models import versions
 from spanfit.serving.loaded import LoadedVersion
@@ -73,7 +73,7 @@ def _newest_row(dataset: str, columns: Sequence[Column]) -> Document:
     """Something to start from. A cell is empty if the dataset no longer has its column."""
     row: Document = dict.fromkeys(column.name for column in columns)
     with suppress(NotFoundError, ConflictError, DamagedError):
-        table = datasets.newest_rows(db(), datasets.revision_of(db(), dataset), 1)
+        table = store.newest_rows(db(), store.revision_of(db(), dataset), 1)
         wanted = {(column.name, column.type) for column in columns}
         present = tuple(c for c in table.columns if (c.name, c.type) in wanted)
         for record in to_records(Table(table.frame, present)):

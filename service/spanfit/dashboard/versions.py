@@ -9,7 +9,7 @@ from spanfit.api.http.context import db
 from spanfit.api.http.routing import needs
 from spanfit.errors import ConflictError, DamagedError, InvalidError, NotFoundError
 from spanfit.registry.access.keys import Scope
-from spanfit.registry.datasets import datasets
+from spanfit.registry.datasets import store
 from spanfit.registry.db.database import Document
 from spanfit.registry.models import versions
 
@@ -27,7 +27,7 @@ def show(name: str, ref: str) -> str:
 def importance(name: str, ref: str) -> str:
     version = versions.describe(db(), name, ref)
     try:
-        revision = datasets.revision_of(db(), version["dataset"]["name"])
+        revision = store.revision_of(db(), version["dataset"]["name"])
         features = _ranked(name, version["version"], (version["job"], revision.id))
     except (NotFoundError, ConflictError, InvalidError, DamagedError) as error:
         return render_template("importance.html", obstacle=error.detail)

@@ -4,15 +4,23 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from multiprocessing import Pipe
 from queue import LifoQueue
-from typing import Any
 
-import orjson
+import msgspec
 
 from spanfit.jobs import children
 from spanfit.registry.db.database import Database
 from spanfit.registry.jobs.attempts import Attempt
 
+DONE, INTERRUPTED = "done", "interrupted"
 _ONE_THREAD = dict.fromkeys(["OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "POLARS_MAX_THREADS"], "1")
+
+
+class TrainerReport(msgspec.Struct, frozen=True):
+    """What a trainer sends: an empty one once it is warm, then each job's progress and outcome."""
+
+    progress: float | None = None
+    outcome: str | None = None  # DONE, INTERRUPTED by the database's absence, or an error's code
+    error: str | None = None  # that error's detail
 
 
 class TrainerDiedError(Exception):
@@ -23,15 +31,12 @@ class Trainer:
     def __init__(self, db: Database) -> None:
         self._connection, theirs = Pipe()
         with theirs:
-            self._process = children.spawn(
+            self.process = children.spawn(
                 ["spanfit.jobs.trainer", str(theirs.fileno())],
                 {"SPANFIT_DATABASE": db.secret_url, **_ONE_THREAD},
                 pass_fds=[theirs.fileno()],
             )
         self._is_warm = False
-
-    def is_alive(self) -> bool:
-        return self._process.poll() is None
 
     def wait_until_warm(self) -> None:
         if not self._is_warm:
@@ -41,20 +46,20 @@ class Trainer:
 
     def start(self, attempt: Attempt) -> None:
         with suppress(ConnectionError):  # `receive` tells of its death
-            self._connection.send_bytes(orjson.dumps(attempt))
+            self._connection.send_bytes(msgspec.json.encode(attempt))
 
-    def receive(self, timeout: float | None) -> dict[str, Any]:
-        """The next message, or nothing after `timeout` seconds."""
+    def receive(self, timeout: float | None) -> TrainerReport:
+        """The next report, or an empty one after `timeout` seconds."""
         try:
-            ready = self._connection.poll(timeout)
-            return dict(orjson.loads(self._connection.recv_bytes())) if ready else {}
+            data = self._connection.recv_bytes() if self._connection.poll(timeout) else b"{}"
+            return msgspec.json.decode(data, type=TrainerReport)
         except (EOFError, ConnectionError) as error:
             self.kill()
             raise TrainerDiedError from error
 
     def kill(self) -> None:
-        self._process.kill()
-        self._process.wait()
+        self.process.kill()
+        self.process.wait()
 
 
 class Pool:
@@ -91,7 +96,7 @@ class Pool:
             self._idle.put(trainer)
 
     def _alive(self, trainer: Trainer) -> Trainer:
-        if trainer.is_alive() or self._is_closed:
+        if trainer.process.poll() is None or self._is_closed:
             return trainer
         replacement = Trainer(self._db)
         self._all.add(replacement)

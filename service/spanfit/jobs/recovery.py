@@ -5,6 +5,7 @@ import threading
 import time
 from contextlib import suppress
 from datetime import datetime, timedelta
+from typing import Any
 
 import sqlalchemy as sa
 from dbos import DBOS
@@ -12,6 +13,7 @@ from dbos import DBOS
 from spanfit import logs
 from spanfit.errors import UnavailableError
 from spanfit.jobs.queue import QUEUE, JobQueue
+from spanfit.registry.db.database import Database
 from spanfit.registry.db.schema import Job, JobState, utcnow
 from spanfit.registry.jobs import nodes
 
@@ -22,8 +24,8 @@ log = logging.getLogger(__name__)
 
 
 class Heartbeat:
-    def __init__(self, queue: JobQueue, node: str, trainers: int) -> None:
-        self._db, self._node, self._trainers = queue.db, node, trainers
+    def __init__(self, db: Database, node: str, trainers: int) -> None:
+        self._db, self._node, self._trainers = db, node, trainers
         self._last_beat = time.monotonic()
         # This node may have started just as an outage ended, before the others could beat again.
         self._judge_from = self._last_beat + _MISSED_SECONDS
@@ -45,7 +47,7 @@ class Heartbeat:
         self._last_beat, self._seen_at = now, seen_at
 
     def stop(self) -> None:
-        """Hands this node's jobs back. If the database is away, our silence will do that."""
+        """Hands this node's jobs back. If the database is down, other nodes will take them."""
         self._beating.acquire()  # for good, so that no late beat revives the node
         with suppress(UnavailableError):
             nodes.leave(self._db, self._node)
@@ -58,7 +60,7 @@ class Heartbeat:
             self._db.file
             or self._judge_from <= time.monotonic() < self._last_beat + _MISSED_SECONDS
         ):
-            nodes.bury_dead(self._db, self._node, seen_at)
+            nodes.remove_dead(self._db, self._node, seen_at)
         if dead := owners - nodes.members(self._db):
             log.info("Taking over the jobs of other nodes", extra=logs.fields(nodes=sorted(dead)))
             DBOS.recover_workflows(list(dead))
@@ -70,8 +72,7 @@ def requeue_strays(queue: JobQueue) -> None:
     now, moment = utcnow(), timedelta(seconds=2)
     settled = ~Job.created_at.between(now - moment, now + moment)  # clocks also go back
     queued = sa.select(Job.key).where(Job.state == JobState.QUEUED, settled)
-    with queue.db.peek() as connection:
-        jobs = connection.scalars(queued).all()
+    jobs = queue.db.select(queued).scalars().all()
     if not jobs:
         return
     live = _workflow_ids(status=["ENQUEUED", "PENDING"])
@@ -86,14 +87,11 @@ def requeue_strays(queue: JobQueue) -> None:
 
 
 def prune_workflows() -> None:
+    """DBOS's Python API has no call for retention."""
     while ended := _workflow_ids(status=_ENDED, limit=_PRUNED_AT_ONCE):
         DBOS.delete_workflows(list(ended))
 
 
-def _workflow_ids(
-    status: list[str], workflow_ids: list[str] | None = None, limit: int | None = None
-) -> set[str]:
-    found = DBOS.list_workflows(
-        status=status, workflow_ids=workflow_ids, limit=limit, load_input=False, load_output=False
-    )
+def _workflow_ids(**filters: Any) -> set[str]:
+    found = DBOS.list_workflows(**filters, load_input=False, load_output=False)
     return {workflow.workflow_id for workflow in found}

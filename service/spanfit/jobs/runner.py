@@ -1,4 +1,4 @@
-"""The engine's workflow: seeing one job through to its end, whatever happens to its trainer."""
+"""The engine's workflow: running one job to its end, whatever happens to its trainer."""
 
 import logging
 import threading
@@ -8,7 +8,7 @@ from uuid import uuid4
 
 from spanfit import logs
 from spanfit.errors import UnavailableError
-from spanfit.jobs.pool import Pool, Trainer, TrainerDiedError
+from spanfit.jobs.pool import INTERRUPTED, Pool, Trainer, TrainerDiedError
 from spanfit.registry.db.database import Database
 from spanfit.registry.jobs import attempts
 from spanfit.registry.jobs.attempts import Attempt
@@ -47,11 +47,12 @@ class Runner:
                 has_crashed = True
                 log.exception("An attempt failed", extra=logs.fields(job=job))
             time.sleep(_PAUSE_SECONDS)
-        # Returning would tell the engine that the job is done. Another node will recover it.
+        # DBOS has no call by which a workflow hands itself back: returning or raising would end
+        # it, and free its slot for a job that this node cannot run. Another node will recover it.
         threading.Event().wait()
 
     def stop(self) -> None:
-        """No attempt begins after this, so those that are then handed back are all there are."""
+        """No attempt begins after this, so none is missed when the node hands its jobs back."""
         with self._beginning:
             self._stopping = True
         self._pool.close()
@@ -66,28 +67,25 @@ class Runner:
             if attempt is None:
                 return True
             began = time.monotonic()
-            outcome = self._see_through(attempt, trainer)
+            outcome = self._supervise(attempt, trainer)
         seconds = round(time.monotonic() - began, 3)
         facts = logs.fields(job=job, model=attempt.model, outcome=outcome, seconds=seconds)
         log.info("An attempt ended", extra=facts)
-        return outcome != "interrupted"
+        return outcome != INTERRUPTED
 
-    def _see_through(self, attempt: Attempt, trainer: Trainer) -> str:
-        """A word for how it ended: "interrupted" if the database's absence cut it short."""
+    def _supervise(self, attempt: Attempt, trainer: Trainer) -> str:
+        """Runs the attempt on the trainer, and returns its outcome."""
         deadline = time.monotonic() + attempt.time_limit
         trainer.start(attempt)
         while (left := deadline - time.monotonic()) > 0:
-            match trainer.receive(timeout=min(left, _CHECK_SECONDS)):
-                case {"done": True}:
-                    return "done"
-                case {"interrupted": True}:
-                    return "interrupted"
-                case {"error": error}:
-                    attempts.fail(self._db, attempt, **error)
-                    return str(error["code"])
-                case message if not self._is_wanted(attempt, message.get("progress")):
-                    trainer.kill()
-                    return "withdrawn"
+            report = trainer.receive(timeout=min(left, _CHECK_SECONDS))
+            if report.outcome:
+                if report.error is not None:
+                    attempts.fail(self._db, attempt, report.outcome, report.error)
+                return report.outcome
+            if not self._is_wanted(attempt, report.progress):
+                trainer.kill()
+                return "withdrawn"
         trainer.kill()
         detail = (
             f"The job ran past its time_limit of {attempt.time_limit:g} s. Raise that, train on "

@@ -11,11 +11,11 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from spanfit.errors import BusyError, NotFoundError
-from spanfit.jobs import job_factory
-from spanfit.jobs.queue import JobQueue
-from spanfit.registry.datasets import watermarks
+from spanfit.jobs.queue import JobQueue, retraining
+from spanfit.registry.datasets import revisions
 from spanfit.registry.db.schema import Alias, Dataset, Job, JobState, Model, Node, Schedule, Version
-from spanfit.registry.jobs import cadence, jobs
+from spanfit.registry.jobs import records, schedules
+from spanfit.registry.models import watermarks
 from spanfit.registry.models.aliases import IS_CHAMPION
 
 QUEUED_PER_TRAINER = 4  # scheduled jobs: enough to keep it busy until the next look
@@ -25,7 +25,7 @@ _FIRST_DUE = sa.select(sa.func.min(Schedule.next_run_at))
 _TRAINERS = sa.select(sa.func.sum(Node.trainers))
 _QUEUED = sa.select(sa.func.count(Job.id)).filter_by(state=JobState.QUEUED, trigger="schedule")
 # A tick holds models while it waits for a dataset, and a rollback must not wait with it.
-_GIVE_WAY = sa.text("SET LOCAL lock_timeout = '1s'")
+_LOCK_TIMEOUT = sa.text("SET LOCAL lock_timeout = '1s'")
 _DUE = (
     sa.select(Schedule, Model)
     .join(Model)
@@ -55,13 +55,13 @@ def tick(queue: JobQueue) -> None:
         return
     with db.write() as session, session.no_autoflush:
         if not db.file:
-            session.execute(_GIVE_WAY)
+            session.execute(_LOCK_TIMEOUT)
         due = session.execute(_DUE, {"now": now}).all()
         found = session.execute(_SOURCES, {"models": [model.id for _, model in due]})
         sources = {source.id: source for source in found}
-        busy = jobs.count_unfinished(session)
+        busy = records.count_unfinished(session)
         for schedule, model in due:
-            schedule.next_run_at = cadence.next_run(schedule.plan, now, schedule.next_run_at)
+            schedule.next_run_at = schedules.next_run(schedule.plan, now, schedule.next_run_at)
             schedule.last_tick_at = now
             source = sources.get(model.id)
             schedule.last_skip = _reason_to_skip(schedule.plan, model, source, busy)
@@ -101,10 +101,8 @@ def _start(
 ) -> None:
     request = {name: schedule.plan[name] for name in _PASSED_TO_JOB if name in schedule.plan}
     try:
-        job = job_factory.retraining(
-            model, job_factory.pin(session, champion.dataset), champion, request
-        )
-        job.trigger = "schedule"
+        revision = revisions.pin(session, champion.dataset)
+        job = retraining(model, revision, champion, trigger="schedule", request=request)
         queue.add(session, job)
     except (BusyError, NotFoundError) as error:
         schedule.last_skip = error.detail

@@ -1,19 +1,16 @@
 """Training and retraining on request. What can be known now fails now, and stores nothing."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
-from sqlalchemy.orm import Session
-
 from spanfit.errors import ConflictError
-from spanfit.jobs import job_factory
-from spanfit.jobs.queue import JobQueue
+from spanfit.jobs.queue import JobQueue, new_job, retraining
 from spanfit.modeling.artifact.version import summary_of
 from spanfit.modeling.spec import Retrain, Spec
-from spanfit.registry.datasets import chunks
-from spanfit.registry.db import named
+from spanfit.registry.datasets import chunks, revisions
+from spanfit.registry.db import entities
 from spanfit.registry.db.idempotency import Idempotency
-from spanfit.registry.db.schema import Job, Model
+from spanfit.registry.db.schema import Model
 from spanfit.registry.models import aliases
 
 
@@ -21,49 +18,39 @@ def train(
     queue: JobQueue, name: str, request: Mapping[str, Any], idempotency: Idempotency | None = None
 ) -> str:
     """Creates the model if need be, and returns the job's id."""
-
-    def draft() -> Job:
-        spec = Spec.of(request)
-        revision = job_factory.pin(session, spec.dataset, spec.revision or None)
-        spec.check(chunks.columns_of(revision), revision.rows)
-        return job_factory.training(model, revision, request, spec.targets, spec.time_limit)
-
     with queue.db.write() as session:
-        model = named.lock_or_create(session, Model, name)
-        return _submit_once(queue, session, model, draft, idempotency)
+        model = entities.lock_or_create(session, Model, name)
+        if idempotency and (earlier := idempotency.recall(session, model.id)):
+            return str(earlier)
+        spec = Spec.of(request)
+        revision = revisions.pin(session, spec.dataset, spec.revision or None)
+        spec.check(chunks.columns_of(revision), revision.rows)
+        job = new_job(model, revision, spec.targets, kind="train", request=request)
+        job.time_limit = spec.time_limit
+        key = queue.add(session, job)
+        if idempotency:
+            idempotency.remember(session, model.id, key)
+    return key
 
 
 def retrain(
     queue: JobQueue, name: str, request: Mapping[str, Any], idempotency: Idempotency | None = None
 ) -> str:
-    def draft() -> Job:
+    with queue.db.write() as session:
+        model = entities.find(session, Model, name, lock=True)
+        if idempotency and (earlier := idempotency.recall(session, model.id)):
+            return str(earlier)
         champion = aliases.holder(session, model)
         if champion is None:
             raise ConflictError(
                 "no_champion",
                 f"Model {name!r} has no champion whose spec to repeat. Train it, or set the alias.",
             )
-        revision = job_factory.pin(session, champion.dataset)
+        revision = revisions.pin(session, champion.dataset)
         # Its features stand in for `ignore`, whose columns may be gone by now.
         repeated = summary_of(champion.summary).repeated_on_same_features(Retrain.of(request))
         Spec.of(repeated).check(chunks.columns_of(revision), revision.rows)
-        return job_factory.retraining(model, revision, champion, request)
-
-    with queue.db.write() as session:
-        model = named.find(session, Model, name, lock=True)
-        return _submit_once(queue, session, model, draft, idempotency)
-
-
-def _submit_once(
-    queue: JobQueue,
-    session: Session,
-    model: Model,
-    draft: Callable[[], Job],
-    idempotency: Idempotency | None,
-) -> str:
-    if idempotency and (earlier := idempotency.recall(session, model.id)):
-        return str(earlier)
-    job = queue.add(session, draft())
-    if idempotency:
-        idempotency.remember(session, model.id, job)
-    return job
+        key = queue.add(session, retraining(model, revision, champion, request=request))
+        if idempotency:
+            idempotency.remember(session, model.id, key)
+    return key

@@ -1,8 +1,4 @@
-"""A warm process that runs one job at a time. pool.py starts it, and kills it to stop a job.
-
-It receives an attempt as JSON, sends `{"progress": x}` now and then, and ends each job with
-`{"done": true}`, `{"error": {...}}` or, if the database is away, `{"interrupted": true}`.
-"""
+"""A warm process that runs one job at a time. pool.py starts it, and kills it to stop a job."""
 
 import gc
 import logging
@@ -10,22 +6,36 @@ import os
 import signal
 import sys
 import time
+from contextlib import suppress
 from multiprocessing.connection import Connection
-from typing import Any
 
-import orjson
+import msgspec
+import sqlalchemy as sa
+from sqlalchemy.orm import Session
 
-from spanfit import logs
-from spanfit.errors import SpanfitError, UnavailableError
+from spanfit import logs, monitoring
+from spanfit.errors import ConflictError, DamagedError, SpanfitError, UnavailableError
 from spanfit.jobs import children
-from spanfit.jobs.execution import execute
-from spanfit.modeling.pipeline import train
+from spanfit.jobs.pool import DONE, INTERRUPTED, TrainerReport
+from spanfit.learning.problem import Progress
+from spanfit.modeling.artifact.version import DamagedVersion, TrainedVersion, summary_of
+from spanfit.modeling.gate.rules import judge
+from spanfit.modeling.pipeline import retrain, train
+from spanfit.modeling.spec import Retrain, Spec
+from spanfit.registry.datasets import store
+from spanfit.registry.db import entities
 from spanfit.registry.db.database import Database
+from spanfit.registry.db.schema import Job, Model, Revision, Version
 from spanfit.registry.jobs.attempts import Attempt
+from spanfit.registry.models import aliases, artifacts
+from spanfit.registry.models.publishing import publish
+from spanfit.registry.webhooks import subscriptions
+from spanfit.registry.webhooks.subscriptions import Event
 from spanfit.tables.reading import read_table
 
 _NICENESS = 5  # predictions come first, but must not starve the trainings
 _PROGRESS_SECONDS = 0.2
+_Champion = TrainedVersion | DamagedVersion
 log = logging.getLogger(__name__)
 
 
@@ -38,13 +48,11 @@ def main(parent: Connection) -> None:
     db = Database(os.environ["SPANFIT_DATABASE"])
     _warm_up()
     os.nice(_NICENESS)
-    try:
-        parent.send_bytes(b"{}")
+    with suppress(EOFError, ConnectionError):
+        report = TrainerReport()
         while True:
-            attempt = Attempt(**orjson.loads(parent.recv_bytes()))
-            parent.send_bytes(orjson.dumps(_run(db, attempt, parent)))
-    except (EOFError, ConnectionError):
-        return
+            parent.send_bytes(msgspec.json.encode(report))
+            report = _run(db, msgspec.json.decode(parent.recv_bytes(), type=Attempt), parent)
 
 
 def _warm_up() -> None:
@@ -54,29 +62,85 @@ def _warm_up() -> None:
     gc.freeze()
 
 
-def _run(db: Database, attempt: Attempt, parent: Connection) -> dict[str, Any]:
+def _run(db: Database, attempt: Attempt, parent: Connection) -> TrainerReport:
     reported_at = time.monotonic()
 
     def progress(share: float) -> None:
         nonlocal reported_at
         if (now := time.monotonic()) - reported_at >= _PROGRESS_SECONDS:
             reported_at = now
-            parent.send_bytes(orjson.dumps({"progress": min(float(share), 0.99)}))
+            parent.send_bytes(msgspec.json.encode(TrainerReport(min(float(share), 0.99))))
 
     try:
-        execute(db, attempt, progress)
+        while not _execute(db, attempt, progress):
+            continue
     except UnavailableError:
-        return {"interrupted": True}
+        return TrainerReport(outcome=INTERRUPTED)
     except SpanfitError as error:
-        return {"error": {"code": error.code, "detail": error.detail}}
+        return TrainerReport(outcome=error.code, error=error.detail)
     except MemoryError:
         detail = "The worker ran out of memory. Train on fewer rows with `window`."
-        return {"error": {"code": "out_of_memory", "detail": detail}}
+        return TrainerReport(outcome="out_of_memory", error=detail)
     except Exception:
         log.exception("A job failed", extra=logs.fields(job=attempt.job, model=attempt.model))
         detail = "Spanfit failed on this job. The worker's log has the cause, under the job's id."
-        return {"error": {"code": "internal_error", "detail": detail}}
-    return {"done": True}
+        return TrainerReport(outcome="internal_error", error=detail)
+    return TrainerReport(outcome=DONE)
+
+
+def _execute(db: Database, attempt: Attempt, progress: Progress) -> bool:
+    """Reads the rows, trains, asks the gate and publishes. False if the job must start again."""
+    with db.read() as session:
+        job = session.scalar(sa.select(Job).where(attempt.holds_job))
+        if job is None:
+            return True
+        revision = session.get_one(Revision, job.revision_id)
+        version, champion = _champion(session, job.model)
+        drift_is_awaited = subscriptions.subscribers(session, Event.DRIFT_DETECTED, job.model)
+
+    parent = drift = None
+    if job.kind == "train":
+        table = store.newest_rows(db, revision, Spec.of(job.request).rows_needed)
+        candidate, verdict = train(table, job.request, champion, progress)
+    elif version and champion and _can_repeat(version, job, revision):
+        parent, asked = version.number, Retrain.of(job.request)
+        spec = Spec.of(champion.summary.repeated(asked))
+        table = store.newest_rows(db, revision, spec.rows_needed)
+        candidate, verdict = retrain(table, champion, asked, progress)
+        if drift_is_awaited and isinstance(champion, TrainedVersion):
+            report = monitoring.drift_of(db, version, champion, revision.number)
+            drift = report if report["drifted"] else None
+    else:
+        raise ConflictError(
+            "champion_changed",
+            "Since this job was submitted, the champion was removed or replaced by one with "
+            "another dataset or target. Retrain again.",
+        )
+
+    while not publish(db, attempt, candidate.version, verdict, parent, drift):
+        with db.read() as session:
+            version, champion = _champion(session, job.model)
+        if parent and not (version and version.parent == parent):
+            # The new champion may have another spec, as after a rollback.
+            return False
+        verdict = judge(candidate, champion)
+    return True
+
+
+def _can_repeat(champion: Version, job: Job, revision: Revision) -> bool:
+    same_targets = champion.watermark.targets == job.watermark.targets
+    return same_targets and champion.dataset == revision.dataset.name
+
+
+def _champion(session: Session, model: str) -> tuple[Version, _Champion] | tuple[None, None]:
+    version = aliases.holder(session, entities.find(session, Model, model))
+    if version is None:
+        return None, None
+    try:
+        return version, TrainedVersion.load(artifacts.load(session, version))
+    except DamagedError:
+        can_predict = artifacts.can_predict(session, version)
+        return version, DamagedVersion(version.number, summary_of(version.summary), can_predict)
 
 
 if __name__ == "__main__":

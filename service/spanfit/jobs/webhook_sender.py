@@ -15,14 +15,14 @@ from spanfit import __version__
 from spanfit.errors import InvalidError, UnavailableError
 from spanfit.registry.db.database import Database
 from spanfit.registry.db.schema import utcnow
-from spanfit.registry.webhooks import deliveries, webhooks
+from spanfit.registry.webhooks import deliveries, subscriptions
 from spanfit.registry.webhooks.deliveries import Answer, Message
 
 _TIMEOUT_SECONDS = 10
 log = logging.getLogger(__name__)
 
 
-class Courier:
+class WebhookSender:
     def __init__(self, db: Database, allowed_hosts: Collection[str]) -> None:
         self._db, self._allowed_hosts = db, allowed_hosts
         self._senders: dict[int, threading.Thread] = {}
@@ -43,7 +43,7 @@ class Courier:
 
     def _send(self, message: Message) -> Answer:
         try:
-            webhooks.check_url(message.url, self._allowed_hosts)  # the list may have changed
+            subscriptions.check_url(message.url, self._allowed_hosts)  # the list may have changed
             return _post(message)
         except (InvalidError, OSError, HTTPException) as error:
             return Answer(None, ascii(str(error) or type(error).__name__)[1:-1][:200])

@@ -1,4 +1,4 @@
-"""A worker node: the engine, its pool of trainers, and the chores that go on beside them."""
+"""A worker node: the engine, its pool of trainers, and its periodic tasks."""
 
 import fcntl
 import logging
@@ -21,12 +21,12 @@ from spanfit import logs
 from spanfit.errors import ConflictError, UnavailableError
 from spanfit.jobs import children, recovery, scheduler
 from spanfit.jobs.pool import Pool
-from spanfit.jobs.queue import APPLICATION, APPLICATION_VERSION, QUEUE, WORKFLOW, JobQueue
+from spanfit.jobs.queue import APPLICATION, APPLICATION_VERSION, QUEUE, WORKFLOW, JobQueue, listen
 from spanfit.jobs.runner import Runner
-from spanfit.jobs.webhook_sender import Courier
+from spanfit.jobs.webhook_sender import WebhookSender
 from spanfit.registry.db import blobs, engines, idempotency
 from spanfit.registry.db.database import Database
-from spanfit.registry.jobs import nodes, schedules, wakeups
+from spanfit.registry.jobs import nodes, schedules
 from spanfit.registry.webhooks import deliveries
 from spanfit.settings import Settings
 
@@ -58,21 +58,21 @@ def run(settings: Settings, db: Database) -> NoReturn:
 
     node = f"{socket.gethostname()}-{uuid4().hex[:8]}"
     queue, runner = JobQueue(db), Runner(db, node, Pool(db, settings.workers))
-    heartbeat = recovery.Heartbeat(queue, node, settings.workers)
+    heartbeat = recovery.Heartbeat(db, node, settings.workers)
     heartbeat.beat()
     _repeat_in_background(db, 1, heartbeat.beat)
 
     def start() -> None:
         try:
             _launch_engine(db, node, runner)
-            _start_chores(settings, queue, heartbeat)
+            _start_tasks(settings, queue, heartbeat)
         except Exception as error:
             log.exception("The worker could not start")
             stop.put(error)
         else:
             log.info("The worker is ready", extra=logs.fields(node=node, trainers=settings.workers))
 
-    # Apart, because the engine waits for an absent database, and a signal must still be heard.
+    # On a thread: the engine waits for an absent database, and a signal must still be heard.
     threading.Thread(target=start, daemon=True).start()
     reason = stop.get()
     try:
@@ -83,7 +83,7 @@ def run(settings: Settings, db: Database) -> NoReturn:
         os._exit(isinstance(reason, Exception))
 
 
-def _start_chores(settings: Settings, queue: JobQueue, heartbeat: recovery.Heartbeat) -> None:
+def _start_tasks(settings: Settings, queue: JobQueue, heartbeat: recovery.Heartbeat) -> None:
     db = queue.db
     _repeat_in_background(db, 1, db.check)  # which logs an outage, and its end
     _repeat_in_background(db, 1, heartbeat.recover_from_dead_nodes)
@@ -91,7 +91,7 @@ def _start_chores(settings: Settings, queue: JobQueue, heartbeat: recovery.Heart
     _repeat_in_background(db, 0.2, partial(scheduler.tick, queue))
     _repeat_in_background(db, 1, partial(schedules.follow_clock, db))
     _repeat_in_background(db, 1, partial(deliveries.follow_clock, db))
-    _repeat_in_background(db, 0.2, Courier(db, settings.webhook_hosts).dispatch)
+    _repeat_in_background(db, 0.2, WebhookSender(db, settings.webhook_hosts).dispatch)
     _repeat_in_background(db, 5, partial(recovery.requeue_strays, queue))
     _repeat_in_background(db, 60, partial(_tidy, db))
 
@@ -104,7 +104,9 @@ def _launch_engine(db: Database, node: str, runner: Runner) -> None:
             "executor_id": node,
             "system_database_url": db.secret_url if db.file else None,
             # After failures to connect it backs off, and would sleep up to 90 s past an outage.
-            "system_database_engine": None if db.file else engines.outlasting_outages(db.url),
+            "system_database_engine": None
+            if db.file
+            else engines.for_postgres_with_retries(db.url),
             "serializer": DBOSPortableJSONSerializer(),
             "run_migrations": False,
             "sys_db_pool_size": 5,
@@ -129,7 +131,11 @@ def _launch_engine(db: Database, node: str, runner: Runner) -> None:
 
 
 def _wake_once_free() -> None:
-    """The engine frees a workflow's slot only after it returns, and then does not look for more."""
+    """Makes DBOS look for the next job sooner than its poll, a second later.
+
+    It frees a slot only after it has stored the workflow's outcome, and offers no hook for that
+    moment. So this wakes it a few times; a miss costs only the wait for that poll.
+    """
 
     def wake() -> None:
         for pause in (0.003, 0.01, 0.03, 0.1, 0.3):
@@ -140,7 +146,7 @@ def _wake_once_free() -> None:
 
 
 def _wake_on_work(db: Database) -> None:
-    for _ in wakeups.listen(db):
+    for _ in listen(db):
         DBOS.wake_queue(QUEUE)
 
 
@@ -152,26 +158,22 @@ def _tidy(db: Database) -> None:
     db.return_space()
 
 
-def _repeat_in_background(db: Database, seconds: float, chore: Callable[[], object]) -> None:
+def _repeat_in_background(db: Database, seconds: float, task: Callable[[], object]) -> None:
     def repeat() -> None:
         complaint = None
         while True:
             try:
-                chore()
+                task()
                 complaint = None
             except UnavailableError as error:
-                if error.detail != complaint and _answers(db):  # as with a full disk
-                    log.warning("%s", complaint := error.detail)
+                with suppress(UnavailableError):
+                    if error.detail != complaint:
+                        db.check()  # an outage has its own log line, unlike a full disk
+                        log.warning("%s", complaint := error.detail)
                 time.sleep(1)
             except Exception:
-                log.exception("A chore failed, and will be tried again")
+                log.exception("A periodic task failed, and will be tried again")
                 time.sleep(1)
             time.sleep(seconds)
 
     threading.Thread(target=repeat, daemon=True).start()
-
-
-def _answers(db: Database) -> bool:
-    with suppress(UnavailableError):
-        db.check()
-    return not db.is_away()

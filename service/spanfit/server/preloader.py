@@ -15,7 +15,7 @@ from gunicorn.workers.base import Worker
 
 from spanfit.api.http.context import Service
 from spanfit.errors import SpanfitError, UnavailableError
-from spanfit.registry.models import changes
+from spanfit.registry.models import aliases
 
 _TICK_SECONDS = 0.1
 _TICKS_PER_LOOKUP = 10
@@ -57,5 +57,5 @@ class Preloader:
     def _catch_up(self) -> None:
         with suppress(UnavailableError):
             self._service.guard.refresh()
-            self._last_change, models = changes.since(self._service.db, self._last_change)
+            self._last_change, models = aliases.changed_since(self._service.db, self._last_change)
             self._seen = {(model, ref) for model, ref in self._seen if model not in models}

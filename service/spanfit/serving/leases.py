@@ -1,6 +1,6 @@
 """Database answers that a process reuses for a moment, and for as long as the database is away.
 
-An answer is good for `LEASE_SECONDS` from just before its lookup began. Whoever changes one waits
+An answer is good for `CACHE_SECONDS` from just before its lookup began. Whoever changes one waits
 that long after committing, so no request that is sent later can get the old answer. A slow
 lookup is waited for: only the database's failure lets an answer outlive its lease.
 """
@@ -14,7 +14,7 @@ from queue import SimpleQueue
 from typing import Generic, TypeVar
 
 from spanfit.errors import UnavailableError
-from spanfit.registry.models.lease import LEASE_SECONDS
+from spanfit.registry.db.lookups import CACHE_SECONDS
 
 Key = TypeVar("Key", bound=Hashable)
 Value = TypeVar("Value")
@@ -64,7 +64,7 @@ class Leases(Generic[Key, Value]):
                     )
                 patience = PATIENCE_WHILE_AWAY_SECONDS
             has_failed = isinstance(lookup.answer.exception(), UnavailableError)
-            if has_failed or asked < lookup.began + LEASE_SECONDS:
+            if has_failed or asked < lookup.began + CACHE_SECONDS:
                 return lookup.answer.result()
 
     def _join_or_start(self, key: Key) -> _Lookup[Value]:
@@ -94,7 +94,7 @@ class Leases(Generic[Key, Value]):
             del self._lookups[key]
             self._has_failed = isinstance(outcome, UnavailableError)
             if not isinstance(outcome, BaseException):
-                self._known[key] = (lookup.began + LEASE_SECONDS, outcome)
+                self._known[key] = (lookup.began + CACHE_SECONDS, outcome)
                 if len(self._known) > KEYS:
                     del self._known[next(iter(self._known))]
                 lookup.answer.set_result(outcome)
@@ -102,5 +102,5 @@ class Leases(Generic[Key, Value]):
             if not self._has_failed:
                 self._known.pop(key, None)
             elif key in self._known:
-                self._known[key] = (time.monotonic() + LEASE_SECONDS, self._known[key][1])
+                self._known[key] = (time.monotonic() + CACHE_SECONDS, self._known[key][1])
             lookup.answer.set_exception(outcome)

@@ -9,8 +9,8 @@ from spanfit.counters import ProcessLock
 from spanfit.errors import NotFoundError
 from spanfit.modeling.artifact.predictor import Predictor
 from spanfit.registry.db.database import Database
+from spanfit.registry.db.lookups import wait_for_caches
 from spanfit.registry.models import refs, versions
-from spanfit.registry.models.lease import outlast_leases
 from spanfit.serving.cache import Cache
 from spanfit.serving.leases import Leases
 from spanfit.tables.prediction_input.batches import CellReader
@@ -69,7 +69,7 @@ class LoadedVersions:
         try:
             return self._cache.get(resolved)
         except NotFoundError:  # deleted since the lookup, so the ref may mean another by now
-            outlast_leases()
+            wait_for_caches()
             return self._cache.get(self._refs.get((model, ref)))
 
     def _resolve(self, named: tuple[str, str]) -> ResolvedRef:

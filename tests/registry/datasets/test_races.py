@@ -9,11 +9,10 @@ import pytest
 import sqlalchemy as sa
 
 from spanfit.errors import ConflictError
-from spanfit.jobs import job_factory
-from spanfit.registry.datasets import uploads
+from spanfit.registry.datasets import revisions, uploads
 from spanfit.registry.db.database import Database
 from spanfit.registry.db.migration import migrate
-from spanfit.registry.db.schema import Dataset, Layout, Model
+from spanfit.registry.db.schema import ColumnSet, Dataset, Model
 from spanfit.tables.reading import read_table
 from tests.samples import customers
 from tests.service import eventually
@@ -32,7 +31,7 @@ def test_a_dataset_made_again_while_a_job_waits_for_it_is_held_for_the_job(postg
         with db.write() as other:
             other.execute(sa.delete(Dataset).filter_by(name="d"))
             other.execute(sa.update(Dataset).values(name="d"))
-            pinned = pool.submit(job_factory.pin, submitter, "d")
+            pinned = pool.submit(revisions.pin, submitter, "d")
             eventually(lambda: db.look_up(waiting))
         assert pinned.result().dataset.name == "d"
         with db.write() as deleter:
@@ -43,7 +42,7 @@ def test_a_dataset_made_again_while_a_job_waits_for_it_is_held_for_the_job(postg
 def test_a_write_that_refers_to_something_deleted_is_a_conflict(database_url):
     migrate(db := Database(database_url))
     with pytest.raises(ConflictError, match="deleted"), db.write() as session:
-        session.add(Layout(dataset_id=7, columns=[]))
+        session.add(ColumnSet(dataset_id=7, columns=[]))
     with pytest.raises(sa.exc.IntegrityError), db.write() as session:
         session.add_all([Model(name="twice"), Model(name="twice")])
     db.close()

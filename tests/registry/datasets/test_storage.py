@@ -10,8 +10,7 @@ import pytest
 import sqlalchemy as sa
 
 from spanfit.errors import ConflictError, InvalidError
-from spanfit.jobs import job_factory
-from spanfit.registry.datasets import datasets, uploads
+from spanfit.registry.datasets import revisions, store, uploads
 from spanfit.registry.db import blobs, idempotency
 from spanfit.registry.db.database import Database
 from spanfit.registry.db.idempotency import Idempotency
@@ -19,13 +18,13 @@ from spanfit.registry.db.migration import migrate
 from spanfit.registry.db.schema import (
     Blob,
     Chunk,
+    ColumnSet,
     Dataset,
     Delivery,
     IdempotencyRecord,
-    Layout,
     utcnow,
 )
-from spanfit.registry.webhooks import deliveries, webhooks
+from spanfit.registry.webhooks import deliveries, subscriptions
 from spanfit.tables.reading import read_table
 from spanfit.tables.table import Table
 
@@ -38,7 +37,7 @@ def db(database_url):
 
 
 def count(db, table):
-    with db.peek() as connection:
+    with db.autocommit() as connection:
         return connection.scalar(sa.select(sa.func.count()).select_from(table))
 
 
@@ -58,8 +57,8 @@ def test_many_appends_leave_few_chunks(db):
     for number in range(1, 150):
         append(db, number)
     assert count(db, Blob) == count(db, Chunk) < 25
-    assert count(db, Layout) == 1
-    newest = partial(datasets.newest_rows, db, datasets.revision_of(db, "d"))
+    assert count(db, ColumnSet) == 1
+    newest = partial(store.newest_rows, db, store.revision_of(db, "d"))
     assert newest().frame["n"].to_list() == list(range(150))
     assert newest(3).frame["n"].to_list() == [147, 148, 149]
 
@@ -75,12 +74,12 @@ def test_an_append_does_not_merge_an_upload_that_compresses_well(db):
 
 @pytest.mark.parametrize("keep", [{"keep_rows": 3}, {"keep_revisions": 1}])
 def test_a_download_outlasts_the_retention_of_its_revision(db, keep, monkeypatch):
-    monkeypatch.setattr(datasets, "_FETCHED_AT_ONCE", 0)  # as for a large dataset
+    monkeypatch.setattr(store, "_FETCHED_AT_ONCE", 0)  # as for a large dataset
     uploads.replace(db, "d", read_table(b"n\n0\n"))
     uploads.set_retention(db, "d", **keep)
     for number in (1, 2):
         append(db, number)
-    download = datasets.batches(db, "d", None, None)
+    download = store.batches(db, "d", None, None)
     for number in range(3, 12):
         append(db, number)
     assert [n for table in download for n in table.frame["n"]] == [0, 1, 2]
@@ -89,18 +88,18 @@ def test_a_download_outlasts_the_retention_of_its_revision(db, keep, monkeypatch
 @pytest.mark.parametrize("backend", ["sqlite"])
 def test_a_small_download_outlasts_its_dataset(db):
     uploads.replace(db, "d", read_table(b"n\n7\n"))
-    download = datasets.batches(db, "d", None, None)
-    datasets.delete(db, "d")
+    download = store.batches(db, "d", None, None)
+    store.delete(db, "d")
     assert next(download).frame.item() == 7
 
 
 def test_deleted_rows_are_never_read_as_others(db):
     uploads.replace(db, "d", read_table(b"n\n0\n1\n2\n3\n"))
-    revision = datasets.revision_of(db, "d")
-    for remove in (partial(uploads.set_retention, keep_rows=1), datasets.delete):
+    revision = store.revision_of(db, "d")
+    for remove in (partial(uploads.set_retention, keep_rows=1), store.delete):
         remove(db, "d")
         with pytest.raises(ConflictError):
-            datasets.newest_rows(db, revision)
+            store.newest_rows(db, revision)
 
 
 def test_a_replaced_upload_keeps_its_rows_until_its_last_revision_goes(db):
@@ -108,7 +107,7 @@ def test_a_replaced_upload_keeps_its_rows_until_its_last_revision_goes(db):
     append(db, 1)
     uploads.replace(db, "d", read_table(b"n\n2\n"))
     uploads.set_retention(db, "d", keep_revisions=2)
-    assert datasets.newest_rows(db, datasets.revision_of(db, "d", 2)).frame["n"].to_list() == [0, 1]
+    assert store.newest_rows(db, store.revision_of(db, "d", 2)).frame["n"].to_list() == [0, 1]
     append(db, 3)
     assert count(db, Blob) == 2
 
@@ -118,7 +117,7 @@ def test_the_same_rows_are_not_new_once_their_column_has_fractions(db):
     uploads.replace(db, "d", read_table(b"n\n1\n"))
     uploads.append(db, "d", lambda known: read_table(b"n\n2.5\n", known=known))
     uploads.replace(db, "d", read_table(b"n\n2.5\n1\n"))
-    assert datasets.revision_of(db, "d").dataset.arrived == {"n": 2}
+    assert store.revision_of(db, "d").dataset.arrived == {"n": 2}
 
 
 @pytest.mark.parametrize("backend", ["sqlite"])
@@ -126,7 +125,7 @@ def test_the_same_rows_are_not_new_once_their_column_has_fractions(db):
 def test_the_same_rows_are_not_new_after_polars_changes_its_hash(db, keep_rows, monkeypatch):
     def arrived_after(body):
         uploads.replace(db, "d", read_table(body))
-        return datasets.revision_of(db, "d").dataset.arrived
+        return store.revision_of(db, "d").dataset.arrived
 
     arrived_after(b"n,t\n1,a\n2,b\n3,c\n")
     uploads.set_retention(db, "d", keep_rows=keep_rows)
@@ -144,15 +143,15 @@ def test_a_tick_pins_the_rows_that_arrived_while_it_looked(db):
     with db.write() as session:
         looked_at = session.scalar(sa.select(Dataset))
         append(db, 1)
-        assert job_factory.pin(session, "d").number == looked_at.revision == 2
+        assert revisions.pin(session, "d").number == looked_at.revision == 2
 
 
 def test_a_delivery_expires_even_if_it_is_still_pending(db):
-    webhooks.create(db, ["127.0.0.1"], "http://127.0.0.1/", ["job.failed"], None)
+    subscriptions.create(db, ["127.0.0.1"], "http://127.0.0.1/", ["job.failed"], None)
 
     def emit():
         with db.write() as session:
-            webhooks.emit(session, webhooks.Event.JOB_FAILED, "m", {})
+            subscriptions.emit(session, subscriptions.Event.JOB_FAILED, "m", {})
 
     emit()
     grow_old(db, Delivery)
@@ -175,13 +174,15 @@ def test_an_idempotency_key_stored_with_only_its_bodys_hash_still_holds(db):
 def test_only_abandoned_blobs_and_old_idempotency_keys_expire(db):
     uploads.replace(db, "d", read_table(b"n\n0\n"))
     append(db, 1, key="old")
-    with blobs.staged(db, [b"left by a crash"]):
-        grow_old(db, Blob)
-        grow_old(db, IdempotencyRecord)
+    with db.write() as session:
+        blobs.add(session, b"left by a crash")
+    grow_old(db, Blob)
+    grow_old(db, IdempotencyRecord)
     append(db, 2, key="new")
-    with blobs.staged(db, [b"an upload under way"]):
-        blobs.sweep(db)
-        idempotency.expire(db)
+    with db.write() as session:
+        blobs.add(session, b"an upload under way")
+    blobs.sweep(db)
+    idempotency.expire(db)
     assert (count(db, Blob), count(db, IdempotencyRecord)) == (4, 1)
     assert append(db, 2, key="new")["rows"] == 3
 
@@ -194,7 +195,7 @@ def test_retention_and_deletion_shrink_the_file(db, keep):
     db.return_space()
     before = db.file.stat().st_size
     if keep is None:
-        datasets.delete(db, "d")
+        store.delete(db, "d")
     else:
         uploads.set_retention(db, "d", **keep)
         if "keep_revisions" in keep:

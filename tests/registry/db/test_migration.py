@@ -14,8 +14,8 @@ from tests.service import spanfit
 KILLED_MIGRATION = """
 import os, sys
 import sqlalchemy as sa
-from spanfit.registry.database import Database
-from spanfit.registry.migration import migrate
+from spanfit.registry.db.database import Database
+from spanfit.registry.db.migration import migrate
 
 @sa.event.listens_for(sa.Engine, "after_cursor_execute")
 def die(connection, cursor, statement, *_):
@@ -31,7 +31,7 @@ def differences_from_schema(url):
         return kind != "table" or name in Base.metadata.tables
 
     db = Database(url)
-    with db.peek() as connection:
+    with db.autocommit() as connection:
         context = MigrationContext.configure(connection, opts={"include_name": is_ours})
         differences = compare_metadata(context, Base.metadata)
     db.engine.dispose()

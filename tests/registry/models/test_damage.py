@@ -31,7 +31,7 @@ def weights(model, number=1):
 
 
 def memory(model):
-    return weights(model).with_only_columns(Version.memory_id)
+    return weights(model).with_only_columns(Version.fingerprint_id)
 
 
 def first_chunk(dataset):

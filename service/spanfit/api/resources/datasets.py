@@ -12,7 +12,7 @@ from spanfit.api.http import context, schemas
 from spanfit.api.http.context import db
 from spanfit.api.http.routing import Blueprint, json_response
 from spanfit.api.http.schemas import A_TIME, PageQuery, like
-from spanfit.registry.datasets import datasets, uploads
+from spanfit.registry.datasets import store, uploads
 from spanfit.registry.db.database import Document
 from spanfit.registry.db.paging import Page
 from spanfit.tables.options import ReadOptions
@@ -64,7 +64,7 @@ class RowsQuery(RevisionQuery):
 @routes.operation("GET", "", query=PageQuery, returns={200: schemas.page_of(DatasetSchema)})
 def list_datasets(query: dict[str, Any]) -> Document:
     """List datasets"""
-    return datasets.listing(db(), Page(**query))
+    return store.listing(db(), Page(**query))
 
 
 @routes.operation(
@@ -87,7 +87,7 @@ def upload_dataset(name: str, query: dict[str, Any]) -> Response:
 @routes.operation("GET", "/<name:name>", query=RevisionQuery, returns={200: DatasetSchema})
 def describe_dataset(name: str, query: dict[str, Any]) -> Document:
     """Describe a dataset"""
-    return datasets.describe(db(), name, **query)
+    return store.describe(db(), name, **query)
 
 
 @routes.operation(
@@ -108,7 +108,7 @@ def delete_dataset(name: str) -> None:
 
     The versions that were trained on it keep predicting.
     """
-    datasets.delete(db(), name)
+    store.delete(db(), name)
 
 
 @routes.operation(
@@ -139,7 +139,7 @@ def append_rows(name: str, query: dict[str, Any]) -> Document:
 )
 def read_rows(name: str, query: dict[str, Any]) -> Response:
     """Read rows back"""
-    batches = datasets.batches(db(), name, query["revision"], query["limit"])
+    batches = store.batches(db(), name, query["revision"], query["limit"])
     if query["format"] == "parquet":
         tables = list(batches)
         whole = Table(pl.concat(table.frame for table in tables), tables[0].columns)

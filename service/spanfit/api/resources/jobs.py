@@ -20,7 +20,7 @@ from spanfit.registry.db.database import Document
 from spanfit.registry.db.idempotency import Idempotency
 from spanfit.registry.db.paging import Page
 from spanfit.registry.db.schema import JobState
-from spanfit.registry.jobs import jobs
+from spanfit.registry.jobs import records
 from spanfit.schema_fields import real
 
 routes = Blueprint("training", __name__, url_prefix="/v1", description="Training jobs.")
@@ -119,7 +119,7 @@ def retrain_model(name: str, query: dict[str, Any], body: dict[str, Any]) -> Res
 def list_jobs(query: dict[str, Any]) -> Document:
     """List jobs"""
     page = Page(query["limit"], query["cursor"])
-    return jobs.listing(db(), page, query["model"], query["state"])
+    return records.listing(db(), page, query["model"], query["state"])
 
 
 @routes.operation(
@@ -133,7 +133,7 @@ def describe_job(job: str, query: dict[str, Any]) -> Response:
 @routes.operation("POST", "/jobs/<name:job>/cancel", returns={200: JobSchema}, errors=[409])
 def cancel_job(job: str) -> Document:
     """Cancel a job"""
-    return jobs.cancel(db(), job)
+    return records.cancel(db(), job)
 
 
 def _idempotency(body: dict[str, Any]) -> Idempotency | None:
@@ -148,7 +148,7 @@ def _submitted(job: str, wait: float, require: str | None) -> Response:
 
 def _awaited(key: str, wait: float, require: str | None, if_unfinished: int = 200) -> Response:
     database = db()
-    before = jobs.describe(database, key)
+    before = records.describe(database, key)
 
     def answer(job: Document) -> Response:
         if require and (shortfall := _shortfall(job, require)):
@@ -160,7 +160,7 @@ def _awaited(key: str, wait: float, require: str | None, if_unfinished: int = 20
 
     def answer_afresh() -> Response:
         with suppress(UnavailableError):  # an error would make the submitter submit it again
-            return answer(jobs.describe(database, key))
+            return answer(records.describe(database, key))
         return answer(before)
 
     if before["finished_at"] or not wait:

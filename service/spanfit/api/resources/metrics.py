@@ -12,7 +12,7 @@ from spanfit.api.http.observer import LATENCY_BOUNDS, REQUESTS
 from spanfit.api.http.routing import Blueprint
 from spanfit.errors import UnavailableError
 from spanfit.registry.db.schema import UNFINISHED, JobState
-from spanfit.registry.jobs.workload import DURATION_BOUNDS, Census, Ended, Workload
+from spanfit.registry.jobs.stats import DURATION_BOUNDS, JobDurations, JobStats, JobStatsReader
 from spanfit.serving.prediction import PREDICTED_ROWS
 
 routes = Blueprint("metrics", __name__, description="For Prometheus.")
@@ -22,12 +22,12 @@ _TEXT = {"text/plain": {"schema": {"type": "string"}, "example": "spanfit_databa
 @routes.operation("GET", "/metrics", returns={200: _TEXT})
 def get_metrics() -> Response:
     """Get metrics in Prometheus's text format"""
-    census = current_app.extensions.setdefault("census", Census(db()))
+    census = current_app.extensions.setdefault("census", JobStatsReader(db()))
     return Response(generate_latest(_Collector(census)), content_type=CONTENT_TYPE_PLAIN_0_0_4)
 
 
 class _Collector:
-    def __init__(self, census: Census) -> None:
+    def __init__(self, census: JobStatsReader) -> None:
         self._census = census
 
     def collect(self) -> Iterator[Metric]:
@@ -64,7 +64,7 @@ def _predictions() -> Metric:
     return rows
 
 
-def _backlog(workload: Workload) -> Iterator[Metric]:
+def _backlog(workload: JobStats) -> Iterator[Metric]:
     jobs = GaugeMetricFamily("spanfit_unfinished_jobs", "The queue's depth.", labels=["state"])
     for state in UNFINISHED:
         jobs.add_metric([state], workload.unfinished.get(state, 0))
@@ -75,7 +75,7 @@ def _backlog(workload: Workload) -> Iterator[Metric]:
     yield _gauge("trainers", "Training processes on those nodes.", workload.trainers)
 
 
-def _outcomes(ended: Ended) -> Iterator[Metric]:
+def _outcomes(ended: JobDurations) -> Iterator[Metric]:
     total = CounterMetricFamily("spanfit_jobs", "Jobs that have ended.", labels=["state"])
     duration = HistogramMetricFamily(
         "spanfit_job_seconds", "How long their last attempts ran.", labels=["state"]

@@ -10,7 +10,7 @@ from spanfit.api.http.routing import Blueprint
 from spanfit.api.http.schemas import A_TIME, PageQuery, like
 from spanfit.registry.db.database import Document
 from spanfit.registry.db.paging import Page
-from spanfit.registry.models import aliases, models
+from spanfit.registry.models import aliases, catalog
 from spanfit.schema_fields import whole
 
 routes = Blueprint(
@@ -73,13 +73,13 @@ class ModelsQuery(PageQuery):
 @routes.operation("GET", "", query=ModelsQuery, returns={200: schemas.page_of(ModelSchema)})
 def list_models(query: dict[str, Any]) -> Document:
     """List models"""
-    return models.listing(db(), Page(query["limit"], query["cursor"]), query["tag"])
+    return catalog.listing(db(), Page(query["limit"], query["cursor"]), query["tag"])
 
 
 @routes.operation("GET", "/<name:name>", returns={200: ModelSchema})
 def describe_model(name: str) -> Document:
     """Describe a model"""
-    return models.describe(db(), name)
+    return catalog.describe(db(), name)
 
 
 @routes.operation(
@@ -91,7 +91,7 @@ def describe_model(name: str) -> Document:
 )
 def change_model(name: str, body: dict[str, Any]) -> Document:
     """Change a model's description, tags or retention"""
-    return models.update(db(), name, **body)
+    return catalog.update(db(), name, **body)
 
 
 @routes.operation("DELETE", "/<name:name>", returns={204: None})
@@ -100,7 +100,7 @@ def delete_model(name: str) -> None:
 
     Its versions, history and schedule go with it, and its unfinished jobs are cancelled.
     """
-    models.delete(db(), name)
+    catalog.delete(db(), name)
 
 
 @routes.operation(

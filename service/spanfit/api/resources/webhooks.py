@@ -11,12 +11,12 @@ from spanfit.api.http.schemas import A_TIME, PageQuery, like
 from spanfit.registry.access.keys import Scope
 from spanfit.registry.db.database import Document
 from spanfit.registry.db.paging import Page
-from spanfit.registry.webhooks import deliveries, webhooks
+from spanfit.registry.webhooks import deliveries, subscriptions
 
 routes = Blueprint(
     "webhooks", __name__, url_prefix="/v1/webhooks", description="Signed messages about events."
 )
-_EVENTS = [event.value for event in webhooks.Event]
+_EVENTS = [event.value for event in subscriptions.Event]
 _A_URL = "https://hooks.example.com/spanfit"
 
 
@@ -70,7 +70,7 @@ class DeliverySchema(Schema):
 )
 def create_webhook(body: dict[str, Any]) -> Document:
     """Subscribe a URL to events"""
-    return webhooks.create(db(), service().settings.webhook_hosts, **body)
+    return subscriptions.create(db(), service().settings.webhook_hosts, **body)
 
 
 @routes.operation(
@@ -78,13 +78,13 @@ def create_webhook(body: dict[str, Any]) -> Document:
 )
 def list_webhooks(query: dict[str, Any]) -> Document:
     """List webhooks"""
-    return webhooks.listing(db(), Page(**query))
+    return subscriptions.listing(db(), Page(**query))
 
 
 @routes.operation("DELETE", "/<id:webhook>", scope=Scope.ADMIN, returns={204: None})
 def delete_webhook(webhook: int) -> None:
     """Delete a webhook and its deliveries"""
-    webhooks.delete(db(), webhook)
+    subscriptions.delete(db(), webhook)
 
 
 @routes.operation(

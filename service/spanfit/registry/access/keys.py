@@ -49,8 +49,7 @@ def create(db: Database, name: str, scope: Scope) -> str:
 
 def listing(db: Database) -> list[Document]:
     query = sa.select(ApiKey.name, ApiKey.scope, ApiKey.created_at, ApiKey.revoked_at)
-    with db.peek() as connection:
-        return [row._asdict() for row in connection.execute(query.order_by(ApiKey.id))]
+    return [row._asdict() for row in db.select(query.order_by(ApiKey.id))]
 
 
 def revoke(db: Database, name: str) -> None:
@@ -63,7 +62,7 @@ def revoke(db: Database, name: str) -> None:
 
 
 def callers(db: Database) -> dict[str, Caller | None]:
-    """By digest. A revoked key stays, as None, so that revoking the last opens no door."""
+    """By digest. A revoked key stays, as None, or revoking the last would end authentication."""
     query = sa.select(ApiKey.digest, ApiKey.name, ApiKey.scope, ApiKey.revoked_at)
     return {
         key.digest: None if key.revoked_at else Caller(key.name, Scope[key.scope.upper()])

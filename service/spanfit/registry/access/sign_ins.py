@@ -36,8 +36,7 @@ def caller(db: Database, token: str, admin_key: str | None) -> Caller:
         .outerjoin_from(SignIn, ApiKey)
         .where(SignIn.digest == keys.digest(token), SignIn.expires_at > utcnow())
     )
-    with db.peek() as connection:
-        found = connection.execute(query).first()
+    found = db.select(query).first()
     if found is None:
         raise UnauthorizedError("session_ended", "The session has ended. Sign in again.")
     if admin_key and found.seal == _seal(token, keys.digest(admin_key)):

@@ -1,4 +1,4 @@
-"""A series' rows as Parquet chunks.
+"""A dataset's rows as Parquet chunks. An upload begins a generation, and appends lengthen it.
 
 Revisions name row positions, not chunks, so chunks can be merged and cut without changing one.
 """
@@ -26,7 +26,7 @@ _MERGED_AT_ONCE = 8
 
 
 def columns_of(revision: Revision) -> list[Column]:
-    return msgspec.convert(revision.layout.columns, list[Column])
+    return msgspec.convert(revision.column_set.columns, list[Column])
 
 
 def split(frame: pl.DataFrame) -> list[pl.DataFrame]:
@@ -49,12 +49,12 @@ class StoredRows:
 
 
 def fetch(session: Session, revision: Revision, start: int, stop: int) -> StoredRows:
-    """Rows `start` to `stop` of the revision's series."""
+    """Rows `start` to `stop` of the revision's generation."""
     wanted = Chunk.start, Chunk.size, Blob.data, Blob.crc32
     query = _overlapping(revision, start, stop).with_only_columns(*wanted)
     found = session.execute(query.join_from(Chunk, Blob)).all()
     skipped = start - found[0].start if found else 0
-    if start < stop and (not found or skipped < 0):  # a series loses its oldest rows first
+    if start < stop and (not found or skipped < 0):  # a generation loses its oldest rows first
         raise ConflictError(
             "revision_deleted", f"Revision {revision.number} was deleted while it was read."
         )
@@ -85,11 +85,12 @@ def merge_tail(session: Session, revision: Revision) -> None:
     The last chunks become one whenever the oldest of them is not much longer than the rest, as
     digits carry in a counter. So each row is rewritten only a few times.
     """
-    last = _in_series(revision).order_by(Chunk.stop.desc()).limit(_MERGED_AT_ONCE)
+    last = sa.select(Chunk).where(_in_generation(revision))
+    last = last.order_by(Chunk.stop.desc()).limit(_MERGED_AT_ONCE)
     while len(tail := session.scalars(last).all()) == _MERGED_AT_ONCE:
         oldest = tail[-1]
         outweighs_rest = 2 * (oldest.stop - oldest.start) > revision.stop - oldest.stop
-        cells = (revision.stop - oldest.start) * len(revision.layout.columns)
+        cells = (revision.stop - oldest.start) * len(revision.column_set.columns)
         if outweighs_rest or cells > _CHUNK_CELLS or sum(c.size for c in tail) > _CHUNK_BYTES:
             return
         try:
@@ -99,10 +100,10 @@ def merge_tail(session: Session, revision: Revision) -> None:
 
 
 def drop_before(session: Session, revision: Revision, position: int) -> list[int]:
-    """Removes the series' rows before `position`, and returns the blobs to discard."""
-    gone = sa.delete(Chunk).where(*_series(revision), Chunk.stop <= position)
+    """Removes the generation's rows before `position`, and returns the blobs to discard."""
+    gone = sa.delete(Chunk).where(_in_generation(revision), Chunk.stop <= position)
     blob_ids = list(session.scalars(gone.returning(Chunk.blob_id)))
-    first = session.scalar(_in_series(revision).order_by(Chunk.stop).limit(1))
+    first = session.scalar(_overlapping(revision, position, revision.stop).limit(1))
     # Cutting a chunk only once half of it is dead keeps the cost of an append constant.
     if first and position - first.start >= first.stop - position:
         with suppress(DamagedError):
@@ -122,24 +123,16 @@ def _rewrite(session: Session, revision: Revision, old: Sequence[Chunk], start: 
 
 def stored_size(session: Session, revision: Revision) -> int:
     """The bytes of the chunks that hold the revision's rows, less the part that it cut off."""
-    share = sa.case(
-        (
-            Chunk.start < revision.start,
-            Chunk.size * (Chunk.stop - revision.start) // (Chunk.stop - Chunk.start),
-        ),
-        else_=Chunk.size,
-    )
-    query = sa.select(sa.func.sum(share)).where(*_series(revision), Chunk.stop > revision.start)
+    kept = Chunk.size * (Chunk.stop - revision.start) // (Chunk.stop - Chunk.start)
+    total = sa.select(sa.func.sum(sa.case((Chunk.start < revision.start, kept), else_=Chunk.size)))
+    query = total.where(_in_generation(revision), Chunk.stop > revision.start)
     return int(session.scalar(query) or 0)
 
 
-def _series(revision: Revision) -> tuple[sa.ColumnElement[bool], ...]:
-    return Chunk.dataset_id == revision.dataset_id, Chunk.series == revision.series
-
-
-def _in_series(revision: Revision) -> sa.Select[Chunk]:
-    return sa.select(Chunk).where(*_series(revision))
+def _in_generation(revision: Revision) -> sa.ColumnElement[bool]:
+    return (Chunk.dataset_id == revision.dataset_id) & (Chunk.generation == revision.generation)
 
 
 def _overlapping(revision: Revision, start: int, stop: int) -> sa.Select[Chunk]:
-    return _in_series(revision).where(Chunk.stop > start, Chunk.start < stop).order_by(Chunk.stop)
+    overlaps = _in_generation(revision), Chunk.stop > start, Chunk.start < stop
+    return sa.select(Chunk).where(*overlaps).order_by(Chunk.stop)

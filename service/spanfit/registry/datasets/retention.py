@@ -1,12 +1,10 @@
 """A dataset's `keep_rows` and `keep_revisions`. Nothing that an unfinished job needs is removed."""
 
-import numpy as np
 import sqlalchemy as sa
-from numpy.typing import NDArray
 from sqlalchemy.orm import Session
 
 from spanfit.registry.datasets import chunks
-from spanfit.registry.db.schema import Chunk, Job, Layout, Revision
+from spanfit.registry.db.schema import Chunk, ColumnSet, Job, Revision
 
 
 def trim_rows(session: Session, revision: Revision) -> None:
@@ -18,18 +16,17 @@ def trim_rows(session: Session, revision: Revision) -> None:
     if keep < cut - revision.start:  # read whichever side is shorter
         missing = _count_missing(session, revision, cut, revision.stop)
     else:
-        missing = revision.missing - _count_missing(session, revision, revision.start, cut)
-    revision.start, revision.missing = cut, missing.tolist()
+        lost = _count_missing(session, revision, revision.start, cut)
+        missing = [had - gone for had, gone in zip(revision.missing, lost, strict=True)]
+    revision.start, revision.missing = cut, missing
 
 
-def _count_missing(
-    session: Session, revision: Revision, start: int, stop: int
-) -> NDArray[np.int64]:
-    counts = [
+def _count_missing(session: Session, revision: Revision, start: int, stop: int) -> list[int]:
+    counts = (
         chunks.fetch(session, revision, *span).decode().frame.null_count().row(0)
         for span in chunks.spans(session, revision, start, stop)
-    ]
-    return np.asarray(np.sum(counts, axis=0))
+    )
+    return [sum(column) for column in zip(*counts, strict=True)]
 
 
 def apply_to_dataset(session: Session, newest: Revision) -> list[int]:
@@ -39,26 +36,28 @@ def apply_to_dataset(session: Session, newest: Revision) -> list[int]:
     """
     dataset, connection = newest.dataset, session.connection()
     ours = Revision.dataset_id == dataset.id
-    series = sa.select(Revision).where(ours, Revision.number >= newest.series)
-    series = series.order_by(Revision.number).limit(1)
+    oldest = sa.select(Revision).where(ours, Revision.number >= newest.generation)
+    oldest = oldest.order_by(Revision.number).limit(1)
     expired = []
     if dataset.keep_revisions:
         expired.append(Revision.number <= newest.number - dataset.keep_revisions)
     if dataset.keep_rows:
-        trimmed = series.with_only_columns(Revision.number).where(Revision.start == newest.start)
-        expired.append(Revision.number.between(newest.series, session.scalars(trimmed).one() - 1))
+        trimmed = oldest.with_only_columns(Revision.number).where(Revision.start == newest.start)
+        first_kept = session.scalars(trimmed).one()
+        expired.append(Revision.number.between(newest.generation, first_kept - 1))
     if not expired:
         return []
     needed = sa.exists().where(Job.revision_id == Revision.id)
     for numbers in expired:
         connection.execute(sa.delete(Revision).where(ours, numbers, ~needed))
-    in_use = sa.exists().where(Revision.layout_id == Layout.id)
-    connection.execute(sa.delete(Layout).where(Layout.dataset_id == dataset.id, ~in_use))
+    in_use = sa.exists().where(Revision.column_set_id == ColumnSet.id)
+    connection.execute(sa.delete(ColumnSet).where(ColumnSet.dataset_id == dataset.id, ~in_use))
 
-    # A series ends where the next begins, so the first revision from its start on tells.
-    following = sa.select(Revision.series).where(ours, Revision.number >= Chunk.series)
-    unlisted = Chunk.series != following.order_by(Revision.number).limit(1).scalar_subquery()
+    # A generation ends where the next begins, so the first revision from its start on
+    # belongs to it, unless none of its revisions is left.
+    following = sa.select(Revision.generation).where(ours, Revision.number >= Chunk.generation)
+    unlisted = Chunk.generation != following.order_by(Revision.number).limit(1).scalar_subquery()
     gone = sa.delete(Chunk).where(Chunk.dataset_id == dataset.id, unlisted)
     blob_ids = list(connection.scalars(gone.returning(Chunk.blob_id)))
-    first_row = session.scalars(series.with_only_columns(Revision.start)).one()
+    first_row = session.scalars(oldest.with_only_columns(Revision.start)).one()
     return blob_ids + chunks.drop_before(session, newest, first_row)

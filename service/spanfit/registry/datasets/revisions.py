@@ -4,13 +4,14 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from spanfit.errors import NotFoundError
-from spanfit.registry.db import named
+from spanfit.names import check_name
+from spanfit.registry.db import entities
 from spanfit.registry.db.database import Document
 from spanfit.registry.db.schema import Dataset, Revision
 
 
 def by_name(session: Session, dataset: str, number: int | None = None) -> Revision:
-    return find(session, named.find(session, Dataset, dataset), number)
+    return find(session, entities.find(session, Dataset, dataset), number)
 
 
 def find(session: Session, dataset: Dataset, number: int | None = None) -> Revision:
@@ -30,7 +31,7 @@ def find(session: Session, dataset: Dataset, number: int | None = None) -> Revis
 
 
 def describe(revision: Revision) -> Document:
-    columns = zip(revision.layout.columns, revision.missing, strict=True)
+    columns = zip(revision.column_set.columns, revision.missing, strict=True)
     return {
         "name": revision.dataset.name,
         "revision": revision.number,
@@ -45,3 +46,9 @@ def describe(revision: Revision) -> Document:
         "keep_rows": revision.dataset.keep_rows,
         "created_at": revision.created_at,
     }
+
+
+def pin(session: Session, dataset: str, number: int | None = None) -> Revision:
+    """A revision that cannot be deleted before this transaction ends."""
+    check_name(dataset)
+    return find(session, entities.find_shared(session, Dataset, dataset), number)

@@ -1,7 +1,8 @@
-"""Making revisions: an upload begins a series of rows, and an append lengthens it."""
+"""Making revisions: an upload begins a generation of rows, and an append lengthens it."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from typing import NamedTuple
 
 import msgspec
 import polars as pl
@@ -10,16 +11,21 @@ from sqlalchemy.orm import Session
 
 from spanfit import limits
 from spanfit.errors import ConflictError, DamagedError, NotFoundError, TooLargeError
-from spanfit.registry.datasets import chunks, datasets, retention, revisions
-from spanfit.registry.db import blobs, named
+from spanfit.registry.datasets import chunks, retention, revisions, store
+from spanfit.registry.db import blobs, entities
 from spanfit.registry.db.database import Database, Document
 from spanfit.registry.db.idempotency import Idempotency
-from spanfit.registry.db.schema import Chunk, Dataset, Layout, Revision, utcnow
+from spanfit.registry.db.schema import Chunk, ColumnSet, Dataset, Revision, utcnow
 from spanfit.tables.chunks import encode_chunk
 from spanfit.tables.table import Column, Table
 
 _HASH_MODULUS = 2**64  # at which Polars' sums wrap
-_Staged = list[tuple[int, int, int]]  # the rows, blob id and size of each chunk
+
+
+class _StagedChunk(NamedTuple):
+    rows: int
+    blob_id: int
+    size: int
 
 
 class _OvertakenError(Exception):
@@ -29,7 +35,7 @@ class _OvertakenError(Exception):
 def replace(db: Database, name: str, table: Table) -> Document:
     repeated = _revision_with_same_rows(db, name, table)
     with _staged(db, table) as staged, db.write() as session:
-        dataset = named.lock_or_create(session, Dataset, name)
+        dataset = entities.lock_or_create(session, Dataset, name)
         if repeated != (dataset.id, dataset.revision):
             _count_arrivals(dataset, table)
         revision = _add_revision(session, dataset, None, table, staged)
@@ -59,10 +65,10 @@ def _append(
     db: Database, base: Revision, table: Table, idempotency: Idempotency | None
 ) -> Document:
     with _staged(db, table) as staged, db.write() as session:
-        dataset = named.find(session, Dataset, base.dataset.name, lock=True)
+        dataset = entities.find(session, Dataset, base.dataset.name, lock=True)
         previous = revisions.find(session, dataset)
         is_repeat = idempotency and idempotency.recall(session, dataset.id)
-        if is_repeat or previous.layout.columns != base.layout.columns:
+        if is_repeat or previous.column_set.columns != base.column_set.columns:
             raise _OvertakenError
         _count_arrivals(dataset, table)
         revision = _add_revision(session, dataset, previous, table, staged)
@@ -78,7 +84,7 @@ def _append(
 def set_retention(db: Database, name: str, **keep: int | None) -> Document:
     """Sets `keep_revisions` or `keep_rows`, and applies them at once."""
     with db.write() as session:
-        dataset = named.find(session, Dataset, name, lock=True)
+        dataset = entities.find(session, Dataset, name, lock=True)
         for setting, value in keep.items():
             setattr(dataset, setting, value)
         revision = revisions.find(session, dataset)
@@ -91,21 +97,29 @@ def set_retention(db: Database, name: str, **keep: int | None) -> Document:
 
 
 @contextmanager
-def _staged(db: Database, table: Table) -> Iterator[_Staged]:
-    parts = chunks.split(table.frame)
-    with blobs.staged(db, map(encode_chunk, parts)) as stored:
-        yield [(part.height, *blob) for part, blob in zip(parts, stored, strict=True)]
+def _staged(db: Database, table: Table) -> Iterator[list[_StagedChunk]]:
+    """Stores the chunks, each in a short transaction, and removes them if the block raises."""
+    staged: list[_StagedChunk] = []
+    try:
+        for part in chunks.split(table.frame):
+            data = encode_chunk(part)
+            with db.write() as session:
+                staged.append(_StagedChunk(part.height, blobs.add(session, data), len(data)))
+        yield staged
+    except BaseException:
+        blobs.discard(db, [chunk.blob_id for chunk in staged])
+        raise
 
 
 def _revision_with_same_rows(db: Database, name: str, table: Table) -> tuple[int, int] | None:
     """The dataset's id and newest revision, if that holds just what would be kept of `table`."""
     with suppress(NotFoundError, ConflictError, DamagedError):
-        newest = datasets.revision_of(db, name)
+        newest = store.revision_of(db, name)
         kept = table.frame.tail(newest.dataset.keep_rows or len(table))
         names = (column.name for column in chunks.columns_of(newest))
         missing = {values.name: values.null_count() for values in kept}
         if kept.height == newest.rows and missing == dict(zip(names, newest.missing, strict=True)):
-            stored = (batch.frame for batch in datasets.batches(db, name, newest.number, None))
+            stored = (batch.frame for batch in store.batches(db, name, newest.number, None))
             if _content_hash(stored) == _content_hash(chunks.split(kept)):
                 return newest.dataset_id, newest.number
     return None
@@ -132,26 +146,32 @@ def _count_arrivals(dataset: Dataset, table: Table) -> None:
 
 
 def _add_revision(
-    session: Session, dataset: Dataset, previous: Revision | None, table: Table, staged: _Staged
+    session: Session,
+    dataset: Dataset,
+    previous: Revision | None,
+    table: Table,
+    staged: list[_StagedChunk],
 ) -> Revision:
     """The revision that has `table` after the rows of `previous`."""
     dataset.revision += 1
     columns = msgspec.to_builtins(list(table.columns))
     missing = [values.null_count() for values in table.frame]
-    layout, series, start, stop = Layout(dataset_id=dataset.id, columns=columns), None, 0, 0
+    column_set = ColumnSet(dataset_id=dataset.id, columns=columns)
+    generation, start, stop = dataset.revision, 0, 0
     if previous:
-        series, start, stop = previous.series, previous.start, previous.stop
-        layout = previous.layout if chunks.columns_of(previous) == [*table.columns] else layout
+        generation, start, stop = previous.generation, previous.start, previous.stop
+        if chunks.columns_of(previous) == [*table.columns]:
+            column_set = previous.column_set
         # New columns come last, and are missing in every earlier row.
         before = previous.missing + [previous.rows] * (len(columns) - len(previous.missing))
         missing = [old + new for old, new in zip(before, missing, strict=True)]
-    where = {"dataset_id": dataset.id, "series": series or dataset.revision}
+    where = {"dataset_id": dataset.id, "generation": generation}
     for rows, blob_id, size in staged:
         chunk = {"start": stop, "stop": stop + rows, "size": size, "blob_id": blob_id}
         session.execute(sa.insert(Chunk), where | chunk)
         stop += rows
     revision = Revision(**where, start=start, stop=stop, missing=missing, warnings=table.warnings)
-    revision.number, revision.dataset, revision.layout = dataset.revision, dataset, layout
+    revision.number, revision.dataset, revision.column_set = dataset.revision, dataset, column_set
     retention.trim_rows(session, revision)
     if revision.rows > limits.ROWS:
         raise TooLargeError(

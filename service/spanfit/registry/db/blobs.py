@@ -3,8 +3,8 @@
 SQLite has one writer, so no transaction may take long. What a crash leaves behind is swept up.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Sequence
+from contextlib import suppress
 from datetime import timedelta
 from zlib import crc32
 
@@ -20,7 +20,7 @@ _LONGEST_STAGING = timedelta(hours=1)
 _UNUSED = sa.and_(
     *(
         ~sa.exists().where(reference == Blob.id)
-        for reference in (Chunk.blob_id, Version.weights_id, Version.memory_id)
+        for reference in (Chunk.blob_id, Version.weights_id, Version.fingerprint_id)
     )
 )
 
@@ -41,20 +41,6 @@ def is_sound(data: object, checksum: int | None) -> bool:
     return isinstance(data, bytes) and checksum in (None, crc32(data))
 
 
-@contextmanager
-def staged(db: Database, values: Iterable[bytes]) -> Iterator[list[tuple[int, int]]]:
-    """The id and size of each stored value. They are removed again if the block raises."""
-    stored: list[tuple[int, int]] = []
-    try:
-        for data in values:
-            with db.write() as session:
-                stored.append((add(session, data), len(data)))
-        yield stored
-    except BaseException:
-        discard(db, [blob_id for blob_id, _ in stored])
-        raise
-
-
 def discard(db: Database, ids: Sequence[int]) -> None:
     """Removes those of `ids` that nothing refers to."""
     with suppress(UnavailableError):  # the caller's work is done, and the sweep will do the rest
@@ -68,6 +54,4 @@ def discard(db: Database, ids: Sequence[int]) -> None:
 
 def sweep(db: Database) -> None:
     abandoned = sa.select(Blob.id).where(Blob.created_at < utcnow() - _LONGEST_STAGING, _UNUSED)
-    with db.peek() as connection:
-        ids = connection.scalars(abandoned).all()
-    discard(db, ids)
+    discard(db, db.select(abandoned).scalars().all())

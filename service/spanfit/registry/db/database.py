@@ -21,9 +21,12 @@ Document = dict[str, Any]  # what the registry hands out: JSON, with datetimes
 WRITERS = 6
 _WRITER_WAIT_SECONDS = 30
 _BUSY = "The database is busy with other writes. Try again shortly."
+_DELETED_MEANWHILE = (
+    "Something that this needs was deleted at the same moment, so nothing was stored. Try again."
+)
 _PING = sa.select(1)
 # Postgres's SQLSTATEs and SQLite's extended result codes
-_READ_ONLY = "25006"
+_READ_ONLY = "25006"  # a standby, as in a failover
 _CONTENTION = ("40001", "40P01", "55P03", sqlite3.SQLITE_BUSY)
 _BROKEN_REFERENCE = ("23503", sqlite3.SQLITE_CONSTRAINT_FOREIGNKEY)
 
@@ -39,7 +42,7 @@ class Database:
         self._writers = threading.BoundedSemaphore(WRITERS)
         self._lookups = Lookups(make_engine(self.url))
         sa.event.listen(self.engine, "engine_disposed", lambda _: self._lookups.close())
-        self._single = self.engine.execution_options(isolation_level="AUTOCOMMIT")
+        self._autocommit = self.engine.execution_options(isolation_level="AUTOCOMMIT")
         self._snapshot = self.engine
         if not self.file:
             self._snapshot = self.engine.execution_options(isolation_level="REPEATABLE READ")
@@ -49,7 +52,7 @@ class Database:
 
     def look_up(self, query: sa.Executable, **values: object) -> Rows:
         """For a small read that requests wait for. It is unavailable only in an outage."""
-        with outages_as_errors():
+        with translated_errors():
             return self._lookups.run(query, values)
 
     def is_away(self) -> bool:
@@ -57,15 +60,20 @@ class Database:
         return self._lookups.is_away
 
     @contextmanager
-    def peek(self) -> Iterator[sa.Connection]:
-        """For a single statement, which needs no transaction."""
-        with outages_as_errors(), self._single.connect() as connection:
+    def autocommit(self) -> Iterator[sa.Connection]:
+        """A connection on which each statement is its own transaction."""
+        with translated_errors(), self._autocommit.connect() as connection:
             yield connection
+
+    def select(self, query: sa.Executable, **values: object) -> sa.Result[*tuple[Any, ...]]:
+        """The whole result of one query."""
+        with self.autocommit() as connection:
+            return connection.execute(query, values).freeze()()
 
     @contextmanager
     def read(self) -> Iterator[Session]:
         """Every statement sees the same snapshot."""
-        with outages_as_errors(), Session(self._snapshot) as session:
+        with translated_errors(), Session(self._snapshot) as session:
             if self.file:
                 session.connection().exec_driver_sql("BEGIN")
             yield session
@@ -73,24 +81,15 @@ class Database:
     @contextmanager
     def write(self) -> Iterator[Session]:
         """One transaction, on disk when the block ends."""
-        with (
-            self._as_writer(),
-            outages_as_errors(),
-            _races_as_conflicts(),
-            Session(self.engine, expire_on_commit=False) as session,
-        ):
-            if self.file:
-                # A reader that turns writer fails at once when it meets another; this one waits.
-                session.connection().exec_driver_sql("BEGIN IMMEDIATE")
-            yield session
-            session.commit()
-
-    @contextmanager
-    def _as_writer(self) -> Iterator[None]:
         if not self._writers.acquire(timeout=_WRITER_WAIT_SECONDS):
             raise UnavailableError("database_busy", _BUSY)
         try:
-            yield
+            with translated_errors(), Session(self.engine, expire_on_commit=False) as session:
+                if self.file:
+                    # A plain BEGIN would fail at its first write if another writer is active.
+                    session.connection().exec_driver_sql("BEGIN IMMEDIATE")
+                yield session
+                session.commit()
         finally:
             self._writers.release()
 
@@ -113,42 +112,28 @@ class Database:
     def return_space(self) -> None:
         """SQLite's file shrinks only at a checkpoint. Postgres has autovacuum."""
         if self.file:
-            with self.peek() as connection:
+            with self.autocommit() as connection:
                 connection.exec_driver_sql("PRAGMA wal_checkpoint(PASSIVE)")
 
 
 @contextmanager
-def outages_as_errors() -> Iterator[None]:
+def translated_errors() -> Iterator[None]:
+    """Contention, outages and lost races with a delete become errors for users. Bugs pass."""
     try:
         yield
     except sa.exc.TimeoutError as error:
         detail = "Every database connection is in use. Try again shortly."
         raise UnavailableError("database_busy", detail) from error
+    except StaleDataError as error:
+        raise ConflictError("changed_meanwhile", _DELETED_MEANWHILE) from error
     except sa.exc.DBAPIError as error:
-        if _code(error) in _CONTENTION:
+        code = getattr(error.orig, "sqlstate", None) or getattr(error.orig, "sqlite_errorcode", 0)
+        if code in _BROKEN_REFERENCE:
+            raise ConflictError("changed_meanwhile", _DELETED_MEANWHILE) from error
+        if code in _CONTENTION:
             raise UnavailableError("database_busy", _BUSY) from error
-        is_standby = _code(error) == _READ_ONLY  # as in a failover
         is_lost = isinstance(error, sa.exc.OperationalError) or error.connection_invalidated
-        if not (is_lost or is_standby):
+        if not (is_lost or code == _READ_ONLY):
             raise
         detail = f"The database is unavailable ({cause_of(error)}). Try again once it is back."
         raise UnavailableError("database_unavailable", detail) from error
-
-
-@contextmanager
-def _races_as_conflicts() -> Iterator[None]:
-    """A write that loses a race with a delete is refused by the database, and is no fault."""
-    try:
-        yield
-    except (sa.exc.IntegrityError, StaleDataError) as error:
-        if isinstance(error, sa.exc.IntegrityError) and _code(error) not in _BROKEN_REFERENCE:
-            raise
-        raise ConflictError(
-            "changed_meanwhile",
-            "Something that this needs was deleted at the same moment, so nothing was stored. "
-            "Try again.",
-        ) from error
-
-
-def _code(error: sa.exc.DBAPIError) -> object:
-    return getattr(error.orig, "sqlstate", None) or getattr(error.orig, "sqlite_errorcode", None)

@@ -1,4 +1,4 @@
-"""How connections are made, so that a fault at either end soon shows."""
+"""SQLAlchemy engines, with timeouts that soon detect a dead server or a dead node."""
 
 import os
 import selectors
@@ -18,7 +18,7 @@ _SQLITE_PRAGMAS = """
 """
 _ANSWER_SECONDS = 3
 # Without these, a server that vanishes holds its callers for a quarter of an hour.
-_POSTGRES_PATIENCE = {
+_POSTGRES_TIMEOUTS = {
     "connect_timeout": os.environ.get("PGCONNECT_TIMEOUT", str(_ANSWER_SECONDS)),
     "tcp_user_timeout": "10000",
     "keepalives_idle": "5",
@@ -44,7 +44,7 @@ def for_sqlite(url: sa.URL) -> sa.Engine:
 
 
 def for_postgres(url: sa.URL, max_overflow: int = 5) -> sa.Engine:
-    options = {**_POSTGRES_PATIENCE, **url.query, "client_encoding": "UTF8"}
+    options = {**_POSTGRES_TIMEOUTS, **url.query, "client_encoding": "UTF8"}
     engine = _engine(url.set(query=options), max_overflow=max_overflow)
 
     @sa.event.listens_for(engine, "connect")
@@ -60,7 +60,7 @@ def for_postgres(url: sa.URL, max_overflow: int = 5) -> sa.Engine:
     return engine
 
 
-def outlasting_outages(url: sa.URL) -> sa.Engine:
+def for_postgres_with_retries(url: sa.URL) -> sa.Engine:
     """A Postgres engine that waits for the server, however long, in place of failing to connect."""
     engine = for_postgres(url, max_overflow=-1)
 
@@ -86,7 +86,7 @@ def _engine(url: sa.URL, **options: Any) -> sa.Engine:
 
 
 def _answers(connection: psycopg.pq.abc.PGconn) -> bool:
-    """SQLAlchemy's own ping has no deadline, and a frozen server's kernel keeps TCP content."""
+    """A ping with a deadline. SQLAlchemy's has none, and a frozen server passes TCP keepalives."""
     with suppress(psycopg.OperationalError), selectors.PollSelector() as selector:
         connection.send_query(b"")
         selector.register(connection.socket, selectors.EVENT_READ)

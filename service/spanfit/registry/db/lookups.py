@@ -19,8 +19,18 @@ from spanfit import logs
 Result = TypeVar("Result")
 Rows = Sequence[sa.Row[*tuple[Any, ...]]]
 
+CACHE_SECONDS = 0.005
 SILENCE_SECONDS = 2.0
 log = logging.getLogger(__name__)
+
+
+def wait_for_caches() -> None:
+    """Call it after committing a change to what a ref means, so that no process serves the old.
+
+    A process may reuse a lookup for CACHE_SECONDS, counted from before it began. Only durations
+    are compared, so the nodes' clocks need not agree.
+    """
+    time.sleep(CACHE_SECONDS)
 
 
 class Lookups:
@@ -47,9 +57,15 @@ class Lookups:
             try:
                 rows = self._execute(query, values)
             except sa.exc.OperationalError as error:
-                self._note_failure(error)
+                if self._failure is None:
+                    self._away_since, cause = time.monotonic(), cause_of(error)
+                    log.error("The database is unavailable", extra=logs.fields(cause=cause))
+                self._failure = error
                 raise
-            self._note_success()
+            if self._failure:
+                self._failure = None
+                seconds = round(time.monotonic() - self._away_since, 3)
+                log.info("The database is back", extra=logs.fields(seconds=seconds))
             return rows
 
     def close(self) -> None:
@@ -64,7 +80,7 @@ class Lookups:
                 return self._connection.execute(query, values).all()
             except sa.exc.DBAPIError as error:
                 self._disconnect()
-                # A restart or an idle timeout ends a connection, and says nothing of the next.
+                # A restart or an idle timeout may have ended an old connection, so try a new one.
                 if is_new or isinstance(error.orig, _SilenceError):
                     raise
 
@@ -73,18 +89,6 @@ class Lookups:
             self._connection = None
             connection.invalidate()
             connection.close()
-
-    def _note_failure(self, error: sa.exc.DBAPIError) -> None:
-        if self._failure is None:
-            self._away_since = time.monotonic()
-            log.error("The database is unavailable", extra=logs.fields(cause=cause_of(error)))
-        self._failure = error
-
-    def _note_success(self) -> None:
-        if self._failure:
-            self._failure = None
-            seconds = round(time.monotonic() - self._away_since, 3)
-            log.info("The database is back", extra=logs.fields(seconds=seconds))
 
 
 def cause_of(error: sa.exc.DBAPIError) -> str:

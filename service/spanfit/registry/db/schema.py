@@ -4,6 +4,7 @@ from datetime import UTC, datetime
 from enum import StrEnum
 from typing import Annotated, Any, ClassVar
 
+import msgspec
 import sqlalchemy as sa
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
 
@@ -19,6 +20,27 @@ class UtcDateTime(sa.TypeDecorator[datetime]):
 
     def process_result_value(self, value: datetime | None, dialect: sa.Dialect) -> datetime | None:
         return value and (value.astimezone(UTC) if value.tzinfo else value.replace(tzinfo=UTC))
+
+
+class Watermark(msgspec.Struct, frozen=True):
+    """How far into a dataset a job, a version or a model has read."""
+
+    dataset_id: int
+    targets: list[str]
+    labelled: int  # rows with a target that had ever arrived
+    generation: int = msgspec.field(name="series")
+    stop: int
+
+
+class WatermarkJson(sa.TypeDecorator[Watermark]):
+    impl = sa.JSON(none_as_null=True)
+    cache_ok = True
+
+    def process_bind_param(self, value: Watermark | None, dialect: sa.Dialect) -> Any:
+        return msgspec.to_builtins(value)
+
+    def process_result_value(self, value: Any, dialect: sa.Dialect) -> Watermark | None:
+        return None if value is None else msgspec.convert(value, Watermark)
 
 
 def utcnow() -> datetime:
@@ -49,11 +71,12 @@ class Base(DeclarativeBase):
         int: sa.BigInteger().with_variant(sa.Integer(), "sqlite"),
         str: sa.Text(),
         datetime: UtcDateTime(),
+        Watermark: WatermarkJson(),
     }
 
 
 class Blob(Base):
-    """Large values stand apart, so that they are written and removed in short transactions."""
+    """A large value, in a table of its own so that other transactions stay short."""
 
     __tablename__ = "blobs"
     __table_args__ = _IDS_NEVER_REUSED
@@ -78,7 +101,7 @@ class Dataset(Base):
     arrived: Mapped[Json] = mapped_column(default=dict)
 
 
-class Layout(Base):
+class ColumnSet(Base):
     """The columns, stored once for all the revisions that have them."""
 
     __tablename__ = "layouts"
@@ -89,25 +112,25 @@ class Layout(Base):
 
 
 class Revision(Base):
-    """Rows `start` to `stop` of a series: an upload, and the appends that followed it."""
+    """Rows `start` to `stop` of a generation: an upload, and the appends that followed it."""
 
     __tablename__ = "revisions"
     __table_args__ = (sa.UniqueConstraint("dataset_id", "number"), _IDS_NEVER_REUSED)
 
     id: Mapped[Id]
     dataset_id: Mapped[int] = _refers_to("datasets.id", "CASCADE")
-    layout_id: Mapped[int] = _refers_to("layouts.id", "CASCADE", index=True)
+    column_set_id: Mapped[int] = _refers_to("layouts.id", "CASCADE", name="layout_id", index=True)
     number: Mapped[int]
-    series: Mapped[int]  # the number of the revision that began it
+    generation: Mapped[int] = mapped_column("series")  # the number of the revision that began it
     start: Mapped[int]
     stop: Mapped[int]
     size: Mapped[int]
     created_at: Mapped[Created]
-    missing: Mapped[Json]  # a count per column of the layout
+    missing: Mapped[Json]  # a count per column
     warnings: Mapped[Json]
 
     dataset: Mapped[Dataset] = relationship(lazy="joined", innerjoin=True)
-    layout: Mapped[Layout] = relationship(lazy="joined", innerjoin=True)
+    column_set: Mapped[ColumnSet] = relationship(lazy="joined", innerjoin=True)
 
     @property
     def rows(self) -> int:
@@ -115,12 +138,12 @@ class Revision(Base):
 
 
 class Chunk(Base):
-    """Rows `start` to `stop` of a series, as Parquet."""
+    """Rows `start` to `stop` of a generation, as Parquet."""
 
     __tablename__ = "chunks"
 
     dataset_id: Mapped[int] = _refers_to("datasets.id", "CASCADE", primary_key=True)
-    series: Mapped[int] = mapped_column(primary_key=True)
+    generation: Mapped[int] = mapped_column("series", primary_key=True)
     stop: Mapped[int] = mapped_column(primary_key=True)
     start: Mapped[int]
     size: Mapped[int]
@@ -138,7 +161,7 @@ class Model(Base):
     keep_versions: Mapped[int | None]
     last_number: Mapped[int] = mapped_column(default=0)
     size: Mapped[int] = mapped_column(default=0)  # of all its versions
-    watermark: Mapped[OptionalJson]  # see watermarks.py
+    watermark: Mapped[Watermark | None]
     created_at: Mapped[Created]
 
 
@@ -154,9 +177,9 @@ class Version(Base):
     # The dataset goes by name, because a version outlives it.
     dataset: Mapped[str]
     revision: Mapped[int]
-    watermark: Mapped[Json]
+    watermark: Mapped[Watermark]
     weights_id: Mapped[int] = _refers_to("blobs.id", index=True)
-    memory_id: Mapped[int] = _refers_to("blobs.id", index=True)
+    fingerprint_id: Mapped[int] = _refers_to("blobs.id", name="memory_id", index=True)
     size: Mapped[int]
     sha256: Mapped[str]
     created_at: Mapped[Created]
@@ -174,8 +197,8 @@ class Alias(Base):
     version_id: Mapped[int] = _refers_to("versions.id", index=True)
 
 
-class Reign(Base):
-    """A model's stack of champions: a promotion pushes, and a rollback pops."""
+class ChampionStackEntry(Base):
+    """One of a model's past or present champions. A promotion pushes, and a rollback pops."""
 
     __tablename__ = "reigns"
     __table_args__ = (sa.Index(None, "model_id", "id"),)
@@ -223,10 +246,10 @@ class Job(Base):
     key: Mapped[str] = mapped_column(unique=True)  # the id that users and the engine see
     model: Mapped[str]  # by name, because a job's record outlives its model
     kind: Mapped[str]
-    trigger: Mapped[str]
+    trigger: Mapped[str] = mapped_column(default="request")
     request: Mapped[Json]
     time_limit: Mapped[float] = mapped_column(sa.Double)
-    watermark: Mapped[Json]
+    watermark: Mapped[Watermark]
     # Cleared when the job ends. Until then it keeps the rows from being deleted.
     revision_id: Mapped[int | None] = _refers_to("revisions.id", index=True)
     state: Mapped[str] = mapped_column(default=JobState.QUEUED)

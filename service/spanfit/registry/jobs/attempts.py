@@ -7,8 +7,9 @@ from sqlalchemy.orm import Session
 
 from spanfit.registry.db.database import Database
 from spanfit.registry.db.schema import Job, JobState, utcnow
-from spanfit.registry.jobs import jobs
-from spanfit.registry.webhooks import webhooks
+from spanfit.registry.jobs import records
+from spanfit.registry.webhooks import subscriptions
+from spanfit.registry.webhooks.subscriptions import Event
 
 MAX_ATTEMPTS = 3
 _DIED_TOO_OFTEN = (
@@ -40,7 +41,7 @@ def begin(db: Database, key: str, node: str, token: str) -> Attempt | None:
             return None
         if job.token != token:
             if job.attempts >= MAX_ATTEMPTS:
-                _fail(session, Job.key == key, key, job.model, "worker_died", _DIED_TOO_OFTEN)
+                _fail(session, job, "worker_died", _DIED_TOO_OFTEN)
                 return None
             job.attempts += 1
         job.state, job.node, job.token = JobState.RUNNING, node, token
@@ -58,20 +59,18 @@ def is_wanted(db: Database, attempt: Attempt, node: str) -> bool:
     """False once the job has been stopped, or has been given to another node."""
     # A trainer that has just published is about to say so. Killing it would cost a warm process.
     won = sa.and_(Job.key == attempt.job, Job.state == JobState.SUCCEEDED, Job.node == node)
-    with db.peek() as connection:
-        return connection.scalar(sa.select(Job.id).where(attempt.holds_job | won)) is not None
+    return db.select(sa.select(Job.id).where(attempt.holds_job | won)).first() is not None
 
 
 def report_progress(db: Database, attempt: Attempt, progress: float) -> None:
     with db.write() as session:
-        session.connection().execute(
-            sa.update(Job).where(attempt.holds_job), {"progress": progress}
-        )
+        session.execute(sa.update(Job).where(attempt.holds_job).values(progress=progress))
 
 
 def fail(db: Database, attempt: Attempt, code: str, detail: str) -> None:
     with db.write() as session:
-        _fail(session, attempt.holds_job, attempt.job, attempt.model, code, detail)
+        if job := session.scalar(sa.select(Job).where(attempt.holds_job).with_for_update()):
+            _fail(session, job, code, detail)
 
 
 def requeue(session: Session, which: sa.ColumnElement[bool], *, refund: bool) -> None:
@@ -83,9 +82,7 @@ def requeue(session: Session, which: sa.ColumnElement[bool], *, refund: bool) ->
     )
 
 
-def _fail(
-    session: Session, which: sa.ColumnElement[bool], job: str, model: str, code: str, detail: str
-) -> None:
+def _fail(session: Session, job: Job, code: str, detail: str) -> None:
     error = {"code": code, "detail": detail}
-    if jobs.finish(session, JobState.FAILED, which, error=error):
-        webhooks.emit(session, webhooks.Event.JOB_FAILED, model, {"job": job, "error": error})
+    if records.finish(session, JobState.FAILED, Job.id == job.id, error=error):
+        subscriptions.emit(session, Event.JOB_FAILED, job.model, {"job": job.key, "error": error})

@@ -20,11 +20,11 @@ def beat(db: Database, node: str, trainers: int) -> datetime:
 
 
 def is_alive(now: datetime) -> sa.ColumnElement[bool]:
-    """A beat in the future was made before the clock went back, and is as old as any."""
+    """A beat in the future was made before the clock went back, and counts as silence."""
     return Node.seen_at.between(now - SILENCE_MEANS_DEATH, now + SILENCE_MEANS_DEATH)
 
 
-def bury_dead(db: Database, survivor: str, seen_at: datetime) -> None:
+def remove_dead(db: Database, survivor: str, seen_at: datetime) -> None:
     """Forgets the silent nodes, and queues their jobs again. `seen_at` is the survivor's beat."""
     with db.write() as session:
         dead = Node.id != survivor
@@ -39,8 +39,7 @@ def bury_dead(db: Database, survivor: str, seen_at: datetime) -> None:
 
 
 def members(db: Database) -> set[str]:
-    with db.peek() as connection:
-        return set(connection.scalars(sa.select(Node.id)))
+    return set(db.select(sa.select(Node.id)).scalars())
 
 
 def leave(db: Database, node: str) -> None:
@@ -51,5 +50,4 @@ def leave(db: Database, node: str) -> None:
 
 
 def largest_pool(db: Database) -> int:
-    with db.peek() as connection:
-        return connection.scalar(sa.select(sa.func.max(Node.trainers))) or 0
+    return db.select(sa.select(sa.func.max(Node.trainers))).scalar() or 0

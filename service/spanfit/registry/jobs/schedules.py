@@ -1,21 +1,41 @@
-"""Storing schedules. jobs/scheduler.py runs them."""
+"""Storing schedules, and when they tick: by interval or cron. jobs/scheduler.py runs them."""
+
+import re
+from collections.abc import Mapping
+from datetime import UTC, datetime, timedelta
+from typing import Any
+from zoneinfo import ZoneInfo
 
 import orjson
 import sqlalchemy as sa
+from cronsim import CronSim, CronSimError
 from sqlalchemy.orm import Session
 
-from spanfit.errors import NotFoundError
-from spanfit.registry.db import named
+from spanfit.errors import InvalidError, NotFoundError
+from spanfit.registry.db import entities
 from spanfit.registry.db.database import Database, Document
 from spanfit.registry.db.schema import Job, Model, Schedule
-from spanfit.registry.jobs import cadence
+
+_INTERVAL = re.compile(r"^([1-9][0-9]{0,5})([smhd])$")
+_UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days"}
+_NICKNAMES = {
+    "@hourly": "0 * * * *",
+    "@daily": "0 0 * * *",
+    "@midnight": "0 0 * * *",
+    "@weekly": "0 0 * * 0",
+    "@monthly": "0 0 1 * *",
+    "@yearly": "0 0 1 1 *",
+    "@annually": "0 0 1 1 *",
+}
+# Sunday is both 0 and 7, and cronsim reads its name as 0 even where it ends a range.
+_UP_TO_SUNDAY = re.compile(r"\b([1-7]|mon|tue|wed|thu|fri|sat)-(?:sun|0)\b(?=\S*$)")
 
 
 def put(db: Database, name: str, plan: Document) -> Document:
     with db.write() as session:
-        model = named.find(session, Model, name, lock=True)
+        model = entities.find(session, Model, name, lock=True)
         schedule = session.get(Schedule, model.id) or Schedule(model_id=model.id, plan={})
-        next_run_at = cadence.next_run(plan, db.now(session))
+        next_run_at = next_run(plan, db.now(session))
         # A deploy script that sets the same schedule again must not keep putting the tick off.
         if plan != schedule.plan:
             schedule.plan, schedule.next_run_at = plan, None if plan["paused"] else next_run_at
@@ -25,12 +45,12 @@ def put(db: Database, name: str, plan: Document) -> Document:
 
 def describe(db: Database, name: str) -> Document:
     with db.read() as session:
-        return _document(session, name, _find(session, named.find(session, Model, name)))
+        return _document(session, name, _find(session, entities.find(session, Model, name)))
 
 
 def delete(db: Database, name: str) -> None:
     with db.write() as session:
-        session.delete(_find(session, named.find(session, Model, name, lock=True)))
+        session.delete(_find(session, entities.find(session, Model, name, lock=True)))
 
 
 def follow_clock(db: Database) -> None:
@@ -41,7 +61,7 @@ def follow_clock(db: Database) -> None:
         plans = session.execute(latest.where(Schedule.next_run_at.is_not(None))).all()
         now = db.now(session)
     for text, planned in plans:
-        if planned and planned > (due := cadence.next_run(orjson.loads(text), now)):
+        if planned and planned > (due := next_run(orjson.loads(text), now)):
             late = sa.select(Schedule.model_id).where(plan == text, Schedule.next_run_at > due)
             which = Schedule.model_id.in_(late.with_for_update(skip_locked=True))
             with db.write() as session:
@@ -71,3 +91,45 @@ def _document(session: Session, model: str, schedule: Schedule) -> Document:
         "last_run": last_run and {"at": schedule.last_tick_at, **last_run},
         "last_job": schedule.last_job,
     }
+
+
+def next_run(plan: Mapping[str, Any], now: datetime, due: datetime | None = None) -> datetime:
+    """The first tick after `now`. Counting from the tick that was `due` avoids drift."""
+    zone = _zone(plan["timezone"])
+    if plan["cron"] is not None:
+        return _next_by_cron(plan["cron"], zone, now)
+    interval = _interval(plan["every"])
+    return due + interval if due and due + interval > now else now + interval
+
+
+def _interval(text: str) -> timedelta:
+    if match := _INTERVAL.fullmatch(text):
+        return timedelta(**{_UNITS[match[2]]: int(match[1])})
+    raise InvalidError(
+        "bad_interval", f"every: {text!r} must be a whole number and a unit: 30s, 15m, 6h or 1d."
+    )
+
+
+def _zone(name: str) -> ZoneInfo:
+    try:
+        return ZoneInfo(name)
+    except (KeyError, ValueError, OSError):
+        raise InvalidError(
+            "bad_timezone", f"timezone: {name!r} is not an IANA name such as 'Europe/Paris'."
+        ) from None
+
+
+def _next_by_cron(expression: str, zone: ZoneInfo, now: datetime) -> datetime:
+    text = expression.strip().lower()
+    fields = _NICKNAMES.get(text) or _UP_TO_SUNDAY.sub(r"\1-7", text)
+    try:
+        # In the hour that repeats when clocks go back, the first time offered can be past.
+        times = (time.astimezone(UTC) for time in CronSim(fields, now.astimezone(zone)))
+        return next(time for time in times if time > now)
+    except (CronSimError, StopIteration, ValueError) as error:
+        raise InvalidError(
+            "bad_cron",
+            f"cron: {expression!r} names no time ({str(error) or 'no such date'}). "
+            "Give minute, hour, day, month and weekday, as in '30 2 * * *', "
+            f"or one of {', '.join(_NICKNAMES)}.",
+        ) from None

@@ -6,9 +6,11 @@ import time
 from concurrent.futures import Future
 from dataclasses import dataclass
 
+import sqlalchemy as sa
+
 from spanfit.errors import UnavailableError
 from spanfit.registry.db.database import Database
-from spanfit.registry.jobs import jobs
+from spanfit.registry.db.schema import UNFINISHED, Job
 
 _SHORTEST_PAUSE_SECONDS = 0.002
 _PAUSE_SECONDS_PER_WAIT = 0.0001  # a look at many jobs costs more, so it is taken less often
@@ -60,14 +62,15 @@ class JobWatcher:
             return self._waits.copy()
 
     def _pause(self, waits: list[_Wait]) -> None:
-        """Looking less often as the newest wait ages adds a twentieth to it at most."""
+        """Polls less often as the newest wait ages, which lengthens it by a twentieth at most."""
         time.sleep(_SHORTEST_PAUSE_SECONDS + _PAUSE_SECONDS_PER_WAIT * len(waits))
         now, deadline = time.monotonic(), min(wait.deadline for wait in waits)
         self._joined.wait(min((now - waits[-1].began) / 20, _LONGEST_PAUSE_SECONDS, deadline - now))
 
     def _unfinished(self, keys: set[str]) -> set[str]:
         try:
-            return jobs.unfinished(self._db, keys)
+            rows = self._db.select(sa.select(Job.key, Job.state).where(Job.key.in_(keys)))
+            return {key for key, state in rows if state in UNFINISHED}
         except UnavailableError:
             return keys  # the database may be back in time
         except Exception:

@@ -4,14 +4,13 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from spanfit.errors import ConflictError, InvalidError, NotFoundError
-from spanfit.registry.datasets import watermarks
-from spanfit.registry.db import named
+from spanfit.registry.db import entities
 from spanfit.registry.db.database import Database, Document
+from spanfit.registry.db.lookups import wait_for_caches
 from spanfit.registry.db.paging import Page
-from spanfit.registry.db.schema import Alias, HistoryEntry, Model, Reign, Version
-from spanfit.registry.models import artifacts, refs
-from spanfit.registry.models.lease import outlast_leases
-from spanfit.registry.webhooks import webhooks
+from spanfit.registry.db.schema import Alias, ChampionStackEntry, HistoryEntry, Model, Version
+from spanfit.registry.models import artifacts, refs, watermarks
+from spanfit.registry.webhooks import subscriptions
 
 CHAMPION = "champion"
 IS_CHAMPION = sa.and_(Alias.model_id == Model.id, Alias.name == CHAMPION)
@@ -31,33 +30,32 @@ def assign(
             "reserved_alias", f"{alias!r} already means a version. Choose a name such as 'staging'."
         )
     with db.write() as session:
-        model = named.find(session, Model, name, lock=True)
+        model = entities.find(session, Model, name, lock=True)
         version = refs.find(session, name, ref)
         _check_sound(session, version)
         move = move_alias(session, model, alias, version, "moved", actor, reason or "Set by hand.")
-    outlast_leases()
+    wait_for_caches()
     return move
 
 
 def remove(db: Database, name: str, alias: str, actor: str) -> None:
     with db.write() as session:
-        model = named.find(session, Model, name, lock=True)
+        model = entities.find(session, Model, name, lock=True)
         if holder(session, model, alias) is None:
             raise NotFoundError("alias_not_found", f"Model {name!r} has no alias {alias!r}.")
         move_alias(session, model, alias, None, "removed", actor, "Removed by hand.")
-    outlast_leases()
+    wait_for_caches()
 
 
 def roll_back(db: Database, name: str, actor: str, expected: int | None = None) -> Document:
     """`expected` is the number of the version that the caller means to restore."""
     with db.write() as session:
-        model = named.find(session, Model, name, lock=True)
-        reign = previous_reign(session, model)
-        if reign is None:
+        model = entities.find(session, Model, name, lock=True)
+        version = previous_champion(session, model)
+        if version is None:
             raise ConflictError(
                 "nothing_to_roll_back", f"Model {name!r} has no earlier champion to return to."
             )
-        version = session.get_one(Version, reign.version_id)
         if expected not in (None, version.number):
             raise ConflictError(
                 "rollback_target_differs",
@@ -65,10 +63,12 @@ def roll_back(db: Database, name: str, actor: str, expected: int | None = None) 
                 f"{expected}. Check its history, or point `champion` at the version yourself.",
             )
         _check_sound(session, version)
-        session.execute(sa.delete(Reign).where(Reign.model_id == model.id, Reign.id >= reign.id))
+        restored = sa.select(sa.func.max(ChampionStackEntry.id)).filter_by(version_id=version.id)
+        stack = sa.delete(ChampionStackEntry).filter_by(model_id=model.id)
+        session.execute(stack.where(ChampionStackEntry.id >= session.scalars(restored).one()))
         reason = "Returned to the champion before."
         move = move_alias(session, model, CHAMPION, version, "rolled_back", actor, reason)
-    outlast_leases()
+    wait_for_caches()
     return move
 
 
@@ -81,11 +81,12 @@ def _check_sound(session: Session, version: Version) -> None:
         )
 
 
-def previous_reign(session: Session, model: Model) -> Reign | None:
-    """Where a rollback would go."""
+def previous_champion(session: Session, model: Model) -> Version | None:
+    """The version that a rollback would restore."""
     champion = sa.select(Alias.version_id).filter_by(model_id=model.id, name=CHAMPION)
-    earlier = sa.select(Reign).where(Reign.model_id == model.id, Reign.version_id.not_in(champion))
-    return session.scalar(earlier.order_by(Reign.id.desc()).limit(1))
+    stack = sa.select(Version).join(ChampionStackEntry).order_by(ChampionStackEntry.id.desc())
+    earlier = stack.where(ChampionStackEntry.model_id == model.id, Version.id.not_in(champion))
+    return session.scalar(earlier.limit(1))
 
 
 def move_alias(
@@ -111,17 +112,26 @@ def move_alias(
         if version:
             session.add(Alias(model_id=model.id, name=alias, version_id=version.id))
         if version and alias == CHAMPION:
-            session.add(Reign(model_id=model.id, version_id=version.id))
+            session.add(ChampionStackEntry(model_id=model.id, version_id=version.id))
             watermarks.raise_to(session, model, version.watermark)
         session.add(HistoryEntry(model_id=model.id, action=action, **move))
-        webhooks.emit(session, webhooks.Event.ALIAS_MOVED, model.name, move)
+        subscriptions.emit(session, subscriptions.Event.ALIAS_MOVED, model.name, move)
     return {"model": model.name, **move}
 
 
 def history(db: Database, name: str, page: Page) -> Document:
     with db.read() as session:
-        model = named.find(session, Model, name)
+        model = entities.find(session, Model, name)
         query = sa.select(*(getattr(HistoryEntry, field) for field in _ENTRY_FIELDS))
         query = query.where(HistoryEntry.model_id == model.id)
         rows, cursor = page.fetch(session, query, HistoryEntry.id)
     return {"items": [dict(zip(_ENTRY_FIELDS, row, strict=False)) for row in rows], "next": cursor}
+
+
+def changed_since(db: Database, mark: int | None) -> tuple[int, set[str]]:
+    """The next mark, and the models with newer history. A hint: a late commit can be missed."""
+    newest = db.look_up(sa.select(sa.func.max(HistoryEntry.id)))[0][0] or 0
+    if mark is None or mark == newest:
+        return newest, set()
+    changed = sa.select(Model.name).join(HistoryEntry).where(HistoryEntry.id > mark).distinct()
+    return newest, {row.name for row in db.look_up(changed)}

@@ -18,10 +18,10 @@ def weights(session: Session, version: Version) -> bytes:
 
 
 def load(session: Session, version: Version) -> Artifact:
-    network, memory = weights(session, version), blobs.read(session, version.memory_id)
-    if memory is None or len(network) + len(memory) != version.size:
+    network, fingerprint = weights(session, version), blobs.read(session, version.fingerprint_id)
+    if fingerprint is None or len(network) + len(fingerprint) != version.size:
         raise _damaged(session, version, "its record of its rows does not match its checksum")
-    return Artifact(version.number, network, memory, version.summary)
+    return Artifact(version.number, network, fingerprint, version.summary)
 
 
 def can_predict(session: Session, version: Version) -> bool:

@@ -7,11 +7,11 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
-from spanfit.registry.db import named
+from spanfit.registry.db import entities
 from spanfit.registry.db.database import Database, Document
 from spanfit.registry.db.paging import Page
 from spanfit.registry.db.schema import Alias, Dataset, Job, JobState, Model, Schedule, Version
-from spanfit.registry.jobs import jobs
+from spanfit.registry.jobs import records
 from spanfit.registry.models import aliases
 
 TREND_VERSIONS = 12
@@ -49,15 +49,14 @@ def listing(db: Database, page: Page, containing: str = "") -> Document:
 def describe(db: Database, name: str) -> Document:
     """Adds `rollback_to`, the version that a rollback would make champion."""
     with db.read() as session:
-        model = named.find(session, Model, name)
+        model = entities.find(session, Model, name)
         [document] = _documents(session, session.execute(_MODELS.where(Model.id == model.id)).all())
-        reign = aliases.previous_reign(session, model)
-        earlier = sa.select(Version.number).filter_by(id=reign and reign.version_id)
-        return document | {"rollback_to": session.scalar(earlier)}
+        previous = aliases.previous_champion(session, model)
+        return document | {"rollback_to": previous and previous.number}
 
 
 def _documents(session: Session, models: Sequence[Any]) -> list[Document]:
-    trends, unfinished = _trends(session, models), jobs.count_unfinished(session)
+    trends, unfinished = _trends(session, models), records.count_unfinished(session)
     failed = sa.select(Job.id, Job.finished_at, Job.error)
     failed = failed.where(Job.id.in_([model.failure for model in models if model.failure]))
     failures = {job.id: job for job in session.execute(failed)}
@@ -87,7 +86,7 @@ def _champion(model: Any) -> Document:
 def _has_newer_data(model: Any) -> bool:
     if model.dataset_id is None:
         return False
-    return (model.dataset_id, model.newest) != (model.watermark["dataset_id"], model.revision)
+    return (model.dataset_id, model.newest) != (model.watermark.dataset_id, model.revision)
 
 
 def _failure(job: Any, trend: list[Document]) -> Document:

@@ -6,7 +6,7 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from spanfit.errors import NotFoundError, UnavailableError, near_miss
-from spanfit.registry.db import named
+from spanfit.registry.db import entities
 from spanfit.registry.db.database import Database
 from spanfit.registry.db.schema import Alias, Model, Version
 
@@ -51,7 +51,7 @@ def _query(model: str, ref: str) -> tuple[sa.Executable, dict[str, object]]:
 
 def _hint(session: Session, model: str, ref: str) -> str:
     """Raises if the model itself is missing."""
-    owner = named.find(session, Model, model)
+    owner = entities.find(session, Model, model)
     if owner.last_number == 0:
         return f" It has no version yet: see GET /v1/jobs?model={model}."
     hint = near_miss(ref, session.scalars(sa.select(Alias.name).filter_by(model_id=owner.id)))

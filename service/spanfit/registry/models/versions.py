@@ -8,12 +8,12 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from spanfit.errors import ConflictError, NotFoundError
-from spanfit.registry.db import blobs, named
+from spanfit.registry.db import blobs, entities
 from spanfit.registry.db.database import Database, Document
+from spanfit.registry.db.lookups import wait_for_caches
 from spanfit.registry.db.paging import Page
 from spanfit.registry.db.schema import Alias, Model, Version
 from spanfit.registry.models import aliases, artifacts, refs
-from spanfit.registry.models.lease import outlast_leases
 
 
 def describe(db: Database, model: str, ref: str) -> Document:
@@ -24,7 +24,7 @@ def describe(db: Database, model: str, ref: str) -> Document:
 def listing(db: Database, model: str, page: Page) -> Document:
     with db.read() as session:
         query = sa.select(Version.__table__)
-        query = query.where(Version.model_id == named.find(session, Model, model).id)
+        query = query.where(Version.model_id == entities.find(session, Model, model).id)
         rows, cursor = page.fetch(session, query, Version.number)
         return {"items": _documents(session, model, rows), "next": cursor}
 
@@ -39,7 +39,7 @@ def weights(db: Database, version_id: int) -> bytes:
 def update(db: Database, model: str, ref: str, **changes: Any) -> Document:
     """Sets `tags` or `description`."""
     with db.write() as session:
-        named.find(session, Model, model, lock=True)
+        entities.find(session, Model, model, lock=True)
         version = refs.find(session, model, ref)
         for field, value in changes.items():
             setattr(version, field, value)
@@ -48,7 +48,7 @@ def update(db: Database, model: str, ref: str, **changes: Any) -> Document:
 
 def delete(db: Database, name: str, ref: str) -> None:
     with db.write() as session:
-        model = named.find(session, Model, name, lock=True)
+        model = entities.find(session, Model, name, lock=True)
         version = refs.find(session, name, ref)
         if alias := session.scalar(sa.select(Alias.name).filter_by(version_id=version.id)):
             raise ConflictError(
@@ -57,7 +57,7 @@ def delete(db: Database, name: str, ref: str) -> None:
             )
         unused = remove(session, model, Version.id == version.id)
     blobs.discard(db, unused)
-    outlast_leases()
+    wait_for_caches()
 
 
 def apply_retention(session: Session, model: Model) -> list[int]:
@@ -65,23 +65,23 @@ def apply_retention(session: Session, model: Model) -> list[int]:
     if model.keep_versions is None:
         return []
     newest = sa.select(Version.id).filter_by(model_id=model.id).order_by(Version.number.desc())
-    reign = aliases.previous_reign(session, model)
+    previous = aliases.previous_champion(session, model)
     return remove(
         session,
         model,
         Version.id.not_in(newest.limit(model.keep_versions)),
         Version.id.not_in(sa.select(Alias.version_id).filter_by(model_id=model.id)),
-        Version.id != (reign and reign.version_id),
+        Version.id != (previous and previous.id),
     )
 
 
 def remove(session: Session, model: Model, *which: sa.ColumnElement[bool]) -> list[int]:
     """Deletes versions of a locked model, and returns the blobs to discard."""
     query = sa.delete(Version).where(Version.model_id == model.id, *which)
-    returned = query.returning(Version.size, Version.weights_id, Version.memory_id)
+    returned = query.returning(Version.size, Version.weights_id, Version.fingerprint_id)
     gone = session.execute(returned).all()
     model.size -= sum(row.size for row in gone)
-    return [blob_id for row in gone for blob_id in (row.weights_id, row.memory_id)]
+    return [blob_id for row in gone for blob_id in (row.weights_id, row.fingerprint_id)]
 
 
 def _documents(session: Session, model: str, versions: Sequence[Version]) -> list[Document]:

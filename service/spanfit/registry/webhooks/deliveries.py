@@ -11,7 +11,7 @@ from sqlalchemy.orm import Session
 from spanfit.registry.db.database import Database, Document
 from spanfit.registry.db.paging import Page
 from spanfit.registry.db.schema import Delivery, UtcDateTime, Webhook, utcnow
-from spanfit.registry.webhooks import webhooks
+from spanfit.registry.webhooks import subscriptions
 
 RETRY_SECONDS = (1, 5, 15, 60, 300, 1800, 7200, 21600, 43200)
 _TAKEN_FOR = timedelta(seconds=15)  # after which the sender counts as dead
@@ -39,8 +39,7 @@ class Answer:
 
 
 def webhooks_with_due(db: Database) -> set[int]:
-    with db.peek() as connection:
-        return set(connection.scalars(sa.select(Delivery.webhook_id).where(_is_due())))
+    return set(db.select(sa.select(Delivery.webhook_id).where(_is_due())).scalars())
 
 
 def _is_due() -> sa.ColumnElement[bool]:
@@ -67,7 +66,7 @@ def take(db: Database, webhook_id: int) -> Message | None:
 
 def settle(db: Database, message: Message, answer: Answer) -> None:
     with db.write() as session:
-        # The webhook first, as when it is deleted.
+        # Locked in the same order as by a delete, to avoid a deadlock.
         webhook = session.get(Webhook, message.webhook_id, with_for_update=True)
         delivery = session.get(Delivery, message.delivery_id, with_for_update=True)
         if webhook is None or delivery is None or delivery.state != "pending":
@@ -79,7 +78,7 @@ def settle(db: Database, message: Message, answer: Answer) -> None:
         elif answer.status == HTTPStatus.GONE:
             _disable(session, webhook)
         else:
-            _put_off(webhook, delivery, answer)
+            _postpone(webhook, delivery, answer)
         delivery.attempts += 1
 
 
@@ -90,7 +89,7 @@ def _disable(session: Session, webhook: Webhook) -> None:
     session.execute(pending.values(state="failed", last_error=error, next_attempt_at=None))
 
 
-def _put_off(webhook: Webhook, delivery: Delivery, answer: Answer) -> None:
+def _postpone(webhook: Webhook, delivery: Delivery, answer: Answer) -> None:
     """A receiver that asks for time, or is overloaded, is spared the other messages too."""
     now, is_last = utcnow(), delivery.attempts == len(RETRY_SECONDS)
     backoff = RETRY_SECONDS[-1 if is_last else delivery.attempts]
@@ -123,9 +122,8 @@ def follow_clock(db: Database) -> None:
         Delivery.next_attempt_at > sa.case(backoffs, value=Delivery.attempts),
         Webhook.paused_until.is_(None) | (Delivery.next_attempt_at > Webhook.paused_until),
     )
-    with db.peek() as connection:
-        if not connection.scalar(sa.select(early.exists() | late.exists())):
-            return
+    if not db.select(sa.select(early.exists() | late.exists())).scalar():
+        return
     with db.write() as session:
         for webhook in session.scalars(early.with_for_update()):
             assert webhook.paused_at
@@ -139,7 +137,7 @@ def follow_clock(db: Database) -> None:
 
 def listing(db: Database, webhook_id: int, page: Page) -> Document:
     with db.read() as session:
-        query = sa.select(Delivery).filter_by(webhook_id=webhooks.find(session, webhook_id).id)
+        query = sa.select(Delivery).filter_by(webhook_id=subscriptions.find(session, webhook_id).id)
         rows, cursor = page.fetch(session, query, Delivery.id)
         return {"items": [_document(row.Delivery) for row in rows], "next": cursor}
 

@@ -3,7 +3,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from spanfit.errors import InvalidError
-from spanfit.registry.jobs.cadence import next_run
+from spanfit.registry.jobs.schedules import next_run
 
 
 def at(text):

@@ -17,34 +17,34 @@ _SURELY_COMMITTED = timedelta(minutes=1)  # Postgres hands out ids before their 
 
 
 @dataclass(frozen=True, slots=True)
-class Ended:
+class JobDurations:
     counts: Counter[tuple[str, int]]  # by state and by the first bound not exceeded
     seconds: Counter[str]
 
-    def __add__(self, other: "Ended") -> "Ended":
-        return Ended(self.counts + other.counts, self.seconds + other.seconds)
+    def __add__(self, other: "JobDurations") -> "JobDurations":
+        return JobDurations(self.counts + other.counts, self.seconds + other.seconds)
 
 
 @dataclass(frozen=True, slots=True)
-class Workload:
+class JobStats:
     unfinished: dict[str, int]
-    ended: Ended
+    ended: JobDurations
     longest_wait: float
     schedule_lag: float
     nodes: int
     trainers: int
 
 
-class Census:
+class JobStatsReader:
     """An ended job never changes, so a process reads each old one only once."""
 
     def __init__(self, db: Database) -> None:
         self._db = db
-        self._settled, self._settled_id = Ended(Counter(), Counter()), 0
-        self._turn = threading.Lock()
+        self._settled, self._settled_id = JobDurations(Counter(), Counter()), 0
+        self._lock = threading.Lock()
 
-    def take(self) -> Workload:
-        with self._turn, self._db.read() as session:
+    def take(self) -> JobStats:
+        with self._lock, self._db.read() as session:
             now = self._db.now(session)
             if (settled_id := _last_settled(session, now)) > self._settled_id:
                 self._settled += self._ended(
@@ -55,7 +55,7 @@ class Census:
             queued = sa.select(sa.func.min(Job.created_at)).filter_by(state=JobState.QUEUED)
             living = sa.select(Node.trainers).where(is_alive(now))
             pools = session.scalars(living).all()
-            return Workload(
+            return JobStats(
                 unfinished=dict(session.execute(states.group_by(Job.state)).all()),
                 ended=self._settled + self._ended(session, Job.id > self._settled_id),
                 longest_wait=_since(session.scalar(queued), now),
@@ -64,7 +64,7 @@ class Census:
                 trainers=sum(pools),
             )
 
-    def _ended(self, session: Session, which: sa.ColumnElement[bool]) -> Ended:
+    def _ended(self, session: Session, which: sa.ColumnElement[bool]) -> JobDurations:
         start, end = sa.func.coalesce(Job.started_at, Job.finished_at), Job.finished_at
         if self._db.file:
             seconds = (sa.func.julianday(end) - sa.func.julianday(start)) * 86_400
@@ -76,7 +76,7 @@ class Census:
         bucket = sa.case(*within, else_=len(DURATION_BOUNDS)).label("bucket")
         query = sa.select(Job.state, bucket, sa.func.count(), sa.func.sum(took))
         query = query.where(which, end.is_not(None)).group_by("bucket", Job.state)
-        ended = Ended(Counter(), Counter())
+        ended = JobDurations(Counter(), Counter())
         for state, index, count, total in session.execute(query):
             ended.counts[state, index] = count
             ended.seconds[state] += total

@@ -12,21 +12,21 @@ from sqlalchemy.orm import Session
 from spanfit.errors import NotFoundError, near_miss
 from spanfit.registry.db.schema import Dataset, Model
 
-Named = TypeVar("Named", Dataset, Model)
+Entity = TypeVar("Entity", Dataset, Model)
 
 
-def find(session: Session, kind: type[Named], name: str, *, lock: bool = False) -> Named:
+def find(session: Session, kind: type[Entity], name: str, *, lock: bool = False) -> Entity:
     query = sa.select(kind).where(kind.name == name)
     return _one(session, kind, name, query.with_for_update() if lock else query)
 
 
-def hold(session: Session, kind: type[Named], name: str) -> Named:
-    """As it is now. Until this transaction ends, others may hold it too, but none can lock it."""
+def find_shared(session: Session, kind: type[Entity], name: str) -> Entity:
+    """The row as it is now, under a shared lock: none can change it until the transaction ends."""
     query = sa.select(kind).where(kind.name == name).with_for_update(read=True)
     return _one(session, kind, name, query.execution_options(populate_existing=True))
 
 
-def lock_or_create(session: Session, kind: type[Named], name: str) -> Named:
+def lock_or_create(session: Session, kind: type[Entity], name: str) -> Entity:
     query = sa.select(kind).where(kind.name == name).with_for_update()
     insert = sqlite.insert if session.get_bind().dialect.name == "sqlite" else postgresql.insert
     while (found := session.scalar(query)) is None:
@@ -34,7 +34,7 @@ def lock_or_create(session: Session, kind: type[Named], name: str) -> Named:
     return found
 
 
-def _one(session: Session, kind: type[Named], name: str, query: sa.Select[Named]) -> Named:
+def _one(session: Session, kind: type[Entity], name: str, query: sa.Select[Entity]) -> Entity:
     while (found := session.scalar(query)) is None:
         # The row whose lock we awaited may have been deleted, and another made under its name.
         if session.scalar(sa.select(kind.id).where(kind.name == name)) is None:

@@ -7,19 +7,19 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
-from spanfit.registry.db import blobs, named
+from spanfit.registry.db import blobs, entities
 from spanfit.registry.db.database import Database, Document
+from spanfit.registry.db.lookups import wait_for_caches
 from spanfit.registry.db.paging import Page
-from spanfit.registry.db.schema import Alias, Dataset, Model, Version
-from spanfit.registry.jobs import jobs
+from spanfit.registry.db.schema import Alias, Dataset, Job, JobState, Model, Version
+from spanfit.registry.jobs import records
 from spanfit.registry.models import versions
 from spanfit.registry.models.aliases import CHAMPION
-from spanfit.registry.models.lease import outlast_leases
 
 
 def describe(db: Database, name: str) -> Document:
     with db.read() as session:
-        return _documents(session, [named.find(session, Model, name)])[0]
+        return _documents(session, [entities.find(session, Model, name)])[0]
 
 
 def listing(db: Database, page: Page, tag: str | None = None) -> Document:
@@ -35,25 +35,25 @@ def listing(db: Database, page: Page, tag: str | None = None) -> Document:
 def update(db: Database, name: str, **changes: Any) -> Document:
     """Sets `description`, `tags` or `keep_versions`, which applies at once."""
     with db.write() as session:
-        model = named.find(session, Model, name, lock=True)
+        model = entities.find(session, Model, name, lock=True)
         for field, value in changes.items():
             setattr(model, field, value)
         unused = versions.apply_retention(session, model)
         document = _documents(session, [model])[0]
     blobs.discard(db, unused)
-    outlast_leases()
+    wait_for_caches()
     return document
 
 
 def delete(db: Database, name: str) -> None:
     with db.write() as session:
-        model = named.find(session, Model, name, lock=True)
-        jobs.cancel_all(session, model)
+        model = entities.find(session, Model, name, lock=True)
+        records.finish(session, JobState.CANCELLED, Job.model == name)
         session.execute(sa.delete(Alias).filter_by(model_id=model.id))
         unused = versions.remove(session, model)
         session.delete(model)
     blobs.discard(db, unused)
-    outlast_leases()
+    wait_for_caches()
 
 
 def _has(tags: dict[str, str], tag: str) -> bool:

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from spanfit.errors import ConflictError
 from spanfit.limits import MEGABYTE
 from spanfit.registry.datasets import chunks, revisions
-from spanfit.registry.db import blobs, named
+from spanfit.registry.db import blobs, entities
 from spanfit.registry.db.database import Database, Document
 from spanfit.registry.db.paging import Page
 from spanfit.registry.db.schema import (
@@ -69,7 +69,7 @@ def _read(db: Database, revision: Revision, start: int, stop: int) -> Table:
 
 def delete(db: Database, name: str) -> None:
     with db.write() as session:
-        dataset = named.find(session, Dataset, name, lock=True)
+        dataset = entities.find(session, Dataset, name, lock=True)
         job = session.scalar(sa.select(Job.key).join(Revision).where(Revision.dataset == dataset))
         if job:
             raise ConflictError(

@@ -1,39 +1,40 @@
 """Job records, as users see them. The engine only decides when and where a job runs."""
 
-from collections.abc import Collection
+from dataclasses import asdict, dataclass
+from typing import Any
 
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from spanfit.errors import ConflictError, NotFoundError
 from spanfit.registry.db.database import Database, Document
+from spanfit.registry.db.lookups import wait_for_caches
 from spanfit.registry.db.paging import Page
-from spanfit.registry.db.schema import UNFINISHED, Job, JobState, Model, utcnow
-from spanfit.registry.models.lease import outlast_leases
+from spanfit.registry.db.schema import UNFINISHED, Job, JobState, utcnow
 
-_FIELDS = (
-    *("model", "kind", "state", "trigger", "progress", "attempts"),
-    *("created_at", "started_at", "finished_at", "error", "result"),
+_DOCUMENTS = sa.select(
+    *(Job.key.label("id"), Job.model, Job.kind, Job.state, Job.trigger, Job.progress, Job.attempts),
+    *(Job.created_at, Job.started_at, Job.finished_at, Job.error, Job.result),
 )
-_DOCUMENTS = sa.select(Job.key, *(getattr(Job, field) for field in _FIELDS))
 _BY_KEY = _DOCUMENTS.where(Job.key == sa.bindparam("key"))
-_RESULT = dict.fromkeys(("version", "promoted", "reason", "metrics", "warnings"))
+
+
+@dataclass(frozen=True, slots=True)
+class JobResult:
+    version: int
+    promoted: bool
+    reason: str
+    metrics: Document | None = None  # release 0.1.0 stored neither of these
+    warnings: list[Any] | None = None
 
 
 def describe(db: Database, key: str) -> Document:
-    with db.peek() as connection:
-        row = connection.execute(_BY_KEY, {"key": key}).first()
+    row = db.select(_BY_KEY, key=key).first()
     if row is None:
         raise NotFoundError("job_not_found", f"There is no job {key!r}. See GET /v1/jobs.")
     if row.state == JobState.SUCCEEDED:
-        outlast_leases()  # whoever hears of the new version may predict with it at once
+        wait_for_caches()  # whoever hears of the new version may predict with it at once
     return _document(row)
-
-
-def unfinished(db: Database, keys: Collection[str]) -> set[str]:
-    with db.peek() as connection:
-        rows = connection.execute(sa.select(Job.key, Job.state).where(Job.key.in_(keys)))
-        return {key for key, state in rows if state in UNFINISHED}
 
 
 def listing(
@@ -54,10 +55,6 @@ def cancel(db: Database, key: str) -> Document:
     return job
 
 
-def cancel_all(session: Session, model: Model) -> None:
-    finish(session, JobState.CANCELLED, Job.model == model.name)
-
-
 def finish(
     session: Session, state: JobState, which: sa.ColumnElement[bool], **values: object
 ) -> bool:
@@ -75,8 +72,6 @@ def count_unfinished(session: Session) -> dict[str, int]:
     return dict(session.execute(query.group_by(Job.model)).all())
 
 
-def _document(row: sa.Row[*tuple[object, ...]]) -> Document:
-    job: Document = dict(zip(("id", *_FIELDS), row, strict=False))
-    if job["result"]:  # one that 0.1.0 stored has no metrics or warnings
-        job["result"] = _RESULT | job["result"]
-    return job
+def _document(row: sa.Row[*tuple[Any, ...]]) -> Document:
+    job = dict(zip(_DOCUMENTS.selected_columns.keys(), row, strict=False))
+    return job | {"result": job["result"] and asdict(JobResult(**job["result"]))}

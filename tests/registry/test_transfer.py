@@ -9,12 +9,14 @@ import pytest
 import sqlalchemy as sa
 
 from spanfit.errors import ConflictError, InvalidError, NotFoundError, UnavailableError
-from spanfit.registry.datasets import datasets
-from spanfit.registry.db import blobs, transfer
+from spanfit.registry import transfer
+from spanfit.registry.datasets import store
+from spanfit.registry.db import blobs
 from spanfit.registry.db.database import Database
 from spanfit.registry.db.migration import migrate
 from spanfit.registry.db.paging import Page
 from spanfit.registry.db.schema import Blob, Job
+from tests.registry.rows import MARK
 from tests.samples import customers
 from tests.service import eventually, spanfit
 
@@ -41,8 +43,8 @@ def test_a_backup_under_load_has_all_that_was_acknowledged(sqlite_service, name,
     assert file.stat().st_mode & 0o077 == 0
     with closing(sqlite3.connect(file)) as connection:
         assert connection.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
-    revision = datasets.revision_of(restored := Database(f"sqlite:///{file}"), name)
-    assert len(datasets.newest_rows(restored, revision)) == revision.rows >= acknowledged
+    revision = store.revision_of(restored := Database(f"sqlite:///{file}"), name)
+    assert len(store.newest_rows(restored, revision)) == revision.rows >= acknowledged
 
 
 def test_a_backup_that_cannot_be_right_is_refused(sqlite_url, tmp_path):
@@ -56,7 +58,7 @@ def test_a_backup_that_cannot_be_right_is_refused(sqlite_url, tmp_path):
         transfer.back_up(db, tmp_path / "nowhere/backup.db")
     with pytest.raises(InvalidError, match="pg_dump"):
         transfer.back_up(Database("postgresql:///unused"), tmp_path / "backup.db")
-    with pytest.raises(InvalidError, match="backup"):
+    with pytest.raises(InvalidError, match="use `backup`"):
         transfer.copy(db, db)
 
 
@@ -67,7 +69,7 @@ def test_a_backup_needs_no_hard_link(sqlite_url, tmp_path, monkeypatch):
     migrate(db := Database(sqlite_url))
     monkeypatch.setattr(os, "link", refuse)
     transfer.back_up(db, tmp_path / "backup.db")
-    assert datasets.listing(Database(f"sqlite:///{tmp_path}/backup.db"), Page(1))["items"] == []
+    assert store.listing(Database(f"sqlite:///{tmp_path}/backup.db"), Page(1))["items"] == []
 
 
 def test_a_backup_overwrites_no_file_that_appears_meanwhile(sqlite_url, tmp_path, monkeypatch):
@@ -87,7 +89,7 @@ def test_a_backup_overwrites_no_file_that_appears_meanwhile(sqlite_url, tmp_path
 
 def test_a_copy_reuses_no_id_frees_running_jobs_and_is_made_once(sqlite_url, postgres_url):
     migrate(source := Database(sqlite_url))
-    job = Job(key="j", model="m", kind="train", trigger="request", request={}, watermark={})
+    job = Job(key="j", model="m", kind="train", trigger="request", request={}, watermark=MARK)
     job.time_limit, job.state, job.attempts, job.node, job.token = 1, "running", 1, "gone", "t"
     with source.write() as session:
         ids = [blobs.add(session, b"%d" % number) for number in range(1200)]
