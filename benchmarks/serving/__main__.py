@@ -267,7 +267,6 @@ VARIANTS = {
     "No balancing of connections": {"without": "balancer"},
     "malloc's defaults": {"without": "malloc"},
     "The collector's defaults": {"without": "gc"},
-    "switch": {"without": "switch"},
 }
 
 

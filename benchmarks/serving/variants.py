@@ -1,6 +1,6 @@
 """`spanfit serve` with some of its mechanisms taken out, to measure what each is worth.
 
-SPANFIT_WITHOUT=shortcut,tuning SPANFIT_WORKER=gthread python -m benchmarks.serving.variants serve
+SPANFIT_WITHOUT=shortcut,malloc SPANFIT_WORKER=gthread python -m benchmarks.serving.variants serve
 """
 
 import os
@@ -20,11 +20,10 @@ REPLACEMENTS = {
         "spanfit.api.predict.dispatch.Dispatcher.__call__",
         lambda self, *a: self._flask(*a),
     ),
-    "inline": ("spanfit.server.http.inline_policy.QuickRequests.admits", lambda *_: False),
-    "balancer": ("spanfit.server.http.accept_balancer.Seat.has_fewest", lambda _: True),
+    "inline": ("spanfit.server.http.inline.InlinePolicy.admits", lambda *_: False),
+    "balancer": ("spanfit.server.http.worker.WebWorker._has_fewest", lambda _: True),
     "malloc": ("spanfit.server.http.tuning.keep_freed_memory", lambda: None),
     "gc": ("gc.set_threshold", lambda *_: None),
-    "switch": ("sys.setswitchinterval", lambda _: None),
 }
 
 

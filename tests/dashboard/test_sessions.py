@@ -6,8 +6,8 @@ import httpx
 import pytest
 import sqlalchemy as sa
 
-from spanfit import dashboard
 from spanfit.api.app import create_app
+from spanfit.dashboard import site
 from spanfit.registry import transfer
 from spanfit.registry.access import keys, sign_ins
 from spanfit.registry.access.keys import Scope
@@ -28,7 +28,7 @@ def db(database_url):
 
 def node(db, api_key=ADMIN_KEY):
     app = create_app(Settings(database=db.secret_url, api_key=api_key), db)
-    dashboard.install(app)
+    site.install(app)
     return app
 
 

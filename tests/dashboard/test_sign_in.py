@@ -10,8 +10,8 @@ import pytest
 from flask import Flask
 from playwright.sync_api import expect
 
-from spanfit import dashboard
 from spanfit.api.http.routing import NameConverter
+from spanfit.dashboard import site
 from spanfit.registry.access import keys
 from spanfit.registry.access.keys import Scope
 from spanfit.registry.db.database import Database
@@ -45,7 +45,7 @@ def actions():
     """The path of every POST that changes something."""
     app = Flask(__name__)
     app.url_map.converters["name"] = NameConverter
-    dashboard.install(app)
+    site.install(app)
     paths = (rule.rule for rule in app.url_map.iter_rules() if "POST" in rule.methods)
     harmless = ("sign-in", "sign-out", "trial")
     return [re.sub("<.*?>", "churn", path) for path in paths if not path.endswith(harmless)]

@@ -7,8 +7,8 @@ from urllib.parse import urljoin
 import httpx
 import pytest
 
-from spanfit import dashboard
 from spanfit.api.app import create_app
+from spanfit.dashboard import site
 from spanfit.registry.access import keys
 from spanfit.registry.access.keys import Scope
 from spanfit.registry.db.database import Database
@@ -53,7 +53,7 @@ def bearing(key):
 def routes():
     """Every method of every rule, on things that do not exist, so that nothing is changed."""
     app = create_app(Settings(), Database("sqlite:///unused.db"))
-    dashboard.install(app)
+    site.install(app)
     for rule in app.url_map.iter_rules():
         path = re.sub("<.*?>", "x", re.sub("<id:.*?>", "1", rule.rule))
         yield from ((method, path) for method in rule.methods - {"OPTIONS"})

@@ -4,10 +4,9 @@ from collections.abc import Iterable
 from urllib.parse import urlsplit
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
-from flask import Flask, Response, current_app, g, request
-from werkzeug.exceptions import HTTPException
+from flask import Flask, current_app, g, request
 
-from spanfit.api.http import observer, replies
+from spanfit.api.http import observer
 from spanfit.api.http.access import Guard
 from spanfit.api.http.context import Service, service
 from spanfit.api.http.description import DescribedApi
@@ -50,9 +49,7 @@ def create_app(settings: Settings, db: Database) -> Flask:
     for resource in _RESOURCES:
         api.register_blueprint(resource.routes)
     app.before_request(_admit)
-    app.after_request(_forbid_sniffing)
-    for kind in (Exception, HTTPException):
-        app.register_error_handler(kind, _as_problem)
+    app.config.update(PROPAGATE_EXCEPTIONS=True, TRAP_HTTP_EXCEPTIONS=True)  # to the Observer
     app.extensions["dispatcher"] = dispatch.Dispatcher(app.wsgi_app, app.extensions["spanfit"])
     wsgi: WSGIApplication = observer.Observer(app, app.extensions["dispatcher"])
     if settings.public_url:
@@ -68,15 +65,6 @@ def _admit() -> None:
     for part, value in (request.view_args or {}).items():
         if part in ("name", "alias", "ref", "job"):
             check_name(value)
-
-
-def _forbid_sniffing(response: Response) -> Response:
-    response.headers["X-Content-Type-Options"] = "nosniff"
-    return response
-
-
-def _as_problem(error: Exception) -> Response:
-    return replies.for_error(error, request.path).for_flask()
 
 
 def _published_at(public_url: str, app: WSGIApplication) -> WSGIApplication:

@@ -5,7 +5,7 @@ from heapq import nlargest
 from typing import Any
 
 from spanfit.dashboard import wording
-from spanfit.dashboard.exchange import link
+from spanfit.dashboard.pages import link
 from spanfit.registry.db.database import Document
 from spanfit.registry.models.aliases import CHAMPION
 

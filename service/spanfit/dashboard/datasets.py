@@ -4,22 +4,21 @@ from contextlib import suppress
 from functools import partial
 
 import orjson
-from flask import Blueprint, Response, render_template, request
+from flask import Response, render_template, request
 from marshmallow import Schema
 
 from spanfit import limits
 from spanfit.api.http import context, schemas
 from spanfit.api.http.context import db, service
-from spanfit.api.http.routing import load, needs
-from spanfit.dashboard import exchange
-from spanfit.dashboard.exchange import link
+from spanfit.api.http.routing import load
+from spanfit.dashboard import pages
+from spanfit.dashboard.pages import link
 from spanfit.errors import ConflictError, NotFoundError, UnparsableError
 from spanfit.jobs import submitting
 from spanfit.learning.problem import Task
 from spanfit.modeling.algorithms.catalog import ALGORITHMS
 from spanfit.modeling.spec import SpecRequestSchema
 from spanfit.names import check_name
-from spanfit.registry.access.keys import Scope
 from spanfit.registry.datasets import store, uploads
 from spanfit.registry.db.database import Document
 from spanfit.tables.options import ReadOptions
@@ -27,7 +26,7 @@ from spanfit.tables.profile import profile
 from spanfit.tables.reading import ReadOptionsSchema, read_table
 from spanfit.tables.table import Table
 
-routes = Blueprint("datasets", __name__, url_prefix="/ui/datasets")
+routes = pages.PageBlueprint("datasets", __name__, url_prefix="/ui/datasets")
 LISTED_DATASETS = 25
 LISTED_COLUMNS = 50
 PROFILED_ROWS = 50_000
@@ -39,14 +38,12 @@ class ColumnsQuery(Schema):
 
 
 @routes.get("")
-@needs(Scope.READ)
 def index() -> str:
-    page = store.listing(db(), exchange.page(LISTED_DATASETS))
+    page = store.listing(db(), pages.page(LISTED_DATASETS))
     return render_template("datasets.html", datasets=page)
 
 
 @routes.get("/<name:name>")
-@needs(Scope.READ)
 def show(name: str) -> str:
     return render_template(
         "dataset.html",
@@ -54,14 +51,13 @@ def show(name: str) -> str:
         algorithms=list(ALGORITHMS),
         tasks=list(Task),
         listed=LISTED_COLUMNS,
-        **exchange.query(ColumnsQuery()),
+        **pages.query(ColumnsQuery()),
     )
 
 
 @routes.get("/<name:name>/columns")
-@needs(Scope.READ)
 def columns(name: str) -> str:
-    start = exchange.query(ColumnsQuery())["column"] - 1
+    start = pages.query(ColumnsQuery())["column"] - 1
     revision = store.revision_of(db(), name)
     count = min(PROFILED_ROWS, PROFILED_CELLS // len(revision.column_set.columns))
     table = store.newest_rows(db(), revision, count)
@@ -70,7 +66,6 @@ def columns(name: str) -> str:
 
 
 @routes.post("")
-@needs(Scope.WRITE)
 def upload() -> Response:
     """The body is the file, as in the API, and the form's other fields are in the URL."""
     body, _ = context.uploaded_file()  # first, as a browser hears no answer while it still sends
@@ -79,16 +74,15 @@ def upload() -> Response:
     if "replace" not in request.args:
         _check_unused(name)
     uploads.replace(db(), name, read_table(body, _read_options()))
-    return exchange.done("The table is uploaded.", link("datasets.show", name=name))
+    return pages.done("The table is uploaded.", link("datasets.show", name=name))
 
 
 @routes.post("/<name:name>/rows")
-@needs(Scope.WRITE)
 def append(name: str) -> Response:
     body, _ = context.uploaded_file()
     dataset = uploads.append(db(), name, partial(read_table, body, _read_options()))
     news = f"The rows are appended. The dataset now has {dataset['rows']:,}."
-    return exchange.done(news, link("datasets.show", name=name))
+    return pages.done(news, link("datasets.show", name=name))
 
 
 def _check_unused(name: str) -> None:
@@ -102,13 +96,12 @@ def _check_unused(name: str) -> None:
 
 
 def _read_options() -> ReadOptions:
-    return ReadOptions.from_query(exchange.query(ReadOptionsSchema()))
+    return ReadOptions.from_query(pages.query(ReadOptionsSchema()))
 
 
 @routes.post("/<name:name>/train")
-@needs(Scope.WRITE)
 def train(name: str) -> Response:
-    form = exchange.form()
+    form = pages.form()
     model = form.get("model", "").strip()
     check_name(model)
     spec: Document = {"dataset": name}
@@ -120,7 +113,7 @@ def train(name: str) -> Response:
     if options := form.get("options", "").strip():
         spec["options"] = _parsed_options(options)
     submitting.train(service().queue, model, load(SpecRequestSchema(), spec))
-    return exchange.done("Training has begun.", link("models.show", name=model))
+    return pages.done("Training has begun.", link("models.show", name=model))
 
 
 def _parsed_options(text: str) -> object:

@@ -3,21 +3,20 @@
 from operator import itemgetter
 from typing import Any
 
-from flask import Blueprint, Response, render_template, request
+from flask import Response, render_template, request
 from marshmallow import Schema
 
 from spanfit import monitoring
 from spanfit.api.http import schemas
 from spanfit.api.http.context import actor, db, service
-from spanfit.api.http.routing import load, needs
+from spanfit.api.http.routing import load
 from spanfit.api.resources.monitoring import VersionQuery
 from spanfit.api.resources.schedules import PlanSchema
-from spanfit.dashboard import exchange, wording
-from spanfit.dashboard.exchange import link
+from spanfit.dashboard import pages, wording
+from spanfit.dashboard.pages import link
 from spanfit.errors import ConflictError, DamagedError, InvalidError, NotFoundError
 from spanfit.jobs import submitting
 from spanfit.modeling.evaluation.drift import FEWEST_ROWS
-from spanfit.registry.access.keys import Scope
 from spanfit.registry.datasets import store
 from spanfit.registry.db.database import Document
 from spanfit.registry.db.paging import Page
@@ -26,7 +25,7 @@ from spanfit.registry.jobs import records, schedules
 from spanfit.registry.models import aliases, overview, versions
 from spanfit.schema_fields import whole
 
-routes = Blueprint("models", __name__)
+routes = pages.PageBlueprint("models", __name__)
 LISTED_MODELS = 25
 CHARTED_VERSIONS = 100
 LISTED_VERSIONS = 10
@@ -43,21 +42,19 @@ class RollbackQuery(Schema):
 
 
 @routes.get("/")
-@needs(Scope.READ)
 def index() -> str:
-    search = exchange.query(SearchQuery()).get("q", "").strip()
-    models = overview.listing(db(), exchange.page(LISTED_MODELS), search)
+    search = pages.query(SearchQuery()).get("q", "").strip()
+    models = overview.listing(db(), pages.page(LISTED_MODELS), search)
     if models["total"] or search:
         return render_template("models.html", models=models, search=search)
     newest = store.listing(db(), Page(1))["items"]
-    return render_template("welcome.html", datasets=newest, service_url=exchange.service_url())
+    return render_template("welcome.html", datasets=newest, service_url=pages.service_url())
 
 
 @routes.get("/ui/models/<name:name>")
-@needs(Scope.READ)
 def show(name: str) -> str:
     model = overview.describe(db(), name)
-    charted = versions.listing(db(), name, exchange.page(CHARTED_VERSIONS))["items"]
+    charted = versions.listing(db(), name, pages.page(CHARTED_VERSIONS))["items"]
     listed = charted[:LISTED_VERSIONS]
     older = listed[-1]["version"] if len(charted) > len(listed) else None
     metrics = wording.metrics_of((model["champion"] or charted[0])["metrics"]) if charted else []
@@ -70,33 +67,31 @@ def show(name: str) -> str:
         metrics=metrics,
         metric=asked if asked in metrics else next(iter(metrics), None),
         versions={"items": listed, "next": older},
-        history=aliases.history(db(), name, exchange.page(LISTED_EVENTS, "history")),
+        history=aliases.history(db(), name, pages.page(LISTED_EVENTS, "history")),
         jobs=_unfinished_jobs(name) if model["unfinished_jobs"] else [],
     )
 
 
 def _unfinished_jobs(name: str) -> list[Document]:
     """Queued ones are read first, so that a job that starts meanwhile is not missed."""
-    pages = (records.listing(db(), Page(LISTED_JOBS), name, state) for state in UNFINISHED)
-    by_id = {job["id"]: job for page in pages for job in page["items"]}
+    listings = (records.listing(db(), Page(LISTED_JOBS), name, state) for state in UNFINISHED)
+    by_id = {job["id"]: job for page in listings for job in page["items"]}
     return sorted(by_id.values(), key=itemgetter("created_at"))
 
 
 @routes.get("/ui/models/<name:name>/drift")
-@needs(Scope.READ)
 def drift(name: str) -> str:
     return render_template("drift.html", **_drift(name))
 
 
 @routes.get("/ui/models/<name:name>/drift-badge")
-@needs(Scope.READ)
 def drift_badge(name: str) -> str:
     return render_template("drift_badge.html", **_drift(name))
 
 
 def _drift(name: str) -> Document:
     """That the dataset is gone, or no longer fits the version, is a finding and not a failure."""
-    ref = exchange.query(VersionQuery())["version"]
+    ref = pages.query(VersionQuery())["version"]
     try:
         report = monitoring.drift_report(db(), name, ref)
     except (NotFoundError, ConflictError, InvalidError, DamagedError) as error:
@@ -105,43 +100,37 @@ def _drift(name: str) -> Document:
 
 
 @routes.post("/ui/models/<name:name>/retrain")
-@needs(Scope.WRITE)
 def retrain(name: str) -> Response:
     submitting.retrain(service().queue, name, {})
     return _done(name, "Retraining on the newest rows.")
 
 
 @routes.post("/ui/models/<name:name>/versions/<name:ref>/promote")
-@needs(Scope.WRITE)
 def promote(name: str, ref: str) -> Response:
     move = aliases.assign(db(), name, aliases.CHAMPION, ref, actor())
     return _done(name, f"Version {move['version']} is now the champion.")
 
 
 @routes.post("/ui/models/<name:name>/rollback")
-@needs(Scope.WRITE)
 def roll_back(name: str) -> Response:
-    expected = exchange.query(RollbackQuery()).get("version")
+    expected = pages.query(RollbackQuery()).get("version")
     move = aliases.roll_back(db(), name, actor(), expected)
     return _done(name, f"Version {move['version']} is the champion again.")
 
 
 @routes.post("/ui/models/<name:name>/schedule")
-@needs(Scope.WRITE)
 def schedule(name: str) -> Response:
-    _change_plan(name, every=exchange.form().get("every", "").strip(), cron=None)
+    _change_plan(name, every=pages.form().get("every", "").strip(), cron=None)
     return _done(name, "The schedule is set.")
 
 
 @routes.post("/ui/models/<name:name>/pause")
-@needs(Scope.WRITE)
 def pause(name: str) -> Response:
     _change_plan(name, paused=True)
     return _done(name, "The schedule is paused.")
 
 
 @routes.post("/ui/models/<name:name>/resume")
-@needs(Scope.WRITE)
 def resume(name: str) -> Response:
     _change_plan(name, paused=False)
     return _done(name, "The schedule is running.")
@@ -153,4 +142,4 @@ def _change_plan(name: str, **changes: Any) -> None:
 
 
 def _done(name: str, news: str) -> Response:
-    return exchange.done(news, link("models.show", name=name))
+    return pages.done(news, link("models.show", name=name))

@@ -4,7 +4,7 @@ from urllib.parse import urlsplit
 
 from flask import Response, g, request
 
-from spanfit.dashboard.exchange import service_url
+from spanfit.dashboard.pages import service_url
 from spanfit.errors import ForbiddenError
 
 _HEADERS = {

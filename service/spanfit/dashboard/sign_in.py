@@ -4,18 +4,18 @@ import re
 from functools import partial
 from typing import Any
 
-from flask import Blueprint, g, redirect, render_template, request
+from flask import g, redirect, render_template, request
 from werkzeug import Response
 
 from spanfit.api.http.context import db, service
 from spanfit.api.http.problems import Problem
 from spanfit.api.http.routing import needs
-from spanfit.dashboard import exchange
-from spanfit.dashboard.exchange import link
+from spanfit.dashboard import pages
+from spanfit.dashboard.pages import link
 from spanfit.registry.access import sign_ins
 from spanfit.registry.access.keys import Scope
 
-routes = Blueprint("sign_in", __name__, url_prefix="/ui")
+routes = pages.PageBlueprint("sign_in", __name__, url_prefix="/ui")
 COOKIE = "spanfit_session"
 _KEY_COOKIE = "spanfit_key"
 _PAGE = re.compile(r"/ui(/[A-Za-z0-9][A-Za-z0-9._-]*)+")
@@ -50,7 +50,7 @@ def ask() -> Response | str:
 @routes.post("/sign-in")
 @needs(Scope.PUBLIC)
 def enter() -> Response:
-    form = exchange.form()
+    form = pages.form()
     key, g.return_to = form.get("key", "").strip(), form.get("return_to", "")
     service().guard.admit(request.environ | {"HTTP_AUTHORIZATION": f"Bearer {key}"}, Scope.READ)
     is_page = _PAGE.fullmatch(g.return_to) and g.return_to != request.path

@@ -1,6 +1,6 @@
 """Puts the dashboard together: its pages, its files, and what holds for all of them."""
 
-from flask import Blueprint, Flask, Response, g, render_template, request, send_from_directory
+from flask import Flask, Response, g, render_template, request, send_from_directory
 from werkzeug.exceptions import HTTPException
 
 from spanfit.api.http import problems
@@ -9,9 +9,9 @@ from spanfit.api.http.routing import needs
 from spanfit.dashboard import (
     charts,
     datasets,
-    exchange,
     jobs,
     models,
+    pages,
     protection,
     sign_in,
     trial,
@@ -27,15 +27,15 @@ def install(app: Flask) -> None:
     app.jinja_env.filters |= wording.FILTERS
     app.jinja_env.globals |= {
         "charts": charts,
-        "link": exchange.link,
-        "link_here": exchange.link_here,
+        "link": pages.link,
+        "link_here": pages.link_here,
         "may_write": lambda: g.caller.scope >= Scope.WRITE,
         "needs_key": lambda: service().guard.needs_key(),
     }
     app.register_blueprint(routes)
 
 
-routes = Blueprint("dashboard", __name__, template_folder="templates")
+routes = pages.PageBlueprint("dashboard", __name__, template_folder="templates")
 for _section in (models, versions, trial, datasets, jobs, sign_in):
     routes.register_blueprint(_section.routes)
 routes.url_value_preprocessor(sign_in.offer_session)  # the one hook that precedes the API's guard
@@ -52,13 +52,11 @@ def public(filename: str) -> Response:
 
 
 @routes.get("/ui/static/<path:filename>")
-@needs(Scope.READ)
 def static(filename: str) -> Response:
     return send_from_directory(f"{routes.root_path}/static", filename)
 
 
 @routes.get("/ui/<path:_rest>")
-@needs(Scope.READ)
 def nowhere(_rest: str) -> Response:
     raise NotFoundError("no_such_page", "There is no such page.")
 
@@ -67,7 +65,7 @@ def nowhere(_rest: str) -> Response:
 @routes.errorhandler(HTTPException)
 def _as_page(error: Exception) -> Response:
     problem = problems.problem(error)
-    if exchange.is_from_script():
+    if pages.is_from_script():
         page = render_template("problem_notice.html", problem=problem)
     elif problem.status == 401 or request.endpoint == "dashboard.sign_in.enter":
         page = sign_in.page(problem)

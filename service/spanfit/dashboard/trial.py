@@ -7,12 +7,12 @@ from contextlib import suppress
 from math import isfinite
 from typing import Any
 
-from flask import Blueprint, render_template, request
+from flask import render_template, request
 
 from spanfit.api.http.access import REQUEST_INFO
 from spanfit.api.http.context import db, service
 from spanfit.api.http.routing import needs
-from spanfit.dashboard import exchange, wording
+from spanfit.dashboard import pages, wording
 from spanfit.errors import ConflictError, DamagedError, NotFoundError
 from spanfit.modeling.artifact.predictor import Prediction, Predictor
 from spanfit.registry.access.keys import Scope
@@ -24,12 +24,13 @@ from spanfit.serving.prediction import PredictionTarget, Scorer, serve
 from spanfit.tables.table import Column, ColumnType, Table
 from spanfit.tables.writing import to_records
 
-routes = Blueprint("trial", __name__, url_prefix="/ui/models/<name:name>/versions/<name:ref>/trial")
+routes = pages.PageBlueprint(
+    "trial", __name__, url_prefix="/ui/models/<name:name>/versions/<name:ref>/trial"
+)
 MOST_FIELDS = 48  # a wider row is edited as JSON
 
 
 @routes.get("")
-@needs(Scope.READ)
 def form(name: str, ref: str) -> str:
     version = service().versions.get(name, ref)
     schema = version.predictor.schema
@@ -54,7 +55,7 @@ def answer(name: str, ref: str) -> str:
 
 
 def _translate(scorer: Scorer) -> str:
-    version, sent = scorer.version, exchange.form()
+    version, sent = scorer.version, pages.form()
     body = sent.get("body")
     if body is None:
         cells = zip(version.predictor.columns, sent.getlist("cell"), strict=False)
@@ -116,7 +117,7 @@ def _body(row: Document) -> str:
 
 
 def _curl(version: LoadedVersion, body: str) -> str:
-    url = f"{exchange.service_url()}/v1/models/{version.model}/predict?version={version.number}"
+    url = f"{pages.service_url()}/v1/models/{version.model}/predict?version={version.number}"
     key = ['-H "Authorization: Bearer $SPANFIT_API_KEY"'] if service().guard.needs_key() else []
     # Unlike -d, --data-raw does not take a leading @ for the name of a file.
     return " ".join([f"curl {shlex.quote(url)}", *key, f"--data-raw {shlex.quote(body)}"])

@@ -2,28 +2,27 @@
 
 from functools import lru_cache
 
-from flask import Blueprint, render_template
+from flask import render_template
 
 from spanfit import monitoring
 from spanfit.api.http.context import db
-from spanfit.api.http.routing import needs
+from spanfit.dashboard import pages
 from spanfit.errors import ConflictError, DamagedError, InvalidError, NotFoundError
-from spanfit.registry.access.keys import Scope
 from spanfit.registry.datasets import store
 from spanfit.registry.db.database import Document
 from spanfit.registry.models import versions
 
-routes = Blueprint("versions", __name__, url_prefix="/ui/models/<name:name>/versions/<name:ref>")
+routes = pages.PageBlueprint(
+    "versions", __name__, url_prefix="/ui/models/<name:name>/versions/<name:ref>"
+)
 
 
 @routes.get("")
-@needs(Scope.READ)
 def show(name: str, ref: str) -> str:
     return render_template("version.html", version=versions.describe(db(), name, ref))
 
 
 @routes.get("/importance")
-@needs(Scope.READ)
 def importance(name: str, ref: str) -> str:
     version = versions.describe(db(), name, ref)
     try:

@@ -24,7 +24,7 @@ class _SharedLog(Logger):  # type: ignore[misc]
         self.error_log.propagate = True
 
 
-class _Preloaded(BaseApplication):  # type: ignore[misc]
+class _LoadedApplication(BaseApplication):  # type: ignore[misc]
     def __init__(self, app: WSGIApplication, options: Mapping[str, Any]) -> None:
         self._app, self._options = app, options
         super().__init__()
@@ -45,7 +45,7 @@ class Master(Arbiter):  # type: ignore[misc]
         options: Mapping[str, Any],
         worker: subprocess.Popen[bytes] | None,
     ) -> None:
-        super().__init__(_Preloaded(app, {**options, "logger_class": _SharedLog}))
+        super().__init__(_LoadedApplication(app, {**options, "logger_class": _SharedLog}))
         self._settings, self._worker = settings, worker
         self._started_at = time.monotonic()
 

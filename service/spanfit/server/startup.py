@@ -35,8 +35,8 @@ def serve(settings: Settings) -> NoReturn:
 
 def _prepare(settings: Settings, child: "subprocess.Popen[bytes]") -> "Master":
     # Imported only now, so that the slowest two steps of starting run side by side.
-    from spanfit import dashboard
     from spanfit.api.app import create_app
+    from spanfit.dashboard import site
     from spanfit.registry.db.database import Database
     from spanfit.server.http.config import gunicorn_options
     from spanfit.server.master import Master
@@ -54,7 +54,7 @@ def _prepare(settings: Settings, child: "subprocess.Popen[bytes]") -> "Master":
             "Set SPANFIT_API_KEY, or run `spanfit keys create NAME`.",
         )
     app = create_app(settings, db)
-    dashboard.install(app)
+    site.install(app)
     hooks = {
         "post_worker_init": Preloader(app.extensions["spanfit"]).start,
         "on_exit": lambda _: db.close(),

@@ -1,4 +1,4 @@
-"""Gives every request an id, counts it and logs it, whether or not it goes through Flask."""
+"""Gives every request an id, answers its errors, counts it and logs it, with or without Flask."""
 
 import logging
 import random
@@ -50,14 +50,16 @@ class Observer:
 
         def respond(status: str, headers: list[tuple[str, str]], *failure: Any) -> Any:
             self._record(environ, status[:3], perf_counter() - began)
-            return start_response(status, [*headers, ("X-Request-Id", request)], *failure)
+            return start_response(
+                status, [*headers, replies.NO_SNIFFING, ("X-Request-Id", request)], *failure
+            )
 
         try:
             return self._inner(environ, respond)
-        except BaseException as error:  # also a Rust library's panic, which Flask lets through
+        except BaseException as error:  # a panic in a Rust library is no Exception
             reply = replies.for_error(error, environ["PATH_INFO"])
             respond(reply.status, reply.headers)
-            return reply.body
+            return [] if environ["REQUEST_METHOD"] == "HEAD" else reply.body
 
     def _record(self, environ: WSGIEnvironment, status: str, seconds: float) -> None:
         path = environ["PATH_INFO"][:_LONGEST_PATH]

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future
-from http import HTTPStatus
 from typing import NamedTuple
 from wsgiref.types import StartResponse, WSGIEnvironment
 
@@ -12,6 +11,7 @@ from flask import Response
 from spanfit.api.http import problems
 
 JSON = "application/json"
+NO_SNIFFING = ("X-Content-Type-Options", "nosniff")
 Headers = Sequence[tuple[str, str]]
 
 
@@ -55,11 +55,7 @@ def whole(body: bytes, media_type: str = JSON, headers: Headers = ()) -> Reply:
 
 
 def streamed(body: Iterable[bytes], length: int, media_type: str, headers: Headers = ()) -> Reply:
-    described = [
-        ("Content-Type", media_type),
-        ("Content-Length", str(length)),
-        ("X-Content-Type-Options", "nosniff"),
-    ]
+    described = [("Content-Type", media_type), ("Content-Length", str(length))]
     return Reply("200 OK", [*described, *headers], body)
 
 
@@ -70,4 +66,4 @@ def for_error(error: BaseException, path: str) -> Reply:
         reply = whole(orjson.dumps({"error": problem.detail}), JSON, problem.headers)
     else:
         reply = whole(orjson.dumps(problem.document()), problems.MEDIA_TYPE, problem.headers)
-    return reply._replace(status=f"{problem.status} {HTTPStatus(problem.status).phrase}")
+    return reply._replace(status=f"{problem.status} {problem.title}")

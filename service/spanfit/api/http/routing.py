@@ -1,6 +1,6 @@
 """How a route is declared: its scope, its inputs and its OpenAPI entry in one decorator."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import wraps
 from http import HTTPStatus
 from typing import Any, TypeVar
@@ -13,12 +13,13 @@ from werkzeug.datastructures import MultiDict
 from werkzeug.routing import BaseConverter, IntegerConverter
 
 from spanfit.api.http import bodies, problems
+from spanfit.api.http.replies import JSON
 from spanfit.api.http.schemas import json_content
 from spanfit.errors import InvalidError
 from spanfit.registry.access.keys import Scope
 
 View = TypeVar("View", bound=Callable[..., Any])
-_ALWAYS_POSSIBLE = (401, 403, 422, 503)
+Returns = Mapping[int, type[Schema] | Mapping[str, Any] | None]
 _JSON_OPTIONS = orjson.OPT_UTC_Z | orjson.OPT_SERIALIZE_NUMPY
 
 
@@ -38,6 +39,10 @@ def needs(scope: Scope) -> Callable[[View], View]:
     return mark
 
 
+def usual_scope(method: str) -> Scope:
+    return Scope.READ if method == "GET" else Scope.WRITE
+
+
 def scope_of(view: Callable[..., Any] | None) -> Scope:
     """A view that states no scope is for admins. Any key may learn that a route does not exist."""
     return getattr(view, "scope", Scope.ADMIN) if view else Scope.PREDICT
@@ -47,7 +52,7 @@ def json_response(
     document: object, status: int = 200, headers: Mapping[str, str] | None = None
 ) -> Response:
     body = orjson.dumps(document, option=_JSON_OPTIONS | orjson.OPT_APPEND_NEWLINE)
-    return Response(body, status, headers, mimetype="application/json")
+    return Response(body, status, headers, mimetype=JSON)
 
 
 def load(schema: Schema, data: Mapping[str, Any]) -> dict[str, Any]:
@@ -67,6 +72,8 @@ def load_query(schema: Schema, parameters: "MultiDict[str, str]") -> dict[str, A
 
 
 class Blueprint(flask_smorest.Blueprint):  # type: ignore[misc]
+    error_schema: type[Schema] | None = None  # for a protocol whose errors are not problems
+
     def operation(
         self,
         method: str,
@@ -76,22 +83,34 @@ class Blueprint(flask_smorest.Blueprint):  # type: ignore[misc]
         query: type[Schema] | None = None,
         body: type[Schema] | None = None,
         example: object = None,
-        returns: Mapping[int, type[Schema] | Mapping[str, Any] | None],
+        returns: Returns,
         errors: Sequence[int] = (),
+        parameters: Sequence[object] = (),
         **openapi: Any,
     ) -> Callable[[View], View]:
         """Declares a route. The first line of the view's docstring is its summary.
 
         The view gets the loaded `query` and `body` under those names, and returns a document for
-        the first status of `returns`, or a whole Response. By default a GET needs the scope
-        `read`, and anything else `write`.
+        the first status of `returns`, or a whole Response.
         """
-        needed = scope if scope is not None else Scope.READ if method == "GET" else Scope.WRITE
-        query_schema, body_schema = (query or Schema)(), body() if body else None
-        takes_nothing = method == "POST" and not body and "requestBody" not in openapi
-        if body or takes_nothing:
-            errors = [*errors, 400, 413]
+        needed = usual_scope(method) if scope is None else scope
+        query_schema = (query or Schema)()
+        # A POST that takes nothing still loads its body, so that no field is silently ignored.
+        takes_document = body or (method == "POST" and "requestBody" not in openapi)
+        body_schema = (body or Schema)()
         status = next(iter(returns))
+
+        failures = {403, 422, *errors}
+        failures.update(() if needed is Scope.PUBLIC else (401, 503))
+        failures.update((404,) if "<" in f"{self.url_prefix}{rule}" else ())
+        failures.update((400, 413) if takes_document or "requestBody" in openapi else ())
+        responses = _responses(returns, failures, self.error_schema)
+        entry: dict[str, Any] = {"responses": responses, "x-scope": str(needed)}
+        if needed is Scope.PUBLIC:
+            entry["security"] = []
+        entry["parameters"] = [*([{"in": "query", "schema": query}] if query else []), *parameters]
+        if body:
+            entry["requestBody"] = {"content": {JSON: {"schema": body, "example": example}}}
 
         def declare(view: View) -> View:
             @wraps(view)
@@ -99,19 +118,14 @@ class Blueprint(flask_smorest.Blueprint):  # type: ignore[misc]
                 loaded = load_query(query_schema, request.args)
                 if query:
                     arguments["query"] = loaded
-                if body_schema:
-                    arguments["body"] = load(body_schema, bodies.read_document(request.environ))
-                elif takes_nothing:  # so that a field which the caller counts on is not ignored
-                    load(Schema(), bodies.read_document(request.environ))
+                if takes_document:
+                    document = load(body_schema, bodies.read_document(request.environ))
+                    arguments |= {"body": document} if body else {}
                 answer = view(**arguments)
                 if isinstance(answer, Response):
                     return answer
                 return Response(status=status) if answer is None else json_response(answer, status)
 
-            entry = _openapi_entry(
-                f"{self.url_prefix}{rule}", needed, query, body, example, returns, errors
-            )
-            entry["parameters"] += openapi.pop("parameters", [])
             documented = self.doc(operationId=view.__name__, **entry | openapi)(respond)
             self.route(rule, methods=[method])(needs(needed)(documented))
             return view
@@ -119,32 +133,18 @@ class Blueprint(flask_smorest.Blueprint):  # type: ignore[misc]
         return declare
 
 
-def _openapi_entry(
-    rule: str,
-    scope: Scope,
-    query: type[Schema] | None,
-    body: type[Schema] | None,
-    example: object,
-    returns: Mapping[int, type[Schema] | Mapping[str, Any] | None],
-    errors: Sequence[int],
-) -> dict[str, Any]:
-    implied = {*_ALWAYS_POSSIBLE, *([404] if "<" in rule else [])}
-    if scope is Scope.PUBLIC:
-        implied -= {401, 503}
+def _responses(
+    returns: Returns, errors: Iterable[int], error_schema: type[Schema] | None
+) -> dict[int, Any]:
     responses: dict[int, Any] = {}
     for status, shape in returns.items():
         responses[status] = {"description": HTTPStatus(status).phrase}
-        if isinstance(shape, Mapping):
-            responses[status]["content"] = shape
-        elif shape:
-            responses[status]["content"] = json_content(shape)
-    responses |= {status: f"Problem{status}" for status in sorted({*implied, *errors})}
-    entry: dict[str, Any] = {"responses": responses, "x-scope": str(scope)}
-    if scope is Scope.PUBLIC:
-        entry["security"] = []
-    entry["parameters"] = [{"in": "query", "schema": query}] if query else []
-    if body:
-        entry["requestBody"] = {
-            "content": {"application/json": {"schema": body, "example": example}}
-        }
-    return entry
+        if shape:
+            content = shape if isinstance(shape, Mapping) else json_content(shape)
+            responses[status]["content"] = content
+    for status in sorted(errors):
+        responses[status] = f"Problem{status}"
+        if error_schema:
+            content = json_content(error_schema)
+            responses[status] = {"description": problems.MEANINGS[status], "content": content}
+    return responses

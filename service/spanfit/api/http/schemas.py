@@ -35,25 +35,30 @@ _FIELD_FOR: dict[type, Any] = {
     datetime: fields.DateTime,
     dict: fields.Dict,
 }
+
+
+def text_content(media_type: str, example: str) -> dict[str, Any]:
+    return {media_type: {"schema": {"type": "string"}, "example": example}}
+
+
 _FILE = {"schema": {"type": "string", "format": "binary"}}
-_CSV_EXAMPLE = "tenure,contract,Churn\n3,monthly,Yes\n41,yearly,No\n"
+FILE_CONTENT = {"application/octet-stream": _FILE}
+CSV_CONTENT = text_content("text/csv", "tenure,contract,Churn\n3,monthly,Yes\n41,yearly,No\n")
 TABLE_BODY = {
     "required": True,
     "description": "A table: CSV, JSON, JSON Lines, Parquet, xlsx or ARFF, gzipped or not.",
     "content": {
-        "text/csv": {"schema": {"type": "string"}, "example": _CSV_EXAMPLE},
+        **CSV_CONTENT,
         "application/json": {
             "schema": {},
             "example": {"rows": [{"tenure": 3, "contract": "monthly", "Churn": "Yes"}]},
         },
-        "application/octet-stream": _FILE,
+        **FILE_CONTENT,
         "multipart/form-data": {
             "schema": {"type": "object", "properties": {"file": _FILE["schema"]}}
         },
     },
 }
-FILE_CONTENT = {"application/octet-stream": _FILE}
-CSV_CONTENT = {"text/csv": {"schema": {"type": "string"}, "example": _CSV_EXAMPLE}}
 IDEMPOTENCY_KEY = {
     "in": "header",
     "name": "Idempotency-Key",

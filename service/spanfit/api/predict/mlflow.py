@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import partial
 from typing import Any
 from wsgiref.types import WSGIEnvironment
 
@@ -60,7 +61,6 @@ class InvocationSchema(Schema):
     scope=Scope.PREDICT,
     query=ThresholdQuery,
     returns={200: InvocationSchema},
-    errors=[400, 413],
     requestBody=_BODY,
 )
 def invoke(name: str, query: dict[str, Any]) -> Response:
@@ -71,30 +71,23 @@ def invoke(name: str, query: dict[str, Any]) -> Response:
     return dispatch.answer(PredictionTarget(name, query["version"], query["threshold"]), _translate)
 
 
-@routes.operation(
-    "GET", "/ping", scope=Scope.PREDICT, query=VersionQuery, returns={200: HealthSchema}
-)
+_probe = partial(routes.operation, "GET", scope=Scope.PREDICT, query=VersionQuery)
+
+
+@_probe("/ping", returns={200: HealthSchema})
 def ping_model(name: str, query: dict[str, Any]) -> Document:
     """Load a model, and say that it can predict"""
     service().versions.get(name, query["version"])
     return {"status": "ok"}
 
 
-@routes.operation(
-    "GET", "/health", scope=Scope.PREDICT, query=VersionQuery, returns={200: HealthSchema}
-)
+@_probe("/health", returns={200: HealthSchema})
 def check_model_health(name: str, query: dict[str, Any]) -> Document:
     """Do the same as ping"""
     return ping_model(name, query)
 
 
-@routes.operation(
-    "GET",
-    "/version",
-    scope=Scope.PREDICT,
-    query=VersionQuery,
-    returns={200: {"text/plain": {"schema": {"type": "string"}, "example": "1.0.0"}}},
-)
+@_probe("/version", returns={200: schemas.text_content("text/plain", "1.0.0")})
 def name_release(name: str, query: dict[str, Any]) -> Response:
     """Give the release of Spanfit that serves a model
 

@@ -65,10 +65,9 @@ class PredictionsSchema(Schema):
     warnings = like(["Unseen or rare categories were treated as missing: 'daily' in 'contract'."])
 
 
-_CSV_ANSWER = {
-    "schema": {"type": "string"},
-    "example": "id,prediction,probability_No,probability_Yes\n17,Yes,0.2,0.8\n",
-}
+_CSV_ANSWER = schemas.text_content(
+    "text/csv", "id,prediction,probability_No,probability_Yes\n17,Yes,0.2,0.8\n"
+)
 
 
 @routes.operation(
@@ -76,8 +75,7 @@ _CSV_ANSWER = {
     "/predict",
     scope=Scope.PREDICT,
     query=PredictionQuery,
-    returns={200: schemas.json_content(PredictionsSchema) | {"text/csv": _CSV_ANSWER}},
-    errors=[400, 413],
+    returns={200: schemas.json_content(PredictionsSchema) | _CSV_ANSWER},
     requestBody=schemas.TABLE_BODY,
 )
 def predict(name: str, query: dict[str, Any]) -> Response:

@@ -1,6 +1,6 @@
 """The routes of the Open Inference Protocol, also known as KServe V2."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 from flask import Response
@@ -9,7 +9,6 @@ from marshmallow import Schema, fields
 from spanfit import __version__
 from spanfit.api.http import schemas
 from spanfit.api.http.context import db, service
-from spanfit.api.http.problems import MEANINGS
 from spanfit.api.http.routing import Blueprint, View
 from spanfit.api.http.schemas import json_content, like
 from spanfit.api.predict import dispatch, open_inference_request, tensors, writing
@@ -36,6 +35,9 @@ _DATATYPES = {
 
 class InferenceErrorSchema(Schema):
     error = like("There is no model named 'chrun'. Did you mean 'churn'?")
+
+
+routes.error_schema = InferenceErrorSchema
 
 
 class ServerSchema(Schema):
@@ -111,48 +113,35 @@ _BODY = {
 }
 
 
-def _operation(
-    method: str, rule: str, scope: Scope, content: Document, errors: Sequence[int] = (), **more: Any
-) -> Callable[[View], View]:
-    """Like any other route, but its errors have the protocol's shape."""
-    statuses = {403, 422, *errors, *([] if scope is Scope.PUBLIC else [401, 503])}
-    failure = json_content(InferenceErrorSchema)
-    responses = {
-        status: {"description": MEANINGS[status], "content": failure} for status in sorted(statuses)
-    }
-    responses = {200: {"description": "OK", "content": content}} | responses
-    returns = {200: content}
-    return routes.operation(method, rule, scope=scope, returns=returns, responses=responses, **more)
-
-
-def _of_model(
-    method: str, rule: str, content: Document, errors: Sequence[int] = (), **more: Any
-) -> Callable[[View], View]:
+def _of_model(method: str, rule: str, content: Document, **more: Any) -> Callable[[View], View]:
     """Declares a route twice: for the champion, and for the version that the path names."""
+    returns = {200: content}
 
     def declare(view: View) -> View:
         for path, suffix in (("", ""), ("/versions/<name:ref>", "_of_version")):
             view.__name__ += suffix  # which becomes the operation's id
             whole = f"/models/<name:name>{path}{rule}"
-            _operation(method, whole, Scope.PREDICT, content, [404, *errors], **more)(view)
+            routes.operation(method, whole, scope=Scope.PREDICT, returns=returns, **more)(view)
         return view
 
     return declare
 
 
-@_operation("GET", "", Scope.PREDICT, json_content(ServerSchema))
+@routes.operation("GET", "", scope=Scope.PREDICT, returns={200: ServerSchema})
 def describe_server() -> Document:
     """Describe the server"""
     return {"name": "spanfit", "version": __version__, "extensions": ["binary_tensor_data"]}
 
 
-@_operation("GET", "/health/live", Scope.PUBLIC, json_content(LiveSchema))
+@routes.operation("GET", "/health/live", scope=Scope.PUBLIC, returns={200: LiveSchema})
 def check_server_is_live() -> Document:
     """Check that the process answers"""
     return {"live": True}
 
 
-@_operation("GET", "/health/ready", Scope.PUBLIC, json_content(ReadySchema), errors=[503])
+@routes.operation(
+    "GET", "/health/ready", scope=Scope.PUBLIC, returns={200: ReadySchema}, errors=[503]
+)
 def check_server_is_ready() -> Document:
     """Check that the database answers too"""
     db().check()
@@ -183,11 +172,7 @@ def describe_tensors(name: str, ref: str = CHAMPION) -> Document:
 
 
 @_of_model(
-    "POST",
-    "/infer",
-    json_content(InferenceSchema) | schemas.FILE_CONTENT,
-    errors=[400, 413],
-    requestBody=_BODY,
+    "POST", "/infer", json_content(InferenceSchema) | schemas.FILE_CONTENT, requestBody=_BODY
 )
 def infer(name: str, ref: str = CHAMPION) -> Response:
     """Predict from tensors"""

@@ -72,7 +72,6 @@ def list_datasets(query: dict[str, Any]) -> Document:
     "/<name:name>",
     query=ReadOptionsSchema,
     returns={201: DatasetSchema, 200: DatasetSchema},
-    errors=[400, 413],
     requestBody=schemas.TABLE_BODY,
 )
 def upload_dataset(name: str, query: dict[str, Any]) -> Response:
@@ -116,7 +115,6 @@ def delete_dataset(name: str) -> None:
     "/<name:name>/rows",
     query=ReadOptionsSchema,
     returns={200: DatasetSchema},
-    errors=[400, 413],
     requestBody=schemas.TABLE_BODY,
     parameters=[schemas.IDEMPOTENCY_KEY],
 )

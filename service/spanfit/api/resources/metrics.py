@@ -10,13 +10,14 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Histo
 from spanfit.api.http.context import db
 from spanfit.api.http.observer import LATENCY_BOUNDS, REQUESTS
 from spanfit.api.http.routing import Blueprint
+from spanfit.api.http.schemas import text_content
 from spanfit.errors import UnavailableError
 from spanfit.registry.db.schema import UNFINISHED, JobState
 from spanfit.registry.jobs.stats import DURATION_BOUNDS, JobDurations, JobStats, JobStatsReader
 from spanfit.serving.prediction import PREDICTED_ROWS
 
 routes = Blueprint("metrics", __name__, description="For Prometheus.")
-_TEXT = {"text/plain": {"schema": {"type": "string"}, "example": "spanfit_database_up 1.0\n"}}
+_TEXT = text_content("text/plain", "spanfit_database_up 1.0\n")
 
 
 @routes.operation("GET", "/metrics", returns={200: _TEXT})

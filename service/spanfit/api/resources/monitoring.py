@@ -72,7 +72,6 @@ class ImportanceSchema(_OfVersion):
     scope=Scope.READ,
     query=EvaluationQuery,
     returns={200: EvaluationSchema},
-    errors=[400, 413],
     requestBody=schemas.TABLE_BODY,
 )
 def evaluate_version(name: str, query: dict[str, Any]) -> Document:

@@ -5,7 +5,6 @@ import socket
 from typing import Any
 
 from spanfit.errors import ConflictError
-from spanfit.server.http.accept_balancer import Turns
 from spanfit.server.http.worker import WebWorker
 from spanfit.settings import Settings, usable_cpus
 
@@ -14,15 +13,14 @@ MOST_PROCESSES = 8
 
 def gunicorn_options(settings: Settings) -> dict[str, Any]:
     """Also takes the port, since gunicorn would retry a taken one for five seconds."""
-    turns = Turns()
     return {
         "bind": f"fd://{_listen(settings.host, settings.port).detach()}",
         "worker_class": WebWorker,
         "workers": min(usable_cpus(), MOST_PROCESSES),
         "worker_connections": 4000,
         "preload_app": True,
-        "pre_fork": lambda arbiter, worker: worker.take_seat(turns.join()),
-        "child_exit": lambda arbiter, worker: worker.seat.leave(),
+        "pre_fork": lambda master, worker: worker.take_slot(master),
+        "child_exit": lambda master, worker: worker.withdraw(),
         "keepalive": settings.keep_alive,
         "graceful_timeout": 25,
         "control_socket_disable": True,

@@ -15,8 +15,7 @@ from wsgiref.types import WSGIApplication, WSGIEnvironment
 from spanfit.api.http import replies
 from spanfit.api.http.replies import Pause
 from spanfit.errors import UnparsableError
-from spanfit.server.http.request_body import ArrivingBody, ChunkedBody, SizedBody
-from spanfit.server.http.request_head import parse_head
+from spanfit.server.http.parsing import ArrivingBody, parse_head
 
 SMALL_BODY_BYTES = 64 * 1024
 STALL_SECONDS = 60
@@ -66,9 +65,9 @@ class Connection:
         expects = modern and environ.get("HTTP_EXPECT", "").lower() == "100-continue"
         self.arriving = None
         if "HTTP_TRANSFER_ENCODING" in environ:
-            self.arriving = ChunkedBody(self.sock, self.received[start:], expects)
+            self.arriving = ArrivingBody(self.sock, self.received[start:], None, expects)
         elif (length and expects) or (length > SMALL_BODY_BYTES and length > most_bytes(environ)):
-            self.arriving = SizedBody(self.sock, self.received[start:], expects, length)
+            self.arriving = ArrivingBody(self.sock, self.received[start:], length, expects)
         elif len(self.received) < start + length:
             return None
 
@@ -112,13 +111,14 @@ class Connection:
 
     def refuse(self, error: UnparsableError) -> Iterator[bytes]:
         """Answers bytes that are no request. Whatever follows them is never read as one."""
-        self.arriving = ArrivingBody(self.sock, b"", expects_continue=False)
+        self.arriving = ArrivingBody(self.sock, b"", None, expects_continue=False)
         yield self.last_reply(error)
 
     def last_reply(self, error: BaseException, path: str = "") -> bytes:
         """The error as a whole response. One that is not the client's fault is logged."""
         self.keep_alive = False
         status, headers, body = replies.for_error(error, path)
+        headers.append(replies.NO_SNIFFING)
         head, _ = self._head({"REQUEST_METHOD": "", "SERVER_PROTOCOL": ""}, status, headers)
         return head + b"".join(body)
 

@@ -7,7 +7,7 @@ from collections.abc import Callable
 Task = Callable[[], None]
 
 
-class Threads:
+class DaemonThreads:
     """Unlike an executor's, they are daemons, so a stalled client cannot stop an exit."""
 
     def __init__(self, most: int) -> None:

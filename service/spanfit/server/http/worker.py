@@ -2,13 +2,18 @@
 
 A request that waits, as for a job's end, is parked: it has no thread until its pause is over.
 The main thread takes the signals, and keeps the loop from being held up.
+
+The processes share one listening socket, and the one that wakes first would accept a whole burst.
+So each publishes how many connections it holds, and lets a process with fewer go first.
 """
 
+import mmap
 import os
 import selectors
 import socket
 import threading
 import time
+from array import array
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import suppress
@@ -18,37 +23,52 @@ from queue import SimpleQueue
 from typing import NamedTuple
 from wsgiref.types import WSGIEnvironment
 
+from gunicorn.arbiter import Arbiter
 from gunicorn.workers.base import Worker
 
 from spanfit.errors import UnparsableError
-from spanfit.server.http.accept_balancer import Seat
 from spanfit.server.http.connection import Connection
-from spanfit.server.http.inline_policy import QuickRequests
-from spanfit.server.http.request_head import HEAD_BYTES
-from spanfit.server.http.threads import Threads
+from spanfit.server.http.inline import InlinePolicy, Watchdog
+from spanfit.server.http.parsing import HEAD_BYTES
+from spanfit.server.http.threads import DaemonThreads
 from spanfit.server.http.tuning import tune_process
-from spanfit.server.http.watchdog import Watchdog
 
 TURN_SECONDS = 0.002  # how long a process with fewer connections gets to accept a new one
 DRAIN_IDLE_SECONDS = 0.2  # a client that was just answered may have sent its next request
 THREADS = 128  # for each kind of request
+_SLOTS = 64
+_NOT_ACCEPTING = 2**31 - 1
 
 
-class _Parked(NamedTuple):
+class _ParkedRequest(NamedTuple):
     until: Future[None]
     reply: Iterator[bytes]
     context: Context  # with the request's id, for the log
 
 
-class _Replaced(BaseException):
+class _LoopReplaced(BaseException):
     """Ends a thread from which the loop was taken."""
 
 
 class WebWorker(Worker):  # type: ignore[misc]
     alive: bool
+    _counts = memoryview(mmap.mmap(-1, 4 * _SLOTS)).cast("i")  # of connections, by slot
+    _counts[:] = array("i", [_NOT_ACCEPTING] * _SLOTS)
 
-    def take_seat(self, seat: Seat) -> None:
-        self.seat = seat
+    def take_slot(self, master: Arbiter) -> None:
+        """In the master, before it forks."""
+        taken = {worker.slot for worker in master.WORKERS.values()}
+        self.slot = min(set(range(_SLOTS)) - taken)
+
+    def withdraw(self) -> None:
+        self._counts[self.slot] = _NOT_ACCEPTING
+
+    def _publish(self) -> None:
+        if self.alive:
+            self._counts[self.slot] = len(self._connections)
+
+    def _has_fewest(self) -> bool:
+        return self._counts[self.slot] <= min(self._counts)
 
     def run(self) -> None:
         tune_process(open_files=2 * self.cfg.worker_connections + 100)
@@ -56,17 +76,17 @@ class WebWorker(Worker):  # type: ignore[misc]
         self._selector = selectors.DefaultSelector()
         self._connections: set[Connection] = set()
         self._on_threads: set[Connection] = set()
-        self._parked: dict[Connection, _Parked] = {}
+        self._parked: dict[Connection, _ParkedRequest] = {}
         self._calls: SimpleQueue[Callable[[], None]] = SimpleQueue()
         # Apart, so that slow clients and writers behind a lock cannot use up the others' threads.
-        self._transfers, self._writes, self._reads = (Threads(THREADS) for _ in range(3))
+        self._transfers, self._writes, self._reads = (DaemonThreads(THREADS) for _ in range(3))
         self._spare_loops = threading.Semaphore(THREADS)
         self._watchdog = Watchdog[tuple[Connection, WSGIEnvironment]]()
-        self._quick = QuickRequests()
+        self._inline = InlinePolicy()
         self._paused_until: float | None = None
         self._selector.register(self.PIPE[0], selectors.EVENT_READ)
         self._selector.register(self._listener, selectors.EVENT_READ)
-        self.seat.publish(0)
+        self._publish()
 
         loop = self._start_loop()
         while loop.is_alive():
@@ -88,9 +108,9 @@ class WebWorker(Worker):  # type: ignore[misc]
             self._spare_loops.release()
             return None
         connection, environ = stuck
-        self._quick.keep_off(environ)
+        self._inline.keep_off(environ)
         self._lend(connection)
-        self._keep_house(self.cfg.keepalive)
+        self._housekeeping(self.cfg.keepalive)
         self._wake()  # for calls that the stuck thread had yet to make
         return self._start_loop()
 
@@ -99,11 +119,11 @@ class WebWorker(Worker):  # type: ignore[misc]
             while self.alive:
                 self._run_for(0.5, self.cfg.keepalive)
             self._drain()
-        except _Replaced:
+        except _LoopReplaced:
             self._spare_loops.release()
 
     def _drain(self) -> None:
-        self.seat.withdraw()
+        self.withdraw()
         if self._paused_until is None:
             self._selector.unregister(self._listener)
         self._paused_until = None
@@ -131,11 +151,11 @@ class WebWorker(Worker):  # type: ignore[misc]
             if is_woken:  # last, since a call may take away a connection that had an event
                 self._make_calls()
             now = time.monotonic()
-            if self._paused_until and (now >= self._paused_until or self.seat.has_fewest()):
+            if self._paused_until and (now >= self._paused_until or self._has_fewest()):
                 self._resume_accepting()
-        self._keep_house(idle_seconds)
+        self._housekeeping(idle_seconds)
 
-    def _keep_house(self, idle_seconds: float) -> None:
+    def _housekeeping(self, idle_seconds: float) -> None:
         self.notify()
         now = time.monotonic()
         for connection in self._connections.difference(self._on_threads, self._parked):
@@ -144,7 +164,7 @@ class WebWorker(Worker):  # type: ignore[misc]
                 self._close(connection)
 
     def _accept_in_turn(self) -> None:
-        if not (self.seat.has_fewest() and self._accept()):
+        if not (self._has_fewest() and self._accept()):
             self._selector.unregister(self._listener)
             self._paused_until = time.monotonic() + TURN_SECONDS
 
@@ -170,15 +190,14 @@ class WebWorker(Worker):  # type: ignore[misc]
         connection = Connection(sock, client)
         self._connections.add(connection)
         self._selector.register(sock, selectors.EVENT_READ, connection)
-        self.seat.publish(len(self._connections))
+        self._publish()
         return True
 
     def _close(self, connection: Connection) -> None:
         self._selector.unregister(connection.sock)
         connection.sock.close()
         self._connections.remove(connection)
-        if self.alive:
-            self.seat.publish(len(self._connections))
+        self._publish()
 
     def _receive(self, connection: Connection) -> None:
         try:
@@ -204,19 +223,16 @@ class WebWorker(Worker):  # type: ignore[misc]
         """Answers the requests that have been received, until one needs a thread."""
         try:
             while connection.keep_alive and connection.received:
-                environ = connection.next_request(self._quick.most_bytes)
-                if environ is None:
-                    return
-                if not self._answer(connection, environ):
+                environ = connection.next_request(self._inline.most_bytes)
+                if environ is None or not self._answer(connection, environ):
                     return
         except UnparsableError as error:
             self._hand_over(self._transfers, connection, connection.refuse(error))
-            return
         except Exception as error:
             self._fail(connection, error)
-            return
-        if not connection.keep_alive:
-            self._close(connection)
+        else:
+            if not connection.keep_alive:
+                self._close(connection)
 
     def _answer(self, connection: Connection, environ: WSGIEnvironment) -> bool:
         """False if it is left to a thread."""
@@ -224,15 +240,17 @@ class WebWorker(Worker):  # type: ignore[misc]
         if connection.arriving:
             self._hand_over(self._transfers, connection, reply)
             return False
-        if not (self.alive and self._quick.admits(environ, environ["wsgi.input"].getvalue())):
-            reads = environ["REQUEST_METHOD"] in ("GET", "HEAD") or self._quick.never_waits(environ)
+        if not (self.alive and self._inline.admits(environ, environ["wsgi.input"].getvalue())):
+            reads = environ["REQUEST_METHOD"] in ("GET", "HEAD") or self._inline.never_waits(
+                environ
+            )
             self._hand_over(self._reads if reads else self._writes, connection, reply)
             return False
         began = self._watchdog.enter((connection, environ))
         answer = b"".join(reply)
         if not self._watchdog.leave(began):
             self._finish(connection, iter([answer]))
-            raise _Replaced
+            raise _LoopReplaced
         if unsent := _send_at_once(connection.sock, answer):
             self._hand_over(self._transfers, connection, iter([unsent]))
         return not unsent
@@ -242,11 +260,11 @@ class WebWorker(Worker):  # type: ignore[misc]
         began = time.monotonic()
         yield from connection.reply(self.wsgi, environ)
         connection.waiting_since = time.monotonic()
-        self._quick.record(environ, connection.waiting_since - began)
+        self._inline.record(environ, connection.waiting_since - began)
 
     def _hand_over(
         self,
-        threads: Threads,
+        threads: DaemonThreads,
         connection: Connection,
         reply: Iterator[bytes],
         context: Context | None = None,
@@ -268,13 +286,13 @@ class WebWorker(Worker):  # type: ignore[misc]
         parked = None
         try:
             if (pause := connection.send_patiently(reply)) is not None:
-                parked = _Parked(pause.until, reply, copy_context())
+                parked = _ParkedRequest(pause.until, reply, copy_context())
         except Exception:
             connection.keep_alive = False
             self.log.exception("A reply could not be sent")
         self._call_on_loop(partial(self._take_back, connection, parked))
 
-    def _take_back(self, connection: Connection, parked: _Parked | None) -> None:
+    def _take_back(self, connection: Connection, parked: _ParkedRequest | None) -> None:
         self._on_threads.remove(connection)
         self._selector.register(connection.sock, selectors.EVENT_READ, connection)
         if parked is None:

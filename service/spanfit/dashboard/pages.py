@@ -1,18 +1,26 @@
-"""What a page's request says, and how an action answers."""
+"""What all pages share: their routes' scopes, links, forms, and how an action answers."""
 
 from typing import Any
 from urllib.parse import parse_qsl, urlencode
 
-from flask import Response, redirect, render_template, request, url_for
+from flask import Blueprint, Response, redirect, render_template, request, url_for
 from marshmallow import Schema
 from werkzeug.datastructures import MultiDict
 
 from spanfit import limits
 from spanfit.api.http import bodies
 from spanfit.api.http.context import service
-from spanfit.api.http.routing import load
+from spanfit.api.http.routing import load, usual_scope
 from spanfit.api.http.schemas import PageQuery
 from spanfit.registry.db.paging import Page
+
+
+class PageBlueprint(Blueprint):
+    """As in the API, a view that states no scope needs `read` for a GET, and otherwise `write`."""
+
+    def add_url_rule(self, rule: str, endpoint: Any, view: Any, **options: Any) -> None:  # type: ignore[override]
+        vars(view).setdefault("scope", usual_scope(*options["methods"]))
+        super().add_url_rule(rule, endpoint, view, **options)
 
 
 def link(endpoint: str, **values: Any) -> str:

@@ -1,10 +1,17 @@
-"""A request's line and headers, as the variables of a WSGI environ."""
+"""A request's line and headers as a WSGI environ, and its body as a stream."""
 
+import io
 import re
+import socket
 from functools import lru_cache
+from types import SimpleNamespace
+from typing import Any
 from urllib.parse import quote, unquote
 from wsgiref.types import WSGIEnvironment
 
+from gunicorn.http.body import MAX_READ_STEP, ChunkedReader
+from gunicorn.http.errors import ParseException
+from gunicorn.http.unreader import SocketUnreader
 from httptools import HttpParserError, HttpParserUpgrade, HttpRequestParser
 
 from spanfit.errors import UnparsableError
@@ -98,3 +105,64 @@ def _locate(target: bytes, host: str) -> dict[str, str]:
 
 def _not_http(reason: str) -> UnparsableError:
     return UnparsableError("bad_http", f"The request is not plain HTTP/1.1: {reason}.")
+
+
+class ArrivingBody(io.RawIOBase):
+    """`length` bytes, or chunks if that is None.
+
+    A body that ends early raises, so that part of an upload never passes for all of it.
+    """
+
+    def __init__(
+        self, sock: socket.socket, received: bytes, length: int | None, expects_continue: bool
+    ) -> None:
+        self.finished = False
+        self._broken = False
+        self._sock = sock
+        self._remaining = length
+        self._received = io.BytesIO(received[: length or 0])
+        self._source = SocketUnreader(sock)
+        self._source.unread(received[length:])
+        drops_trailers = SimpleNamespace(parse_headers=lambda data, from_trailer: [])
+        self._chunks = ChunkedReader(drops_trailers, self._source)
+        self._expects_continue = expects_continue
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        if self.finished:
+            return 0
+        try:
+            if self._broken:
+                raise ConnectionError("read again after a failure")
+            # Sent on the first read, so that a refused request is not uploaded at all.
+            if self._expects_continue:
+                self._expects_continue = False
+                self._sock.sendall(b"HTTP/1.1 100 Continue\r\n\r\n")
+            return self._fill(memoryview(buffer))
+        except (OSError, ParseException) as error:
+            self._broken = True
+            raise UnparsableError(
+                "incomplete_body", "The request body stalled or broke off. Send it again."
+            ) from error
+
+    def surplus(self) -> bytes:
+        """What was received after the body: the start of the next request."""
+        surplus: bytes = self._source.take_buffered()
+        return surplus
+
+    def _fill(self, buffer: memoryview) -> int:
+        if self._remaining is None:
+            most = min(len(buffer), MAX_READ_STEP)
+            data = self._chunks.read(most)
+            buffer[: len(data)] = data
+            self.finished = len(data) < most
+            return len(data)
+        wanted = buffer[: self._remaining]
+        count = self._received.readinto(wanted) or self._sock.recv_into(wanted)
+        if not count:
+            raise ConnectionError("closed before the declared length")
+        self._remaining -= count
+        self.finished = not self._remaining
+        return count
