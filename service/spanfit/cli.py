@@ -37,7 +37,7 @@ def _setting(name: str, help: str, **options: Any) -> Callable[[Command], Comman
     )
 
 
-def _lend_data_folder(context: click.Context, option: click.Parameter, database: str) -> str:
+def _ensure_temporary_folder(context: click.Context, option: click.Parameter, database: str) -> str:
     """If no other folder can hold temporary files, they go beside the SQLite file."""
     if not temporary.has_folder():
         from spanfit.registry.db import urls
@@ -48,7 +48,10 @@ def _lend_data_folder(context: click.Context, option: click.Parameter, database:
 
 
 _database = _setting(
-    "--database", "A sqlite:/// or postgresql:// URL.", metavar="URL", callback=_lend_data_folder
+    "--database",
+    "A sqlite:/// or postgresql:// URL.",
+    metavar="URL",
+    callback=_ensure_temporary_folder,
 )
 _webhook_hosts = _setting(
     "--webhook-hosts",

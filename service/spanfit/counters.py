@@ -48,8 +48,8 @@ class SharedCounters:
         self._values = memoryview(mmap.mmap(-1, 8 * _LANES * capacity * width)).cast("d")
         self._table_lock = ProcessLock()
         self._lane_locks = tempfile.TemporaryFile()  # noqa: SIM115
-        self._start_afresh()
-        os.register_at_fork(after_in_child=self._start_afresh)
+        self._reset_after_fork()
+        os.register_at_fork(after_in_child=self._reset_after_fork)
 
     def add(self, labels: Labels, amount: float = 1, column: int = 0) -> None:
         with self._thread_lock:
@@ -70,7 +70,7 @@ class SharedCounters:
         lanes = (self._values[self._cells(lane, serial)] for lane in self._lanes())
         return [sum(column) for column in zip(*lanes, strict=True)]
 
-    def _start_afresh(self) -> None:
+    def _reset_after_fork(self) -> None:
         self._thread_lock = threading.Lock()
         self._lane: int | None = None
         # Where each series starts, and how many may be made before it is pushed out.

@@ -49,7 +49,7 @@ def create_app(settings: Settings, db: Database) -> Flask:
     for resource in _RESOURCES:
         api.register_blueprint(resource.routes)
     app.before_request(_admit)
-    app.config.update(PROPAGATE_EXCEPTIONS=True, TRAP_HTTP_EXCEPTIONS=True)  # to the Observer
+    app.config["PROPAGATE_EXCEPTIONS"] = True  # to the Observer, which answers them
     app.extensions["dispatcher"] = dispatch.Dispatcher(app.wsgi_app, app.extensions["spanfit"])
     wsgi: WSGIApplication = observer.Observer(app, app.extensions["dispatcher"])
     if settings.public_url:

@@ -19,7 +19,7 @@ from spanfit.registry.db.lookups import CACHE_SECONDS
 Key = TypeVar("Key", bound=Hashable)
 Value = TypeVar("Value")
 
-PATIENCE_WHILE_AWAY_SECONDS = 0.025  # enough to connect to one that has come back
+OUTAGE_WAIT_SECONDS = 0.025  # for a lookup in an outage: enough to reconnect if it is over
 KEYS = 10_000
 
 
@@ -56,13 +56,13 @@ class Leases(Generic[Key, Value]):
     def _look_up(self, key: Key, asked: float) -> Value:
         while True:
             lookup = self._join_or_start(key)
-            patience = lookup.began + PATIENCE_WHILE_AWAY_SECONDS - time.monotonic()
-            while not wait([lookup.answer], patience).done:
+            timeout = lookup.began + OUTAGE_WAIT_SECONDS - time.monotonic()
+            while not wait([lookup.answer], timeout).done:
                 if self._has_failed or self._is_away():
                     raise UnavailableError(
                         "database_unavailable", "The database does not answer. Try again shortly."
                     )
-                patience = PATIENCE_WHILE_AWAY_SECONDS
+                timeout = OUTAGE_WAIT_SECONDS
             has_failed = isinstance(lookup.answer.exception(), UnavailableError)
             if has_failed or asked < lookup.began + CACHE_SECONDS:
                 return lookup.answer.result()

@@ -14,7 +14,8 @@ from spanfit.registry.jobs.watcher import JobWatcher
 from spanfit.serving.loaded import LoadedVersions
 from spanfit.settings import Settings
 
-_SHAPE_ANSWER = ("wait", "require")  # and not what is done, so a repeat may change them
+# These change the answer but not what is done, so a repeated request may differ in them.
+_ANSWER_ONLY = ("wait", "require")
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,5 +47,5 @@ def uploaded_file() -> tuple[bytes, str | None]:
 
 def idempotency(body: bytes) -> Idempotency | None:
     key = request.headers.get("Idempotency-Key")
-    query = [(name, value) for name, value in request.args.items() if name not in _SHAPE_ANSWER]
+    query = [(name, value) for name, value in request.args.items() if name not in _ANSWER_ONLY]
     return Idempotency.of(request.path, key, body, query) if key else None

@@ -1,6 +1,6 @@
 """The API's description of itself: OpenAPI, and Swagger UI over it."""
 
-from typing import cast
+from typing import NoReturn, cast
 
 import flask
 import flask_smorest
@@ -41,6 +41,9 @@ class DescribedApi(flask_smorest.Api):  # type: ignore[misc]
             self.spec.components.schema(kind.__name__, schema=schema_of(cast(type, kind)))
         app.extensions["openapi"] = self.spec
         app.register_blueprint(routes)
+
+    def handle_http_exception(self, error: Exception) -> NoReturn:
+        raise error  # for the Observer, since flask-smorest's answer would be no RFC 9457 problem
 
 
 @routes.get("/openapi.json")

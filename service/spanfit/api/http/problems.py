@@ -1,11 +1,9 @@
 """Every error as an RFC 9457 problem."""
 
 import logging
-from collections.abc import Iterator
 from http import HTTPStatus
 from typing import Any, NamedTuple
 
-from marshmallow import Schema, ValidationError
 from werkzeug.exceptions import HTTPException, MethodNotAllowed, NotFound
 
 from spanfit import errors
@@ -39,7 +37,6 @@ _HEADERS = {
     429: [("Retry-After", "5")],
     503: [("Retry-After", "2")],
 }
-_MOST_FAULTS = 10
 log = logging.getLogger(__name__)
 
 
@@ -74,25 +71,3 @@ def problem(error: BaseException) -> Problem:
             return Problem(status, HTTPStatus(status).name.lower(), str(error.description), [])
     log.error("A request failed", exc_info=error)
     return Problem(500, "internal_error", "Spanfit failed. Its log has the cause.", [])
-
-
-def invalid(error: ValidationError, schema: Schema) -> errors.InvalidError:
-    """marshmallow's nested messages, as sentences that each name their field."""
-    messages: dict[str, Any] = dict(error.messages_dict)
-    for name in messages.keys() - schema.fields.keys() - {"_schema"}:
-        known = ", ".join(schema.fields) or "none"
-        hint = errors.near_miss(name, schema.fields) or f" This call takes: {known}."
-        messages[name] = [f"Unknown.{hint}"]
-    faults = list(_faults(messages))[:_MOST_FAULTS]
-    return errors.InvalidError("invalid", " ".join(faults))
-
-
-def _faults(messages: Any, path: tuple[str, ...] = ()) -> Iterator[str]:
-    if isinstance(messages, dict):
-        for name, inner in messages.items():
-            yield from _faults(inner, path if name == "_schema" else (*path, str(name)[:80]))
-    elif isinstance(messages, list):
-        for inner in messages:
-            yield from _faults(inner, path)
-    else:
-        yield f"{'.'.join(path)}: {messages}" if path else str(messages)

@@ -1,8 +1,9 @@
 """How a route is declared: its scope, its inputs and its OpenAPI entry in one decorator."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import wraps
 from http import HTTPStatus
+from itertools import islice
 from typing import Any, TypeVar
 
 import flask_smorest
@@ -15,11 +16,12 @@ from werkzeug.routing import BaseConverter, IntegerConverter
 from spanfit.api.http import bodies, problems
 from spanfit.api.http.replies import JSON
 from spanfit.api.http.schemas import json_content
-from spanfit.errors import InvalidError
+from spanfit.errors import InvalidError, near_miss
 from spanfit.registry.access.keys import Scope
 
 View = TypeVar("View", bound=Callable[..., Any])
 Returns = Mapping[int, type[Schema] | Mapping[str, Any] | None]
+_MOST_FAULTS = 10
 _JSON_OPTIONS = orjson.OPT_UTC_Z | orjson.OPT_SERIALIZE_NUMPY
 
 
@@ -59,10 +61,27 @@ def load(schema: Schema, data: Mapping[str, Any]) -> dict[str, Any]:
     try:
         return dict(schema.load(data))
     except ValidationError as error:
-        raise problems.invalid(error, schema) from None
+        messages: dict[str, Any] = dict(error.messages_dict)
+    for name in messages.keys() - schema.fields.keys() - {"_schema"}:
+        known = ", ".join(schema.fields) or "none"
+        hint = near_miss(name, schema.fields) or f" This call takes: {known}."
+        messages[name] = [f"Unknown.{hint}"]
+    raise InvalidError("invalid", " ".join(islice(_faults(messages), _MOST_FAULTS)))
 
 
-def load_query(schema: Schema, parameters: "MultiDict[str, str]") -> dict[str, Any]:
+def _faults(messages: Any, path: tuple[str, ...] = ()) -> Iterator[str]:
+    """marshmallow's nested messages, as sentences that each name their field."""
+    if isinstance(messages, dict):
+        for name, inner in messages.items():
+            yield from _faults(inner, path if name == "_schema" else (*path, str(name)[:80]))
+    elif isinstance(messages, list):
+        for inner in messages:
+            yield from _faults(inner, path)
+    else:
+        yield f"{'.'.join(path)}: {messages}" if path else str(messages)
+
+
+def _load_query(schema: Schema, parameters: "MultiDict[str, str]") -> dict[str, Any]:
     for name, values in parameters.lists():
         if len(values) > 1:
             raise InvalidError(
@@ -72,6 +91,7 @@ def load_query(schema: Schema, parameters: "MultiDict[str, str]") -> dict[str, A
 
 
 class Blueprint(flask_smorest.Blueprint):  # type: ignore[misc]
+    scope: Scope | None = None  # of the routes that state none; by default it follows the method
     error_schema: type[Schema] | None = None  # for a protocol whose errors are not problems
 
     def operation(
@@ -90,10 +110,10 @@ class Blueprint(flask_smorest.Blueprint):  # type: ignore[misc]
     ) -> Callable[[View], View]:
         """Declares a route. The first line of the view's docstring is its summary.
 
-        The view gets the loaded `query` and `body` under those names, and returns a document for
-        the first status of `returns`, or a whole Response.
+        The view gets each field of `query` as an argument, and the loaded `body` under that name.
+        It returns a document for the first status of `returns`, or a whole Response.
         """
-        needed = usual_scope(method) if scope is None else scope
+        needed = (self.scope or usual_scope(method)) if scope is None else scope
         query_schema = (query or Schema)()
         # A POST that takes nothing still loads its body, so that no field is silently ignored.
         takes_document = body or (method == "POST" and "requestBody" not in openapi)
@@ -115,9 +135,7 @@ class Blueprint(flask_smorest.Blueprint):  # type: ignore[misc]
         def declare(view: View) -> View:
             @wraps(view)
             def respond(**arguments: Any) -> Response:
-                loaded = load_query(query_schema, request.args)
-                if query:
-                    arguments["query"] = loaded
+                arguments |= _load_query(query_schema, request.args)
                 if takes_document:
                     document = load(body_schema, bodies.read_document(request.environ))
                     arguments |= {"body": document} if body else {}

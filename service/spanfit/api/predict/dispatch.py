@@ -30,21 +30,16 @@ class Dispatcher:
 
     def __init__(self, flask: WSGIApplication, service: Service) -> None:
         self._flask, self._service = flask, service
-        self._known: dict[Url, tuple[PredictionTarget, Translator]] = {}
+        self.known: dict[Url, tuple[PredictionTarget, Translator]] = {}
 
     def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
-        known = self._known.get(url_of(environ))
+        known = self.known.get(url_of(environ))
         if known is None:
             return self._flask(environ, start_response)
         self._service.guard.admit(environ, Scope.PREDICT)
         reply = self.predict(environ, *known)
         start_response(reply.status, reply.headers)
         return reply.body
-
-    def remember(self, url: Url, target: PredictionTarget, translate: Translator) -> None:
-        if len(self._known) >= MOST_URLS:
-            self._known.clear()
-        self._known[url] = target, translate
 
     def predict(
         self, environ: WSGIEnvironment, target: PredictionTarget, translate: Translator
@@ -57,7 +52,9 @@ class Dispatcher:
 def answer(target: PredictionTarget, translate: Translator) -> Response:
     """For a view of the scope `predict`. Both arguments must depend on the URL alone."""
     dispatcher: Dispatcher = current_app.extensions["dispatcher"]
-    dispatcher.remember(url_of(request.environ), target, translate)
+    if len(dispatcher.known) >= MOST_URLS:
+        dispatcher.known.clear()
+    dispatcher.known[url_of(request.environ)] = target, translate
     return dispatcher.predict(request.environ, target, translate).for_flask()
 
 

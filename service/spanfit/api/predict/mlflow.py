@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable
 from functools import partial
-from typing import Any
 from wsgiref.types import WSGIEnvironment
 
 from flask import Response
@@ -31,10 +30,14 @@ from spanfit.tables.prediction_input.batches import Batch, CellReader
 routes = Blueprint(
     "mlflow", __name__, url_prefix="/v1/models/<name:name>", description="MLflow's protocol."
 )
+routes.scope = Scope.PREDICT
 _FORMS = ("dataframe_split", "dataframe_records", "instances", "inputs")
 _METHODS = {"predict": "predictions", "predict_proba": "probabilities"}
 _PARAMS = {"type": "object", "properties": {"predict_method": {"enum": list(_METHODS)}}}
 _OBJECT = re.compile(rb"(?:\xef\xbb\xbf)?\s*\{")
+_bad_params = partial(InvalidError, "invalid_parameter")
+_invalid = partial(InvalidError, "invalid_rows")
+_RELEASE = schemas.text_content("text/plain", "1.0.0")
 _BODY = {
     "required": True,
     "description": f"CSV, or a JSON object with one of {', '.join(_FORMS)}.",
@@ -56,44 +59,36 @@ class InvocationSchema(Schema):
 
 
 @routes.operation(
-    "POST",
-    "/invocations",
-    scope=Scope.PREDICT,
-    query=ThresholdQuery,
-    returns={200: InvocationSchema},
-    requestBody=_BODY,
+    "POST", "/invocations", query=ThresholdQuery, returns={200: InvocationSchema}, requestBody=_BODY
 )
-def invoke(name: str, query: dict[str, Any]) -> Response:
+def invoke(name: str, version: str, threshold: float | None) -> Response:
     """Predict as MLflow's scoring server does
 
     The headers `Spanfit-Version` and `Spanfit-Warning` carry what the protocol has no field for.
     """
-    return dispatch.answer(PredictionTarget(name, query["version"], query["threshold"]), _translate)
+    return dispatch.answer(PredictionTarget(name, version, threshold), _translate)
 
 
-_probe = partial(routes.operation, "GET", scope=Scope.PREDICT, query=VersionQuery)
-
-
-@_probe("/ping", returns={200: HealthSchema})
-def ping_model(name: str, query: dict[str, Any]) -> Document:
+@routes.operation("GET", "/ping", query=VersionQuery, returns={200: HealthSchema})
+def ping_model(name: str, version: str) -> Document:
     """Load a model, and say that it can predict"""
-    service().versions.get(name, query["version"])
+    service().versions.get(name, version)
     return {"status": "ok"}
 
 
-@_probe("/health", returns={200: HealthSchema})
-def check_model_health(name: str, query: dict[str, Any]) -> Document:
+@routes.operation("GET", "/health", query=VersionQuery, returns={200: HealthSchema})
+def check_model_health(name: str, version: str) -> Document:
     """Do the same as ping"""
-    return ping_model(name, query)
+    return ping_model(name, version)
 
 
-@_probe("/version", returns={200: schemas.text_content("text/plain", "1.0.0")})
-def name_release(name: str, query: dict[str, Any]) -> Response:
+@routes.operation("GET", "/version", query=VersionQuery, returns={200: _RELEASE})
+def name_release(name: str, version: str) -> Response:
     """Give the release of Spanfit that serves a model
 
     MLflow gives its own release here, and not the version of the model.
     """
-    ping_model(name, query)
+    ping_model(name, version)
     return Response(__version__, mimetype="text/plain")
 
 
@@ -155,11 +150,3 @@ def _names(columns: object) -> object:
     """pandas numbers the columns of a frame that has no names."""
     is_numbered = isinstance(columns, list) and columns == list(range(len(columns)))
     return None if is_numbered else columns
-
-
-def _bad_params(detail: str) -> InvalidError:
-    return InvalidError("invalid_parameter", detail)
-
-
-def _invalid(detail: str) -> InvalidError:
-    return InvalidError("invalid_rows", detail)

@@ -78,19 +78,22 @@ _CSV_ANSWER = schemas.text_content(
     returns={200: schemas.json_content(PredictionsSchema) | _CSV_ANSWER},
     requestBody=schemas.TABLE_BODY,
 )
-def predict(name: str, query: dict[str, Any]) -> Response:
+def predict(
+    name: str,
+    version: str,
+    threshold: float | None,
+    probabilities: bool,
+    keep: str = "",
+    **options: Any,
+) -> Response:
     """Predict for one row or a whole table
 
     A single JSON object is one row. `Accept: text/csv` gets the answer as CSV.
     """
-    keep = (column.strip() for column in query.get("keep", "").split(","))
-    translate = partial(
-        _translate,
-        ReadOptions.from_query(query),
-        tuple(dict.fromkeys(filter(None, keep))),
-        () if query["probabilities"] else ("probabilities",),
-    )
-    return dispatch.answer(PredictionTarget(name, query["version"], query["threshold"]), translate)
+    kept = tuple(dict.fromkeys(filter(None, map(str.strip, keep.split(",")))))
+    omit = () if probabilities else ("probabilities",)
+    translate = partial(_translate, ReadOptions.from_query(options), kept, omit)
+    return dispatch.answer(PredictionTarget(name, version, threshold), translate)
 
 
 def _translate(

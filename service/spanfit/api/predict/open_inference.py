@@ -37,7 +37,7 @@ class InferenceErrorSchema(Schema):
     error = like("There is no model named 'chrun'. Did you mean 'churn'?")
 
 
-routes.error_schema = InferenceErrorSchema
+routes.scope, routes.error_schema = Scope.PREDICT, InferenceErrorSchema
 
 
 class ServerSchema(Schema):
@@ -115,19 +115,18 @@ _BODY = {
 
 def _of_model(method: str, rule: str, content: Document, **more: Any) -> Callable[[View], View]:
     """Declares a route twice: for the champion, and for the version that the path names."""
-    returns = {200: content}
 
     def declare(view: View) -> View:
         for path, suffix in (("", ""), ("/versions/<name:ref>", "_of_version")):
             view.__name__ += suffix  # which becomes the operation's id
             whole = f"/models/<name:name>{path}{rule}"
-            routes.operation(method, whole, scope=Scope.PREDICT, returns=returns, **more)(view)
+            routes.operation(method, whole, returns={200: content}, **more)(view)
         return view
 
     return declare
 
 
-@routes.operation("GET", "", scope=Scope.PREDICT, returns={200: ServerSchema})
+@routes.operation("GET", "", returns={200: ServerSchema})
 def describe_server() -> Document:
     """Describe the server"""
     return {"name": "spanfit", "version": __version__, "extensions": ["binary_tensor_data"]}
@@ -160,15 +159,17 @@ def describe_tensors(name: str, ref: str = CHAMPION) -> Document:
     """Describe a model's inputs and outputs"""
     version = service().versions.get(name, ref)
     predictor = version.predictor
-    inputs = [(column.name, _DATATYPES[column.type], [-1]) for column in predictor.columns]
-    outputs = [output[:3] for output in open_inference_request.describe_outputs(predictor).values()]
-    described = {
-        side: [{"name": n, "datatype": datatype, "shape": shape} for n, datatype, shape in each]
-        for side, each in (("inputs", inputs), ("outputs", outputs))
-    }
+    inputs = (tensors.Tensor(each.name, _DATATYPES[each.type], [-1]) for each in predictor.columns)
+    outputs = open_inference_request.describe_outputs(predictor).values()
     classes = {"classes": writing.encode(predictor.classes).decode()} if predictor.classes else {}
-    about = {"name": name, "versions": [str(version.number)], "platform": "spanfit"}
-    return about | described | {"parameters": classes}
+    return {
+        "name": name,
+        "versions": [str(version.number)],
+        "platform": "spanfit",
+        "inputs": [tensor.metadata() for tensor in inputs],
+        "outputs": [tensor.metadata() for tensor in outputs],
+        "parameters": classes,
+    }
 
 
 @_of_model(

@@ -38,8 +38,11 @@ def translate(environ: WSGIEnvironment, limit: int, scorer: Scorer) -> Reply:
         raise UnparsableError("unknown_encoding", "The only Content-Encoding is gzip.")
     body = unpack(bodies.read(environ, limit))
     head, binary = _split(body, environ)
-    request = _load(head)
-    inputs = [tensors.read(described, binary) for described in request["inputs"]]
+    match request := load_json(head):
+        case {"inputs": [_, *_] as sent}:
+            inputs = [tensors.read(described, binary) for described in sent]
+        case _:
+            raise invalid("The body must be a JSON object with `inputs`: a list of tensors.")
     offered = describe_outputs(version.predictor)
     wanted = _wanted(request, offered)
     prediction = scorer.at_once(_batch(version.reader, inputs))
@@ -61,16 +64,12 @@ def translate(environ: WSGIEnvironment, limit: int, scorer: Scorer) -> Reply:
 
 def describe_outputs(predictor: Predictor) -> dict[str, Tensor]:
     """The tensors that a version gives, without values, and with -1 for the number of rows."""
-    described = (
-        Tensor(
-            _TENSOR_NAMES.get(output.name, output.name),
-            _DATATYPES[output.kind],
-            [-1, len(output.parts)] if output.parts else [-1],
-            None,
-        )
-        for output in predictor.signature
-    )
-    return {tensor.name: tensor for tensor in described}
+    described = {}
+    for output in predictor.signature:
+        name = _TENSOR_NAMES.get(output.name, output.name)
+        shape = [-1, len(output.parts)] if output.parts else [-1]
+        described[name] = Tensor(name, _DATATYPES[output.kind], shape)
+    return described
 
 
 def _split(body: bytes, environ: WSGIEnvironment) -> tuple[bytes, io.BytesIO]:
@@ -81,14 +80,6 @@ def _split(body: bytes, environ: WSGIEnvironment) -> tuple[bytes, io.BytesIO]:
         raise UnparsableError("bad_binary", detail)
     binary = io.BytesIO(body)
     return binary.read(int(declared)), binary
-
-
-def _load(head: bytes) -> dict[str, Any]:
-    request: dict[str, Any] = load_json(head)
-    match request:
-        case {"inputs": [_, *_]}:
-            return request
-    raise invalid("The body must be a JSON object with `inputs`: a list of tensors.")
 
 
 def _batch(reader: CellReader, inputs: list[Tensor]) -> Batch:

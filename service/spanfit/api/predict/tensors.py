@@ -4,6 +4,7 @@ import io
 import json
 import struct
 from collections.abc import Mapping, Sequence
+from functools import partial
 from itertools import chain
 from math import prod
 from typing import Any, NamedTuple
@@ -23,17 +24,18 @@ DTYPES = {
 # A content type is how MLServer's clients name the Python type that a tensor stands for.
 _INPUT_PARAMETERS = {"binary_data_size": (), "content_type": ("np", "str", "datetime")}
 _LENGTH = struct.Struct("<I")  # comes before each string
+invalid = partial(InvalidError, "invalid_tensor")
+_bad_parameter = partial(InvalidError, "invalid_parameter")
 
 
 class Tensor(NamedTuple):
     name: str
     datatype: str
     shape: list[int]
-    values: Any  # flat, in row-major order: a list or an array
+    values: Any = None  # flat, in row-major order: a list or an array
 
-
-def invalid(detail: str) -> InvalidError:
-    return InvalidError("invalid_tensor", detail)
+    def metadata(self) -> dict[str, Any]:
+        return {"name": self.name, "datatype": self.datatype, "shape": self.shape}
 
 
 def parameter(holder: dict[str, Any], name: str) -> Any:
@@ -42,23 +44,21 @@ def parameter(holder: dict[str, Any], name: str) -> Any:
 
 
 def check_parameters(holder: dict[str, Any], known: Mapping[str, Sequence[object]]) -> None:
-    """Refuses what would go unheeded. `known` has the values of each, or none if any will do."""
+    """Refuses parameters that would be ignored. `known` lists each one's values, if it has few."""
     parameters = holder.get("parameters") or {}
     if not isinstance(parameters, dict):
-        raise _unheeded(f"`parameters` is {excerpt(parameters)}, but must be an object.")
+        raise _bad_parameter(f"`parameters` is {excerpt(parameters)}, but must be an object.")
     for name, value in parameters.items():
         if value is None:  # how MLServer's client writes what is not set
             continue
         if name not in known:
             listed = ", ".join(known)
-            raise _unheeded(f"The parameter {excerpt(name)} is not supported. These are: {listed}.")
+            raise _bad_parameter(
+                f"The parameter {excerpt(name)} is not supported. These are: {listed}."
+            )
         if known[name] and value not in known[name]:
             listed = " or ".join(map(json.dumps, known[name]))
-            raise _unheeded(f"The parameter {name} is {excerpt(value)}. Use {listed}.")
-
-
-def _unheeded(detail: str) -> InvalidError:
-    return InvalidError("invalid_parameter", detail)
+            raise _bad_parameter(f"The parameter {name} is {excerpt(value)}. Use {listed}.")
 
 
 def read(described: object, binary: io.BytesIO) -> Tensor:
@@ -91,15 +91,14 @@ def read(described: object, binary: io.BytesIO) -> Tensor:
 
 def write(tensor: Tensor, as_binary: bool) -> tuple[dict[str, Any], bytes]:
     """One of a response's `outputs`, and its part of the binary data."""
-    described = {"name": tensor.name, "datatype": tensor.datatype, "shape": tensor.shape}
     if not as_binary:
-        return described | {"data": tensor.values}, b""
+        return tensor.metadata() | {"data": tensor.values}, b""
     if tensor.datatype == TEXT:
         packed = {text: _packed(text.encode()) for text in set(tensor.values)}
         data = b"".join(map(packed.__getitem__, tensor.values))
     else:
         data = np.asarray(tensor.values, DTYPES[tensor.datatype]).tobytes()
-    return described | {"parameters": {"binary_data_size": len(data)}}, data
+    return tensor.metadata() | {"parameters": {"binary_data_size": len(data)}}, data
 
 
 def _packed(text: bytes) -> bytes:

@@ -62,9 +62,9 @@ class RowsQuery(RevisionQuery):
 
 
 @routes.operation("GET", "", query=PageQuery, returns={200: schemas.page_of(DatasetSchema)})
-def list_datasets(query: dict[str, Any]) -> Document:
+def list_datasets(limit: int, cursor: int | None) -> Document:
     """List datasets"""
-    return store.listing(db(), Page(**query))
+    return store.listing(db(), Page(limit, cursor))
 
 
 @routes.operation(
@@ -74,19 +74,19 @@ def list_datasets(query: dict[str, Any]) -> Document:
     returns={201: DatasetSchema, 200: DatasetSchema},
     requestBody=schemas.TABLE_BODY,
 )
-def upload_dataset(name: str, query: dict[str, Any]) -> Response:
+def upload_dataset(name: str, **options: Any) -> Response:
     """Create a dataset, or replace its rows"""
     body, charset = context.uploaded_file()
-    table = read_table(body, ReadOptions.from_query(query, charset))
+    table = read_table(body, ReadOptions.from_query(options, charset))
     del body  # a large one should not wait in memory while its chunks are written
     dataset = uploads.replace(db(), name, table)
     return json_response(dataset, 201 if dataset["revision"] == 1 else 200)
 
 
 @routes.operation("GET", "/<name:name>", query=RevisionQuery, returns={200: DatasetSchema})
-def describe_dataset(name: str, query: dict[str, Any]) -> Document:
+def describe_dataset(name: str, revision: int | None) -> Document:
     """Describe a dataset"""
-    return store.describe(db(), name, **query)
+    return store.describe(db(), name, revision)
 
 
 @routes.operation(
@@ -118,13 +118,13 @@ def delete_dataset(name: str) -> None:
     requestBody=schemas.TABLE_BODY,
     parameters=[schemas.IDEMPOTENCY_KEY],
 )
-def append_rows(name: str, query: dict[str, Any]) -> Document:
+def append_rows(name: str, **options: Any) -> Document:
     """Append rows
 
     All of them or none. Columns match by name: a new one is accepted, an absent one refused.
     """
     body, charset = context.uploaded_file()
-    read = partial(read_table, body, ReadOptions.from_query(query, charset))
+    read = partial(read_table, body, ReadOptions.from_query(options, charset))
     return uploads.append(db(), name, read, context.idempotency(body))
 
 
@@ -135,14 +135,14 @@ def append_rows(name: str, query: dict[str, Any]) -> Document:
     returns={200: schemas.json_content(RowsSchema) | schemas.CSV_CONTENT | schemas.FILE_CONTENT},
     errors=[409],
 )
-def read_rows(name: str, query: dict[str, Any]) -> Response:
+def read_rows(name: str, revision: int | None, limit: int | None, format: str) -> Response:
     """Read rows back"""
-    batches = store.batches(db(), name, query["revision"], query["limit"])
-    if query["format"] == "parquet":
+    batches = store.batches(db(), name, revision, limit)
+    if format == "parquet":
         tables = list(batches)
         whole = Table(pl.concat(table.frame for table in tables), tables[0].columns)
         return Response(to_parquet(whole), mimetype="application/octet-stream")
-    if query["format"] == "csv":
+    if format == "csv":
         pieces = (to_csv(table, header=index == 0) for index, table in enumerate(batches))
         return Response(pieces, mimetype="text/csv")
     return Response(_as_json(batches), mimetype="application/json")

@@ -95,12 +95,14 @@ _SUBMISSION: dict[str, Any] = {
     example={"dataset": "churn", "target": "Churn"},
     **_SUBMISSION,
 )
-def train_model(name: str, query: dict[str, Any], body: dict[str, Any]) -> Response:
+def train_model(name: str, wait: float, require: str | None, body: dict[str, Any]) -> Response:
     """Train a version
 
     Creates the model if need be. Answers 200 if the job ended within `wait`, and otherwise 202.
     """
-    return _submitted(submitting.train(service().queue, name, body, _idempotency(body)), **query)
+    return _submitted(
+        submitting.train(service().queue, name, body, _idempotency(body)), wait, require
+    )
 
 
 @routes.operation(
@@ -110,24 +112,27 @@ def train_model(name: str, query: dict[str, Any], body: dict[str, Any]) -> Respo
     example={"window": 4000},
     **_SUBMISSION,
 )
-def retrain_model(name: str, query: dict[str, Any], body: dict[str, Any]) -> Response:
+def retrain_model(name: str, wait: float, require: str | None, body: dict[str, Any]) -> Response:
     """Repeat the champion's spec on the newest rows"""
-    return _submitted(submitting.retrain(service().queue, name, body, _idempotency(body)), **query)
+    return _submitted(
+        submitting.retrain(service().queue, name, body, _idempotency(body)), wait, require
+    )
 
 
 @routes.operation("GET", "/jobs", query=JobsQuery, returns={200: schemas.page_of(JobSchema)})
-def list_jobs(query: dict[str, Any]) -> Document:
+def list_jobs(
+    limit: int, cursor: int | None, model: str | None, state: JobState | None
+) -> Document:
     """List jobs"""
-    page = Page(query["limit"], query["cursor"])
-    return records.listing(db(), page, query["model"], query["state"])
+    return records.listing(db(), Page(limit, cursor), model, state)
 
 
 @routes.operation(
     "GET", "/jobs/<name:job>", query=WaitQuery, returns={200: JobSchema, 409: _CONFLICT}
 )
-def describe_job(job: str, query: dict[str, Any]) -> Response:
+def describe_job(job: str, wait: float, require: str | None) -> Response:
     """Describe a job, or wait for its end"""
-    return _awaited(job, **query)
+    return _awaited(job, wait, require)
 
 
 @routes.operation("POST", "/jobs/<name:job>/cancel", returns={200: JobSchema}, errors=[409])

@@ -71,9 +71,9 @@ class ModelsQuery(PageQuery):
 
 
 @routes.operation("GET", "", query=ModelsQuery, returns={200: schemas.page_of(ModelSchema)})
-def list_models(query: dict[str, Any]) -> Document:
+def list_models(limit: int, cursor: int | None, tag: str | None) -> Document:
     """List models"""
-    return catalog.listing(db(), Page(query["limit"], query["cursor"]), query["tag"])
+    return catalog.listing(db(), Page(limit, cursor), tag)
 
 
 @routes.operation("GET", "/<name:name>", returns={200: ModelSchema})
@@ -146,6 +146,6 @@ def roll_back(name: str, body: dict[str, Any]) -> Document:
     query=PageQuery,
     returns={200: schemas.page_of(HistoryEntrySchema)},
 )
-def list_history(name: str, query: dict[str, Any]) -> Document:
+def list_history(name: str, limit: int, cursor: int | None) -> Document:
     """List alias moves and gate decisions"""
-    return aliases.history(db(), name, Page(**query))
+    return aliases.history(db(), name, Page(limit, cursor))

@@ -74,19 +74,20 @@ class ImportanceSchema(_OfVersion):
     returns={200: EvaluationSchema},
     requestBody=schemas.TABLE_BODY,
 )
-def evaluate_version(name: str, query: dict[str, Any]) -> Document:
+def evaluate_version(name: str, version: str, **options: Any) -> Document:
     """Score a version on a labelled table"""
     body, charset = context.uploaded_file()
-    options = ReadOptions.from_query(query, charset)
-    return monitoring.evaluation(db(), name, query["version"], body, options)
+    return monitoring.evaluation(
+        db(), name, version, body, ReadOptions.from_query(options, charset)
+    )
 
 
 @routes.operation(
     "GET", "/drift", query=VersionQuery, returns={200: DriftReportSchema}, errors=[409]
 )
-def measure_drift(name: str, query: dict[str, Any]) -> Document:
+def measure_drift(name: str, version: str) -> Document:
     """Measure drift on the rows that arrived since a version trained"""
-    return monitoring.drift_report(db(), name, query["version"])
+    return monitoring.drift_report(db(), name, version)
 
 
 @routes.operation(

@@ -86,9 +86,9 @@ class WeightsQuery(Schema):
 
 
 @routes.operation("GET", "", query=PageQuery, returns={200: schemas.page_of(VersionSchema)})
-def list_versions(name: str, query: dict[str, Any]) -> Document:
+def list_versions(name: str, limit: int, cursor: int | None) -> Document:
     """List a model's versions"""
-    return versions.listing(db(), name, Page(**query))
+    return versions.listing(db(), name, Page(limit, cursor))
 
 
 @routes.operation("GET", "/<name:ref>", returns={200: VersionSchema})
@@ -121,14 +121,14 @@ def delete_version(name: str, ref: str) -> None:
     query=WeightsQuery,
     returns={200: schemas.FILE_CONTENT | schemas.json_content(WeightsSchema)},
 )
-def export_weights(name: str, ref: str, query: dict[str, Any]) -> Response:
+def export_weights(name: str, ref: str, format: str) -> Response:
     """Export a version's weights"""
     version_id, number = refs.resolve(db(), name, ref)
     weights = versions.weights(db(), version_id)
-    if query["format"] == "json":
+    if format == "json":
         return json_response(weights_document(Predictor.load(weights)))
-    if query["format"] == "onnx":
+    if format == "onnx":
         algorithm = versions.describe(db(), name, str(number))["algorithm"]
         weights = to_onnx(Predictor.load(weights), algorithm)
-    saved_as = {"Content-Disposition": f'attachment; filename="{name}-{number}.{query["format"]}"'}
+    saved_as = {"Content-Disposition": f'attachment; filename="{name}-{number}.{format}"'}
     return Response(weights, headers=saved_as, mimetype="application/octet-stream")

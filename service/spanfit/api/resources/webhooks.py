@@ -16,6 +16,7 @@ from spanfit.registry.webhooks import deliveries, subscriptions
 routes = Blueprint(
     "webhooks", __name__, url_prefix="/v1/webhooks", description="Signed messages about events."
 )
+routes.scope = Scope.ADMIN
 _EVENTS = [event.value for event in subscriptions.Event]
 _A_URL = "https://hooks.example.com/spanfit"
 
@@ -63,7 +64,6 @@ class DeliverySchema(Schema):
 @routes.operation(
     "POST",
     "",
-    scope=Scope.ADMIN,
     body=SubscriptionSchema,
     example={"url": _A_URL, "events": ["job.failed"]},
     returns={201: NewWebhookSchema},
@@ -73,15 +73,13 @@ def create_webhook(body: dict[str, Any]) -> Document:
     return subscriptions.create(db(), service().settings.webhook_hosts, **body)
 
 
-@routes.operation(
-    "GET", "", scope=Scope.ADMIN, query=PageQuery, returns={200: schemas.page_of(WebhookSchema)}
-)
-def list_webhooks(query: dict[str, Any]) -> Document:
+@routes.operation("GET", "", query=PageQuery, returns={200: schemas.page_of(WebhookSchema)})
+def list_webhooks(limit: int, cursor: int | None) -> Document:
     """List webhooks"""
-    return subscriptions.listing(db(), Page(**query))
+    return subscriptions.listing(db(), Page(limit, cursor))
 
 
-@routes.operation("DELETE", "/<id:webhook>", scope=Scope.ADMIN, returns={204: None})
+@routes.operation("DELETE", "/<id:webhook>", returns={204: None})
 def delete_webhook(webhook: int) -> None:
     """Delete a webhook and its deliveries"""
     subscriptions.delete(db(), webhook)
@@ -90,10 +88,9 @@ def delete_webhook(webhook: int) -> None:
 @routes.operation(
     "GET",
     "/<id:webhook>/deliveries",
-    scope=Scope.ADMIN,
     query=PageQuery,
     returns={200: schemas.page_of(DeliverySchema)},
 )
-def list_deliveries(webhook: int, query: dict[str, Any]) -> Document:
+def list_deliveries(webhook: int, limit: int, cursor: int | None) -> Document:
     """List a webhook's deliveries of the last seven days"""
-    return deliveries.listing(db(), webhook, Page(**query))
+    return deliveries.listing(db(), webhook, Page(limit, cursor))

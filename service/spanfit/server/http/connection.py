@@ -15,7 +15,7 @@ from wsgiref.types import WSGIApplication, WSGIEnvironment
 from spanfit.api.http import replies
 from spanfit.api.http.replies import Pause
 from spanfit.errors import UnparsableError
-from spanfit.server.http.parsing import ArrivingBody, parse_head
+from spanfit.server.http.parsing import StreamedBody, parse_head
 
 SMALL_BODY_BYTES = 64 * 1024
 STALL_SECONDS = 60
@@ -31,7 +31,7 @@ class Connection:
         self.received = b""
         self.waiting_since = time.monotonic()
         self.keep_alive = True
-        self.arriving: ArrivingBody | None = None
+        self.streamed_body: StreamedBody | None = None
         server = sock.getsockname()
         self._constants = {
             "SCRIPT_NAME": "",
@@ -63,16 +63,16 @@ class Connection:
         length = int(environ.get("CONTENT_LENGTH", 0))
         modern = environ["SERVER_PROTOCOL"] == "HTTP/1.1"
         expects = modern and environ.get("HTTP_EXPECT", "").lower() == "100-continue"
-        self.arriving = None
+        self.streamed_body = None
         if "HTTP_TRANSFER_ENCODING" in environ:
-            self.arriving = ArrivingBody(self.sock, self.received[start:], None, expects)
+            self.streamed_body = StreamedBody(self.sock, self.received[start:], None, expects)
         elif (length and expects) or (length > SMALL_BODY_BYTES and length > most_bytes(environ)):
-            self.arriving = ArrivingBody(self.sock, self.received[start:], length, expects)
+            self.streamed_body = StreamedBody(self.sock, self.received[start:], length, expects)
         elif len(self.received) < start + length:
             return None
 
-        if self.arriving:
-            environ["wsgi.input"] = io.BufferedReader(self.arriving)
+        if self.streamed_body:
+            environ["wsgi.input"] = io.BufferedReader(self.streamed_body)
             self.received = b""
         else:
             environ["wsgi.input"] = io.BytesIO(self.received[start : start + length])
@@ -103,7 +103,7 @@ class Connection:
         except GeneratorExit:
             raise
         except BaseException as error:  # a panic in a Rust library is no Exception
-            if head:  # closing short of the body's end is all that can tell the client
+            if head:  # the status is sent, so only an early close can signal the failure
                 self.keep_alive = False
                 log.exception("A reply broke off")
             else:
@@ -111,7 +111,7 @@ class Connection:
 
     def refuse(self, error: UnparsableError) -> Iterator[bytes]:
         """Answers bytes that are no request. Whatever follows them is never read as one."""
-        self.arriving = ArrivingBody(self.sock, b"", None, expects_continue=False)
+        self.streamed_body = StreamedBody(self.sock, b"", None, expects_continue=False)
         yield self.last_reply(error)
 
     def last_reply(self, error: BaseException, path: str = "") -> bytes:
@@ -122,7 +122,7 @@ class Connection:
         head, _ = self._head({"REQUEST_METHOD": "", "SERVER_PROTOCOL": ""}, status, headers)
         return head + b"".join(body)
 
-    def send_patiently(self, pieces: Iterator[bytes]) -> Pause | None:
+    def send_blocking(self, pieces: Iterator[bytes]) -> Pause | None:
         """Blocks for as long as the client keeps reading and sending, up to the end or a pause."""
         try:
             self.sock.settimeout(STALL_SECONDS)
@@ -140,9 +140,9 @@ class Connection:
         return None
 
     def _end_request(self) -> None:
-        if self.arriving and self.arriving.finished:
-            self.received = self.arriving.surplus() + self.received
-        elif self.arriving:
+        if self.streamed_body and self.streamed_body.finished:
+            self.received = self.streamed_body.surplus() + self.received
+        elif self.streamed_body:
             self._linger()
 
     def _linger(self) -> None:
@@ -167,7 +167,7 @@ class Connection:
         chunked = not sized and environ["SERVER_PROTOCOL"] == "HTTP/1.1"
         if chunked:
             fields += "\r\nTransfer-Encoding: chunked"
-        if not (sized or chunked) or (self.arriving and not self.arriving.finished):
+        if not (sized or chunked) or (self.streamed_body and not self.streamed_body.finished):
             self.keep_alive = False
         head = (
             f"HTTP/1.1 {status}{fields}\r\nDate: {_date(int(time.time()))}\r\n"

@@ -107,7 +107,7 @@ def _not_http(reason: str) -> UnparsableError:
     return UnparsableError("bad_http", f"The request is not plain HTTP/1.1: {reason}.")
 
 
-class ArrivingBody(io.RawIOBase):
+class StreamedBody(io.RawIOBase):
     """`length` bytes, or chunks if that is None.
 
     A body that ends early raises, so that part of an upload never passes for all of it.

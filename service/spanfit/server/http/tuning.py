@@ -18,7 +18,7 @@ def tune_process(open_files: int) -> None:
     resource.setrlimit(resource.RLIMIT_NOFILE, (min(max(soft, open_files), hard), hard))
     # There is a web process per core already.
     threadpool_limits(1)
-    # After each system call, the loop waits this long for a busy thread to give way.
+    # After each system call, the loop may wait this long for the GIL. The default is 5 ms.
     sys.setswitchinterval(0.0005)
     # Collections would walk the preloaded modules, and a parsed batch several times over.
     gc.freeze()

@@ -33,7 +33,7 @@ from spanfit.server.http.parsing import HEAD_BYTES
 from spanfit.server.http.threads import DaemonThreads
 from spanfit.server.http.tuning import tune_process
 
-TURN_SECONDS = 0.002  # how long a process with fewer connections gets to accept a new one
+ACCEPT_DELAY_SECONDS = 0.002  # a head start for processes with fewer connections
 DRAIN_IDLE_SECONDS = 0.2  # a client that was just answered may have sent its next request
 THREADS = 128  # for each kind of request
 _SLOTS = 64
@@ -109,7 +109,7 @@ class WebWorker(Worker):  # type: ignore[misc]
             return None
         connection, environ = stuck
         self._inline.keep_off(environ)
-        self._lend(connection)
+        self._move_to_thread(connection)
         self._housekeeping(self.cfg.keepalive)
         self._wake()  # for calls that the stuck thread had yet to make
         return self._start_loop()
@@ -145,7 +145,7 @@ class WebWorker(Worker):  # type: ignore[misc]
                 if key.data:
                     self._receive(key.data)
                 elif key.fileobj is self._listener:
-                    self._accept_in_turn()
+                    self._accept_if_fewest()
                 else:
                     is_woken = True
             if is_woken:  # last, since a call may take away a connection that had an event
@@ -163,18 +163,18 @@ class WebWorker(Worker):  # type: ignore[misc]
             if now - connection.waiting_since > allowed:
                 self._close(connection)
 
-    def _accept_in_turn(self) -> None:
+    def _accept_if_fewest(self) -> None:
         if not (self._has_fewest() and self._accept()):
             self._selector.unregister(self._listener)
-            self._paused_until = time.monotonic() + TURN_SECONDS
+            self._paused_until = time.monotonic() + ACCEPT_DELAY_SECONDS
 
     def _resume_accepting(self) -> None:
-        """A connection that still waits was not wanted by the others."""
+        """Takes a connection that the other processes have left waiting."""
         if self._accept():
             self._paused_until = None
             self._selector.register(self._listener, selectors.EVENT_READ)
         else:
-            self._paused_until = time.monotonic() + 10 * TURN_SECONDS
+            self._paused_until = time.monotonic() + 10 * ACCEPT_DELAY_SECONDS
 
     def _accept(self) -> bool:
         """False when this process has no room for a connection."""
@@ -237,7 +237,7 @@ class WebWorker(Worker):  # type: ignore[misc]
     def _answer(self, connection: Connection, environ: WSGIEnvironment) -> bool:
         """False if it is left to a thread."""
         reply = self._reply(connection, environ)
-        if connection.arriving:
+        if connection.streamed_body:
             self._hand_over(self._transfers, connection, reply)
             return False
         if not (self.alive and self._inline.admits(environ, environ["wsgi.input"].getvalue())):
@@ -275,9 +275,9 @@ class WebWorker(Worker):  # type: ignore[misc]
         except RuntimeError as error:  # the system has no more threads to give
             self._fail(connection, error)
         else:
-            self._lend(connection)
+            self._move_to_thread(connection)
 
-    def _lend(self, connection: Connection) -> None:
+    def _move_to_thread(self, connection: Connection) -> None:
         self._selector.unregister(connection.sock)
         self._on_threads.add(connection)
 
@@ -285,7 +285,7 @@ class WebWorker(Worker):  # type: ignore[misc]
         """On a thread."""
         parked = None
         try:
-            if (pause := connection.send_patiently(reply)) is not None:
+            if (pause := connection.send_blocking(reply)) is not None:
                 parked = _ParkedRequest(pause.until, reply, copy_context())
         except Exception:
             connection.keep_alive = False
@@ -307,7 +307,7 @@ class WebWorker(Worker):  # type: ignore[misc]
         parked.until.add_done_callback(lambda _: self._call_on_loop(resume))
 
     def _resume(self, connection: Connection) -> None:
-        """Also if the client seems gone, since it may have closed only its sending half."""
+        """Answers even a client that seems gone, since it may have closed only its sending half."""
         until, reply, context = self._parked.pop(connection)
         until.cancel()
         self._hand_over(self._reads, connection, reply, context)
