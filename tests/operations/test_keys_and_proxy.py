@@ -65,7 +65,8 @@ def scope_for(method, path):
         return Scope.PUBLIC
     if path.startswith("/v1/webhooks"):
         return Scope.ADMIN
-    if path.startswith("/v2") or path.endswith(("/predict", "/invocations")):
+    scoring = ("/predict", "/invocations", "/ping", "/health", "/version")
+    if path.startswith("/v2") or path.endswith(scoring):
         return Scope.PREDICT
     changes_nothing = method in ("GET", "HEAD") or path.endswith(("/evaluate", "/trial", "-out"))
     return Scope.READ if changes_nothing else Scope.WRITE

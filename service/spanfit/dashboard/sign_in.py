@@ -8,7 +8,7 @@ from flask import g, redirect, render_template, request
 from werkzeug import Response
 
 from spanfit.api.http.context import db, service
-from spanfit.api.http.problems import Problem
+from spanfit.api.http.replies import Problem
 from spanfit.api.http.routing import needs
 from spanfit.dashboard import pages
 from spanfit.dashboard.pages import link

@@ -1,9 +1,11 @@
 """Puts the dashboard together: its pages, its files, and what holds for all of them."""
 
+from urllib.parse import urlsplit
+
 from flask import Flask, Response, g, render_template, request, send_from_directory
 from werkzeug.exceptions import HTTPException
 
-from spanfit.api.http import problems
+from spanfit.api.http import replies
 from spanfit.api.http.context import service
 from spanfit.api.http.routing import needs
 from spanfit.dashboard import (
@@ -12,14 +14,24 @@ from spanfit.dashboard import (
     jobs,
     models,
     pages,
-    protection,
     sign_in,
     trial,
     versions,
     wording,
 )
-from spanfit.errors import NotFoundError
+from spanfit.errors import ForbiddenError, NotFoundError
 from spanfit.registry.access.keys import Scope
+
+_HEADERS = {
+    "Content-Security-Policy": (  # so that injected markup cannot run
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
+        "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+    ),
+    "Spanfit-Page": "1",  # without it, page.js treats no answer as markup
+    "X-Frame-Options": "DENY",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "same-origin",  # with `no-referrer`, a form would send no Origin
+}
 
 
 def install(app: Flask) -> None:
@@ -39,9 +51,31 @@ routes = pages.PageBlueprint("dashboard", __name__, template_folder="templates")
 for _section in (models, versions, trial, datasets, jobs, sign_in):
     routes.register_blueprint(_section.routes)
 routes.url_value_preprocessor(sign_in.offer_session)  # the one hook that precedes the API's guard
-routes.before_request(protection.refuse_cross_site)
-routes.after_request(protection.add_headers)
 routes.after_request(sign_in.remove_key_cookie)
+
+
+@routes.before_request
+def _refuse_cross_site() -> None:
+    """Keeps other sites from acting through a visitor's browser."""
+    if request.method == "POST" and not _is_from_own_page():
+        raise ForbiddenError("cross_site", "Only the dashboard's own pages may send this request.")
+
+
+def _is_from_own_page() -> bool:
+    """SameSite is not enough: to a cookie, another port or subdomain is the same site."""
+    if site := request.headers.get("Sec-Fetch-Site"):
+        return site == "same-origin"
+    if request.origin:  # all that browsers send over plain HTTP
+        own = urlsplit(pages.service_url())
+        return request.origin in (f"{own.scheme}://{own.netloc}", request.host_url.rstrip("/"))
+    return not g.token  # not a browser, so it has no use for the cookie
+
+
+@routes.after_request
+def _add_headers(response: Response) -> Response:
+    response.headers.update(_HEADERS)
+    response.headers.setdefault("Cache-Control", "no-store")  # files have their own
+    return response
 
 
 @routes.get("/ui/public/<filename>")
@@ -64,7 +98,7 @@ def nowhere(_rest: str) -> Response:
 @routes.errorhandler(Exception)
 @routes.errorhandler(HTTPException)
 def _as_page(error: Exception) -> Response:
-    problem = problems.problem(error)
+    problem = replies.problem_of(error)
     if pages.is_from_script():
         page = render_template("problem_notice.html", problem=problem)
     elif problem.status == 401 or request.endpoint == "dashboard.sign_in.enter":

@@ -6,7 +6,7 @@ import flask
 import flask_smorest
 
 from spanfit import __version__
-from spanfit.api.http import problems, schemas
+from spanfit.api.http import replies, schemas
 from spanfit.api.http.routing import IdConverter, NameConverter, json_response, needs
 from spanfit.modeling.algorithms.catalog import ALGORITHMS
 from spanfit.names import NAME
@@ -31,8 +31,8 @@ class DescribedApi(flask_smorest.Api):  # type: ignore[misc]
         )
         self.register_converter(IdConverter, lambda _: {"type": "integer", "minimum": 1})
         self.spec.components.security_scheme("key", {"type": "http", "scheme": "bearer"})
-        for status, meaning in problems.MEANINGS.items():
-            content = {problems.MEDIA_TYPE: {"schema": schemas.ProblemSchema}}
+        for status, meaning in replies.MEANINGS.items():
+            content = {replies.PROBLEM_JSON: {"schema": schemas.ProblemSchema}}
             response = {"description": meaning, "content": content}
             self.spec.components.response(f"Problem{status}", response)
         for name, record in schemas.RECORDS.items():

@@ -13,7 +13,7 @@ from marshmallow import Schema, ValidationError
 from werkzeug.datastructures import MultiDict
 from werkzeug.routing import BaseConverter, IntegerConverter
 
-from spanfit.api.http import bodies, problems
+from spanfit.api.http import bodies, replies
 from spanfit.api.http.replies import JSON
 from spanfit.api.http.schemas import json_content
 from spanfit.errors import InvalidError, near_miss
@@ -164,5 +164,5 @@ def _responses(
         responses[status] = f"Problem{status}"
         if error_schema:
             content = json_content(error_schema)
-            responses[status] = {"description": problems.MEANINGS[status], "content": content}
+            responses[status] = {"description": replies.MEANINGS[status], "content": content}
     return responses

@@ -8,7 +8,7 @@ from flask import Response, url_for
 from marshmallow import Schema, fields, validate
 
 from spanfit import limits
-from spanfit.api.http import context, problems, replies, schemas
+from spanfit.api.http import context, replies, schemas
 from spanfit.api.http.context import db, service
 from spanfit.api.http.routing import Blueprint, json_response
 from spanfit.api.http.schemas import A_JOB, A_TIME, METRICS, PageQuery, ProblemSchema, like
@@ -79,7 +79,7 @@ class JobsQuery(PageQuery):
     state = fields.String(load_default=None, validate=validate.OneOf([s.value for s in JobState]))
 
 
-_CONFLICT = {problems.MEDIA_TYPE: {"schema": JobProblemSchema}}
+_CONFLICT = {replies.PROBLEM_JSON: {"schema": JobProblemSchema}}
 _SUBMISSION: dict[str, Any] = {
     "query": WaitQuery,
     "returns": {202: JobSchema, 200: JobSchema, 409: _CONFLICT},
@@ -157,9 +157,9 @@ def _awaited(key: str, wait: float, require: str | None, if_unfinished: int = 20
 
     def answer(job: Document) -> Response:
         if require and (shortfall := _shortfall(job, require)):
-            problem = problems.problem(shortfall)
+            problem = replies.problem_of(shortfall)
             response = json_response(problem.document() | {"job": job}, problem.status)
-            response.content_type = problems.MEDIA_TYPE
+            response.content_type = replies.PROBLEM_JSON
             return response
         return json_response(job, 200 if job["finished_at"] else if_unfinished)
 
