@@ -4471,7 +4471,7 @@ components:
           description: Standardise numbers; false passes them raw.
         hidden:
           type: array
-          default: !!python/tuple
+          default:
           - 64
           maxItems: 32
           description: The hidden layers. With none, a monitor needs one solve.
@@ -4547,7 +4547,7 @@ components:
           description: Standardise numbers; false passes them raw.
         hidden:
           type: array
-          default: !!python/tuple
+          default:
           - 64
           maxItems: 32
           description: The hidden layers. With none, a monitor needs one solve.

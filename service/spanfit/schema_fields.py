@@ -36,5 +36,6 @@ def schema_of(record: type) -> type[Schema]:
     for field in msgspec.structs.fields(record):
         declared[field.name].required = field.required
         if isinstance(field.default, str | int | float | tuple):
-            declared[field.name].metadata["default"] = msgspec.to_builtins(field.default)
+            as_json = msgspec.json.decode(msgspec.json.encode(field.default))  # YAML has no tuples
+            declared[field.name].metadata["default"] = as_json
     return type(f"{record.__name__}Schema", (Schema,), declared)
