@@ -71,7 +71,7 @@ def postgres_database(server_url):
 class Process:
     """`spanfit COMMAND`, with settings given as keywords. As a context manager, it runs."""
 
-    program = COMMAND
+    program = None  # to run in place of COMMAND
 
     def __init__(self, command, database, **settings):
         self.command, self.database, self.settings = command, database, settings
@@ -80,7 +80,7 @@ class Process:
 
     def start(self):
         self.process = subprocess.Popen(
-            [*self.program, self.command],
+            [*(self.program or COMMAND), self.command],
             env=clean_environment(database=self.database, **self.settings),
             stdout=self._log,
             stderr=self._log,

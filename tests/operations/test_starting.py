@@ -78,7 +78,7 @@ def test_the_address_that_kubernetes_sets_is_not_the_port(variable, port, monkey
 @pytest.mark.skipif(not shutil.which("bwrap"), reason="Needs bubblewrap.")
 def test_only_the_data_folder_need_be_writable(sqlite_url, tmp_path, launch, monkeypatch):
     read_only = ["bwrap", "--ro-bind", "/", "/", "--dev", "/dev", "--bind", tmp_path, tmp_path]
-    monkeypatch.setattr("tests.service.Process.program", [*read_only, *COMMAND])
+    monkeypatch.setattr("tests.service.COMMAND", [*read_only, *COMMAND])
     assert "Set TMPDIR" in refusal_to_start(f"postgresql://127.0.0.1:{free_port()}/x")
     service = launch(sqlite_url)
     assert_trains(service)
@@ -186,7 +186,7 @@ def test_what_libpq_would_not_take_is_refused(text):
 def test_the_process_that_forks_never_connects(postgres_url, launch, monkeypatch):
     """Its forks would crash on macOS. Off loopback, it has to know whether a key is stored."""
     key = spanfit("keys", "create", "stored", database=postgres_url).stdout.strip()
-    monkeypatch.setattr("tests.service.Process.program", [sys.executable, "-c", CONNECTIONS_LOGGED])
+    monkeypatch.setattr("tests.service.COMMAND", [sys.executable, "-c", CONNECTIONS_LOGGED])
     service = launch(postgres_url, workers=0)
     assert service.get("/v1/models", headers={"Authorization": f"Bearer {key}"}).is_success
     assert service.stop() == 0
