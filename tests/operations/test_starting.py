@@ -9,13 +9,14 @@ from uuid import uuid4
 
 import psycopg
 import pytest
+from alembic import command
 from click.testing import CliRunner
 from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
 from spanfit import cli
 from spanfit.errors import ConflictError, InvalidError
 from spanfit.registry.db.database import Database
-from spanfit.registry.db.migration import migrate
+from spanfit.registry.db.migration import alembic_config, migrate
 from spanfit.server import startup
 from tests.peers import INITDB, Postgres
 from tests.samples import customers
@@ -101,16 +102,35 @@ def test_a_file_that_is_no_database_is_refused(tmp_path):
     assert file.read_text() == "age,left\n" * 100
 
 
-@pytest.mark.parametrize("encoding", ["SQL_ASCII", "LATIN1"])
-def test_a_database_that_cannot_hold_all_text_is_refused(postgres_server, name, encoding):
-    options = f"ENCODING '{encoding}' LOCALE 'C' TEMPLATE template0"
-    execute(postgres_server, f"CREATE DATABASE {name} {options}")
+@contextmanager
+def database_in(encoding, server, name):
+    execute(server, f"CREATE DATABASE {name} ENCODING '{encoding}' LOCALE 'C' TEMPLATE template0")
     try:
-        line = refusal_to_start(make_conninfo(postgres_server, dbname=name))
+        yield make_conninfo(server, dbname=name)
     finally:
-        execute(postgres_server, f"DROP DATABASE {name} WITH (FORCE)")
+        execute(server, f"DROP DATABASE {name} WITH (FORCE)")
+
+
+def install_unchecked(url):
+    """As release 0.1.0 did."""
+    with (db := Database(url)).write() as session:
+        command.upgrade(alembic_config(session.connection()), "0001")
+    db.close()
+
+
+@pytest.mark.parametrize("encoding", ["SQL_ASCII", "LATIN1"])
+def test_a_new_database_that_cannot_hold_all_text_is_refused(postgres_server, name, encoding):
+    with database_in(encoding, postgres_server, name) as url:
+        line = refusal_to_start(url)
     assert "needs a UTF8 database" in line
     assert encoding in line
+
+
+def test_an_installation_in_another_encoding_goes_on(postgres_server, name, launch):
+    with database_in("LATIN1", postgres_server, name) as url:
+        install_unchecked(url)
+        assert_trains(service := launch(url))
+        assert service.upload("d", "âge\n1\n")["columns"][0]["name"] == "âge"
 
 
 def test_a_role_is_told_what_it_lacks_and_that_is_enough(postgres_url):
@@ -136,6 +156,17 @@ def test_a_second_installation_in_one_database_is_refused(postgres_url, launch):
     assert "Another Spanfit is in the schema one" in line
     assert execute(postgres_url, "SELECT 1 FROM pg_tables WHERE schemaname = 'two'") == []
     assert_trains(first)
+
+
+def test_two_installations_that_already_share_a_database_go_on(postgres_url, launch):
+    execute(postgres_url, "CREATE SCHEMA one", "CREATE SCHEMA two")
+    urls = [f"{postgres_url}?options=-c%20search_path%3D{schema}" for schema in ("one", "two")]
+    for url in urls:
+        install_unchecked(url)
+    first, second = map(launch, urls)
+    assert "pg_dump --schema two" in first.log
+    assert_trains(first)
+    assert second.read("/v1/datasets")["items"] == []
 
 
 def test_libpqs_variables_and_a_list_of_hosts_work(postgres_url, launch, monkeypatch):

@@ -18,9 +18,12 @@ from spanfit.errors import ConflictError, UnavailableError
 from spanfit.registry.db.database import Database, translated_errors
 from spanfit.registry.db.lookups import cause_of
 
+log = logging.getLogger(__name__)
+
 _ADVISORY_LOCK = int.from_bytes(b"spanfit")
 _OLDEST_SQLITE = (3, 35)  # for RETURNING
 _OLDEST_POSTGRES = (13,)  # for the engine's gen_random_uuid()
+_IS_NEW = sa.text("SELECT to_regclass('reigns') IS NULL")
 # The catalog, unlike information_schema, also shows the tables of other roles.
 _OTHER_INSTALLATION = sa.text("""
     SELECT min(relnamespace::regnamespace::text) FROM pg_class
@@ -102,7 +105,9 @@ def _postgres_lock(db: Database) -> Iterator[None]:
 def _check_postgres(db: Database, connection: sa.Connection) -> None:
     number = int(connection.scalar(sa.text("SHOW server_version_num")))
     _check_version("Postgres", divmod(number, 10_000), _OLDEST_POSTGRES, db)
-    if (encoding := connection.scalar(sa.text("SHOW server_encoding"))) != "UTF8":
+    # Earlier releases ran without these two checks, and what they stored must still open.
+    is_new = connection.scalar(_IS_NEW)
+    if is_new and (encoding := connection.scalar(sa.text("SHOW server_encoding"))) != "UTF8":
         raise ConflictError(
             "database_unsuitable",
             f"Spanfit needs a UTF8 database, and {db} is {encoding}. "
@@ -110,10 +115,18 @@ def _check_postgres(db: Database, connection: sa.Connection) -> None:
         )
     # The engine's queue is in the schema dbos whatever the search_path, so two would share it.
     if schema := connection.scalar(_OTHER_INSTALLATION):
-        raise ConflictError(
-            "database_shared",
-            f"Another Spanfit is in the schema {schema} of {db}, and the two would take each "
-            "other's jobs. Give each its own database, or put that schema on the search_path.",
+        shared = f"Another Spanfit is in the schema {schema} of {db}"
+        if is_new:
+            raise ConflictError(
+                "database_shared",
+                f"{shared}, and the two would take each other's jobs. "
+                "Give each its own database, or put that schema on the search_path.",
+            )
+        log.warning(
+            "%s, and the two delay each other's jobs. Move it to a database of its own with "
+            "`pg_dump --schema %s`.",
+            shared,
+            schema,
         )
 
 
