@@ -206,7 +206,23 @@ def test_a_database_is_shown_without_its_password(text, shown):
 
 
 @pytest.mark.parametrize(
-    "text", ["", "postgresql://me:hunter2/@db/x", "postgresql://db?typo=1", "host=a,b port=1,2,3"]
+    ("text", "options"),
+    [
+        ("postgresql://me:a/b?c#d@db/x", {"password": "a/b?c#d"}),
+        ("postgresql://me:100%@db/x", {"password": "100%"}),
+        ("postgresql://me:a%40b+c@db/x", {"password": "a@b+c"}),
+        ("postgres+psycopg2://me@db/x", {"user": "me", "host": "db", "dbname": "x"}),
+        ("postgresql://db/x?options=-c+search_path=a", {"options": "-c search_path=a"}),
+        ("postgresql:///x?host=a:1&host=b:2", {"host": "a,b", "port": "1,2"}),
+    ],
+)
+def test_a_url_means_what_it_does_to_sqlalchemy(text, options):
+    engine = Database(text).engine
+    assert options.items() <= engine.dialect.create_connect_args(engine.url)[1].items()
+
+
+@pytest.mark.parametrize(
+    "text", ["", "postgresql://me:hunter2/x", "postgresql://db?typo=1", "host=a,b port=1,2,3"]
 )
 def test_what_libpq_would_not_take_is_refused(text):
     with pytest.raises(InvalidError, match="must look like") as refused:

@@ -1,17 +1,17 @@
-"""Reading the database setting: a SQLite URL, or anything that libpq accepts."""
+"""Reading the database setting: a SQLAlchemy URL, or anything else that libpq accepts."""
 
-import re
+from collections.abc import Mapping
 from itertools import starmap, zip_longest
 from pathlib import Path
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
 import psycopg
 import sqlalchemy as sa
-from psycopg.conninfo import conninfo_to_dict
+from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
 from spanfit.errors import InvalidError
 
-_DRIVER = re.compile(r"(?<=^postgresql)\+\w+(?=://)")  # SQLAlchemy's addition to the scheme
+_DRIVER = "postgresql+psycopg"
 
 
 def parse(text: str) -> sa.URL:
@@ -21,7 +21,7 @@ def parse(text: str) -> sa.URL:
         raise InvalidError(  # without the library's message, which can quote the password
             "bad_database_url",
             "The database URL must look like sqlite:///spanfit.db or postgresql://user@host/name, "
-            "with only libpq's parameters, and with a password's punctuation percent-encoded.",
+            "with only libpq's parameters, and with any @ in a password written as %40.",
         ) from None
 
 
@@ -54,8 +54,21 @@ def _sqlite(text: str) -> sa.URL:
     return url.set(drivername="sqlite", database=str(Path(url.database).expanduser().resolve()))
 
 
+def _libpq_options(text: str) -> Mapping[str, object]:
+    """The two read some URLs differently, such as a + in a parameter. SQLAlchemy goes first."""
+    try:
+        url = sa.make_url(text)
+    except (sa.exc.ArgumentError, ValueError):
+        return conninfo_to_dict(text)
+    if url.get_backend_name() not in ("postgres", "postgresql"):
+        raise ValueError
+    url = url.set(drivername=_DRIVER, host=unquote(url.host or ""))
+    _, options = url.get_dialect()().create_connect_args(url)
+    return conninfo_to_dict(make_conninfo(**options))
+
+
 def _postgres(text: str) -> sa.URL:
-    options = {key: str(value) for key, value in conninfo_to_dict(_DRIVER.sub("", text)).items()}
+    options = {key: str(value) for key, value in _libpq_options(text).items()}
     hosts, ports = (options.get(key, "").split(",") for key in ("host", "port"))
     if len(ports) == 1:
         ports *= len(hosts)  # libpq lets one port stand for all, and SQLAlchemy does not
@@ -64,7 +77,7 @@ def _postgres(text: str) -> sa.URL:
     if any(ports):
         options["port"] = ",".join(ports)
     return sa.URL.create(
-        "postgresql+psycopg",
+        _DRIVER,
         username=options.pop("user", None),
         password=options.pop("password", None),
         database=options.pop("dbname", None),
