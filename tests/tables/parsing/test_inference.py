@@ -41,6 +41,12 @@ from tests.tables.samples import column_file, parquet, read, records, refusal, v
         (["01/02/2024", "13/02/2024"], ["2024-02-01", "2024-02-13"]),
         (["1/2/24", "2/13/24"], ["2024-01-02", "2024-02-13"]),
         (["01.02.2024"], ["2024-02-01"]),
+        (["31/01/24"], ["2024-01-31"]),
+        (["31.01.24"], ["2024-01-31"]),
+        (["02/01/24", "31/01/24"], ["2024-01-02", "2024-01-31"]),
+        (["01.01.20", "01.12.24"], ["2020-01-01", "2024-12-01"]),
+        (["28/06/05", "03/01/24"], ["2005-06-28", "2024-01-03"]),
+        (["31/12/22", "31/12/23"], ["2022-12-31", "2023-12-31"]),
         (["01.01.99", "01.12.24"], ["1999-01-01", "2024-12-01"]),
         (["15/06/85", "15/01/24"], ["1985-06-15", "2024-01-15"]),
         (["5 Mar 2024", "March 6, 2024", "07-MAR-24"], ["2024-03-05", "2024-03-06", "2024-03-07"]),
@@ -76,7 +82,7 @@ def test_cells_keep_their_meaning(cells, expected):
         (["24-01-31", "24-02-15"], ",", "ambiguous_date", 2, "?date_format=%y-%m-%d"),
         (["24/01/02", "24/01/31"], ",", "ambiguous_date", 2, "?date_format=%y/%m/%d"),
         (["24/01/02", "24/01/05"], ",", "ambiguous_date", 2, "?date_format=%y/%m/%d"),
-        (["02/01/24", "31/01/24"], ",", "ambiguous_date", 2, "?date_format=%d/%m/%y"),
+        (["24-01-31"], ",", "ambiguous_date", 2, "?date_format=%d-%m-%y"),
         (["23.12.30", "24.01.02"], ",", "ambiguous_date", 2, "?date_format=%y.%m.%d"),
         (["24/01/02 9:00", "24/03/25 9:00"], ",", "ambiguous_date", 2, "?date_format=%y/%m/%d"),
         (["13/02/2024", "14/02/2024", "02/15/2024"], ",", "mixed_column", 4, "not a date"),
@@ -123,6 +129,14 @@ def test_a_short_year_comes_last_once_that_is_stated_or_known(mark):
     assert values(days, date_format=stated) == ["2024-01-02", "2024-01-31"]
     assert values(days[:1], read(column_file(days), date_format=stated).columns) == ["2024-01-02"]
     assert records(f"a,b\n25/02/2024,{days[1]}\n") == [{"a": "2024-02-25", "b": "2024-01-31"}]
+
+
+@pytest.mark.parametrize("shape", ["15/{month:02}/{year}", "01.{month:02}.{year}"])
+@pytest.mark.parametrize("direction", [1, -1])
+def test_a_dozen_years_of_months_have_their_year_last(shape, direction):
+    months = [(year, month) for year in range(12, 25) for month in range(1, 13)][::direction] * 3
+    cells = [shape.format(year=year, month=month) for year, month in months]
+    assert values(cells) == [f"20{year}-{month:02}-{shape[:2]}" for year, month in months]
 
 
 @pytest.mark.parametrize("shuffled", [False, True])

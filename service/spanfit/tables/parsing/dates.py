@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Sequence
+from datetime import timedelta
 
 import numpy as np
 import polars as pl
@@ -21,6 +22,7 @@ _SHAPES_PER_COLUMN = 12
 _MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _TWO_DIGITS = re.compile(r"\d\d")
 _SHORT_YEAR_LAST = re.compile(r"^%d([-/.])%m\1%y")
+_DECADE = timedelta(days=3653)
 _YEAR = r"(?P<year>\d{4}|\d\d)"
 _TIME = (
     r"(?:(?P<gap>T|,? )\d\d?:\d\d(?P<seconds>:\d\d(?:\.\d+)?)?(?P<half> ?[AP]M)?"
@@ -100,9 +102,10 @@ def parse_dates(cells: pl.Series, expected: str, order: bool | None) -> tuple[pl
             if year_first != formats[0] and expected[:8] == year_first[:8]:
                 formats = [year_first]
             chosen = formats[0] if len(formats) == 1 else _choose(unread, row, formats, order)
-            if order is None:  # the year of 24-01-31 may be at either end
-                _refuse_if_ambiguous(unread, row, chosen, _with_year_first(chosen))
-            values = values.fill_null(_parse(unread, chosen))
+            found = _parse(unread, chosen)
+            if order is None and _year_may_be_first(unread, chosen, found):
+                raise _ambiguous(unread, row, chosen, _with_year_first(chosen))
+            values = values.fill_null(found)
             if len(formats) > 1:
                 order, remembered = day_first(chosen), chosen
             remembered = remembered or chosen
@@ -115,16 +118,44 @@ def _choose(cells: pl.Series, row: int, formats: Sequence[str], order: bool | No
         pairs = cells.str.extract_groups(r"^([0-9]{1,2})[-/]([0-9]{1,2})[-/]").struct.unnest()
         days_first, days_second = ((part.cast(pl.Int8) > 12).sum() for part in pairs)
         order = days_first >= days_second
-        if not (days_first or days_second):
-            _refuse_if_ambiguous(cells, row, *formats)
+        if not (days_first or days_second) and _parse(cells, formats[0]).count():
+            raise _ambiguous(cells, row, *formats)
     return formats[0] if order else formats[1]
 
 
-def _refuse_if_ambiguous(cells: pl.Series, row: int, chosen: str, other: str) -> None:
-    """Refuses to guess where the other format reads at least as many of the cells."""
-    if other != chosen and 0 < _parse(cells, chosen).count() <= _parse(cells, other).count():
-        fix = f"Pass ?date_format={chosen[:8]} or ?date_format={other[:8]} to say which."
-        raise CellError(row, cells[row], f"can be read as two dates. {fix}", "ambiguous_date")
+def _year_may_be_first(cells: pl.Series, chosen: str, found: pl.Series) -> bool:
+    """Whether 24/01/02 is as plausible with its year first as it was `found` with its day first."""
+    other = _with_year_first(chosen)
+    if other == chosen or not 0 < found.count() <= (rival := _parse(cells, other)).count():
+        return False
+    if other.startswith("%y-"):  # as in ISO 8601
+        return True
+    is_series = 2 * _disorder(found) < _disorder(rival)  # such as a dozen years of months
+    return _is_scattered(found) and _span(rival) < _span(found) and not is_series
+
+
+def _is_scattered(times: pl.Series) -> bool:
+    """As days are when taken for years: over decades, or on one day of several years."""
+    days = times.drop_nulls().dt.date().unique()
+    is_one_day = len(days) > 1 and days.dt.strftime("%m%d").n_unique() == 1
+    # Yearly figures are dated so, but on the first or last of a month.
+    is_mid_month = ((days != days.dt.month_start()) & (days != days.dt.month_end())).all()
+    return _span(times) > _DECADE or (is_one_day and is_mid_month)
+
+
+def _span(times: pl.Series) -> timedelta:
+    return times.max() - times.min()  # type: ignore[operator, return-value]
+
+
+def _disorder(times: pl.Series) -> int:
+    """How often the times step against their usual direction."""
+    steps = times.drop_nulls().to_physical().diff()
+    return int(min((steps < 0).sum(), (steps > 0).sum()))
+
+
+def _ambiguous(cells: pl.Series, row: int, chosen: str, other: str) -> CellError:
+    fix = f"Pass ?date_format={chosen[:8]} or ?date_format={other[:8]} to say which."
+    return CellError(row, cells[row], f"can be read as two dates. {fix}", "ambiguous_date")
 
 
 def _with_year_first(date_format: str) -> str:
