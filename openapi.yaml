@@ -1792,6 +1792,9 @@ paths:
                   - region
                   optional:
                   - region
+                  types:
+                    tenure: number
+                    region: category
                   ignored:
                   - name: id
                     code: row_number
@@ -1911,6 +1914,9 @@ paths:
                 - region
                 optional:
                 - region
+                types:
+                  tenure: number
+                  region: category
                 ignored:
                 - name: id
                   code: row_number
@@ -2014,6 +2020,9 @@ paths:
                 - region
                 optional:
                 - region
+                types:
+                  tenure: number
+                  region: category
                 ignored:
                 - name: id
                   code: row_number
@@ -3852,6 +3861,14 @@ components:
           type: array
           items:
             type: string
+        types:
+          description: How each feature was learnt from. Null if release 0.1.0 trained
+            it.
+          anyOf:
+          - type: object
+            additionalProperties:
+              $ref: '#/components/schemas/Kind'
+          - type: 'null'
         ignored:
           type: array
           items:
@@ -3896,6 +3913,7 @@ components:
       - targets
       - features
       - optional
+      - types
       - ignored
       - classes
       - positive
@@ -3947,6 +3965,12 @@ components:
           type: array
           items:
             type: string
+        types:
+          type: object
+          additionalProperties:
+            $ref: '#/components/schemas/Kind'
+        weight:
+          type: string
         algorithm:
           type: string
           default: auto
@@ -4000,6 +4024,16 @@ components:
       required:
       - dataset
       - target
+    Kind:
+      title: Kind
+      description: How a column is learnt from.
+      enum:
+      - boolean
+      - category
+      - datetime
+      - number
+      - text
+      - time_of_day
     IgnoredColumn:
       title: IgnoredColumn
       description: '`code` is stable, for programs, and `reason` is for people.'
@@ -4025,6 +4059,7 @@ components:
       - key
       - new_column
       - row_number
+      - weight
     Metrics:
       title: Metrics
       description: A version's scores on some rows, and under `baseline` those of
@@ -4851,6 +4886,22 @@ components:
           description: Columns to leave out.
           items:
             type: string
+        types:
+          type: object
+          description: By column, in place of what would be inferred.
+          additionalProperties:
+            type: string
+            enum:
+            - number
+            - category
+            - text
+            - boolean
+            - datetime
+            - time_of_day
+            description: How to learn from the column.
+        weight:
+          type: string
+          description: A column of row weights, for training, metrics and the gate.
         algorithm:
           type: string
           default: auto
@@ -5491,6 +5542,17 @@ components:
             type: string
           example:
           - region
+        types:
+          description: How each feature was learnt from. Null if release 0.1.0 trained
+            it.
+          anyOf:
+          - type: object
+            additionalProperties:
+              $ref: '#/components/schemas/Kind'
+          - type: 'null'
+          example:
+            tenure: number
+            region: category
         ignored:
           type: array
           items:
@@ -5577,6 +5639,7 @@ components:
       - targets
       - task
       - training
+      - types
       - version
       - warnings
       additionalProperties: false

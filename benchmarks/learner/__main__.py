@@ -1,131 +1,120 @@
-"""`algorithm: auto` beside scikit-learn's MLP and LightGBM: time, error and log loss.
+"""`algorithm: auto` beside its peers: time and loss on tidy tables, or on those of businesses.
 
-python -m benchmarks.learner --data DIR [--tables NAME ...]
+python -m benchmarks.learner {suite,business} --data DIR [--tables NAME ...] [--efforts NAME ...]
+    [--cache DIR [--cached PEER ...]]
 """
 
 import argparse
 import json
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 from scipy.stats import gmean
 from threadpoolctl import threadpool_limits
 
-from benchmarks.learner.contestants import CONTESTANTS, Split
+from benchmarks.learner.contestants import CONTESTANTS
+from benchmarks.learner.peers import FREE_TEXT, TOO_SLOW_FOR_CATBOOST
+from benchmarks.learner.tables import Score, Split, catalogue, splits
 from benchmarks.markdown import print_table
-from spanfit.tables.reading import read_table
 
-PEERS = ("MLP", "LightGBM")
-FLOOR = 0.01  # added to errors and losses, so that a ratio of two near-zeros stays tame
-SPLITS_BELOW = {1_100: 10, 3_500: 5, 10_000: 3}  # rows; larger tables get one split
-
-
-class Score(NamedTuple):
-    seconds: float
-    error: float
-    log_loss: float  # NaN for regression
-
+PEERS = {"suite": ("MLP", "LightGBM"), "business": ("LightGBM", "CatBoost", "Linear")}
+FLOOR = 0.01  # added to the suite's errors, so that a ratio of two near-zeros stays tame
 
 Scores = dict[str, Score]  # by contestant
 
 
-def catalogue(data: Path) -> dict[str, dict]:
-    """The tables by name, in order. Every third one was kept out of all tuning."""
-    entries = [
-        entry
-        for entry in json.loads((data / "manifest.json").read_text())
-        if entry["path"].startswith("suite/") or entry["name"] in ("sonar", "waveform")
-    ]
-    entries.sort(key=lambda entry: entry["name"])
-    return {e["name"]: {**e, "held_back": at % 3 == 2} for at, e in enumerate(entries)}
+def entrants(table: str, arguments: argparse.Namespace) -> list[str]:
+    absent = {"CatBoost": table in TOO_SLOW_FOR_CATBOOST, "Linear": table not in FREE_TEXT}
+    return [*arguments.efforts, *(peer for peer in PEERS[arguments.group] if not absent.get(peer))]
 
 
-def splits(data: Path, entry: dict) -> Iterator[Split]:
-    table = read_table((data / entry["path"]).read_bytes())
-    spec = {"target": entry["target"], "task": entry["task"], "ignore": entry["drop"]}
-    rows = len(table)
-    for seed in range(next((n for most, n in SPLITS_BELOW.items() if rows < most), 1)):
-        order = np.random.default_rng(seed).permutation(rows)
-        yield Split(replace(table, frame=table.frame[order]), spec, rows * 3 // 4, seed)
+def score(name: str, split: Split, arguments: argparse.Namespace) -> Score:
+    if not arguments.cache or name not in arguments.cached:
+        return CONTESTANTS[name](split)
+    path = arguments.cache / f"{split.name}.{split.seed}.{name}.json"
+    if not path.exists():
+        path.write_text(json.dumps(CONTESTANTS[name](split)._asdict()))
+    return Score(**json.loads(path.read_text()))
 
 
-def score(name: str, split: Split) -> Score:
-    seconds, answers = CONTESTANTS[name](split)
-    truth = split.truth()[split.test]
-    if split.regression:
-        rmse = np.sqrt(np.square(answers - truth).mean(axis=0))
-        return Score(seconds, (rmse / truth.std(axis=0)).mean(), np.nan)
-    likelihoods = answers[np.arange(len(truth)), truth].clip(1e-7)
-    return Score(seconds, (answers.argmax(axis=1) != truth).mean(), -np.log(likelihoods).mean())
+def measure(scores: Scores, name: str, group: str) -> float:
+    """The suite is judged by its errors, and the business tables by their losses."""
+    return scores[name].error + FLOOR if group == "suite" else scores[name].loss
 
 
-def contest(data: Path, entry: dict) -> Scores:
-    runs = [[score(name, split) for name in CONTESTANTS] for split in splits(data, entry)]
-    return dict(zip(CONTESTANTS, map(Score._make, np.mean(runs, axis=0)), strict=True))
+def to_best_peer(scores: Scores, name: str, group: str) -> float:
+    peers = [measure(scores, peer, group) for peer in PEERS[group] if peer in scores]
+    return measure(scores, name, group) / min(peers)
 
 
-def against_better_peer(scores: Scores, name: str) -> float:
-    return (scores[name].error + FLOOR) / (min(scores[peer].error for peer in PEERS) + FLOOR)
+def table_row(entry: dict, scores: Scores, group: str) -> dict:
+    own = next(iter(scores))
+    shown = [scores.get(name) for name in (own, *PEERS[group])]
 
+    def cell(form: str) -> str:
+        return " / ".join(form.format(s, 1000 * s.seconds) if s else "-" for s in shown)
 
-def table_row(entry: dict, scores: Scores) -> dict:
-    shown = [scores[name] for name in ("balanced", *PEERS)]
-    losses = [f"{each.log_loss:.3f}" for each in shown if not np.isnan(each.log_loss)]
     return {
         "Table": entry["name"] + (" †" if entry["held_back"] else ""),
         "Rows": f"{entry['rows']:,}",
-        "ms": " / ".join(f"{each.seconds * 1000:,.0f}" for each in shown),
-        "Error": " / ".join(f"{each.error:.3f}" for each in shown),
-        "Log loss": " / ".join(losses),
-        "To the better peer": f"{against_better_peer(scores, 'balanced'):.2f}",
+        "ms": cell("{1:,.0f}"),
+        "Error" if group == "suite" else "Loss": cell(
+            "{0.error:.3f}" if group == "suite" else "{0.loss:.3f}"
+        ),
+        "To the best peer": f"{to_best_peer(scores, own, group):.2f}",
     }
 
 
-def summary_row(name: str, results: list[Scores]) -> dict:
-    def of(contestant: str) -> np.ndarray:
-        return np.array([scores[contestant] for scores in results]).T
-
-    row = {"Learner": name}
-    seconds, errors, losses = of(name)
-    for peer in PEERS:
-        peer_seconds, peer_errors, _ = of(peer)
-        row[f"Speed-up, {peer}"] = f"{gmean(peer_seconds / seconds):.1f}"
-        row[f"Error, {peer}"] = f"{gmean((errors + FLOOR) / (peer_errors + FLOOR)):.3f}"
-    ratios = (losses + FLOOR) / (of("LightGBM")[2] + FLOOR)
-    ratios = ratios[~np.isnan(ratios)]
-    row["Log loss, LightGBM"] = f"{gmean(ratios):.2f}" if len(ratios) else ""
-    row["Worst table"] = f"{max(against_better_peer(scores, name) for scores in results):.2f}"
-    return row
+def summary_row(name: str, results: list[Scores], group: str) -> dict:
+    row = {"Effort": name}
+    for peer in PEERS[group]:
+        # LightGBM cannot read free text, so it is compared on the other tables.
+        both = [s for s in results if peer in s and not (peer == "LightGBM" and "Linear" in s)]
+        ratios = [measure(s, name, group) / measure(s, peer, group) for s in both]
+        speeds = [s[peer].seconds / s[name].seconds for s in both]
+        lower = f"{sum(ratio < 1 for ratio in ratios)} of {len(ratios)}"
+        row[peer] = f"{gmean(speeds):.1f} times; {gmean(ratios):.3f}; {lower}" if both else ""
+    return row | {"Worst table": f"{max(to_best_peer(s, name, group) for s in results):.2f}"}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("group", choices=PEERS)
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--tables", nargs="+", metavar="NAME", help="by default, all")
+    parser.add_argument("--tuned-only", action="store_true", help="leave the held-back ones out")
+    parser.add_argument("--efforts", nargs="+", default=["balanced", "fast", "best"])
+    parser.add_argument("--cache", type=Path, help="a folder for the results of slow peers")
+    parser.add_argument("--cached", nargs="+", default=["CatBoost"], metavar="PEER")
     arguments = parser.parse_args()
-    known = catalogue(arguments.data)
+    group, known = arguments.group, catalogue(arguments.data, arguments.group)
     entries = [known[name] for name in arguments.tables or known]
+    entries = [entry for entry in entries if not (arguments.tuned_only and entry["held_back"])]
     results: list[Scores] = []
 
     def rows() -> Iterator[dict]:
         for entry in entries:
-            results.append(contest(arguments.data, entry))
-            yield table_row(entry, results[-1])
+            names = entrants(entry["name"], arguments)
+            runs = [
+                [score(n, split, arguments) for n in names]
+                for split in splits(arguments.data, entry)
+            ]
+            results.append(dict(zip(names, map(Score._make, np.mean(runs, axis=0)), strict=True)))
+            yield table_row(entry, results[-1], group)
 
+    small = next(splits(arguments.data, catalogue(arguments.data, "suite")["titanic"]))
+    for name in ("balanced", "MLP", "LightGBM"):  # so that nobody's first call pays for imports
+        CONTESTANTS[name](small)
     with threadpool_limits(1):
-        for name in CONTESTANTS:  # so that nobody's first call pays for imports
-            score(name, next(splits(arguments.data, known["penguins"])))
-        print_table("Each table: balanced / MLP / LightGBM († held back)", rows())
-    groups = {"All tables": (False, True), "Used in tuning": (False,), "Held back": (True,)}
-    for title, kinds in groups.items():
-        group = [
-            s for s, entry in zip(results, entries, strict=True) if entry["held_back"] in kinds
-        ]
-        if group:
-            print_table(f"{title} ({len(group)})", (summary_row(n, group) for n in CONTESTANTS))
+        print_table(
+            f"Each table: {' / '.join([arguments.efforts[0], *PEERS[group]])} († held back)", rows()
+        )
+    parts = {"All tables": (False, True), "Used in tuning": (False,), "Held back": (True,)}
+    for title, kinds in parts.items():
+        if part := [s for s, e in zip(results, entries, strict=True) if e["held_back"] in kinds]:
+            heading = f"{title} ({len(part)}): speed-up; ratio of losses; tables with the lower"
+            print_table(heading, (summary_row(name, part, group) for name in arguments.efforts))
 
 
 if __name__ == "__main__":

@@ -13,8 +13,8 @@ import numpy as np
 import polars as pl
 from threadpoolctl import threadpool_limits
 
-from benchmarks.learner.__main__ import score
-from benchmarks.learner.contestants import CONTESTANTS, Split
+from benchmarks.learner.contestants import CONTESTANTS
+from benchmarks.learner.tables import Split
 from benchmarks.markdown import print_table
 from spanfit.tables.table import Column, ColumnType, Table
 
@@ -30,8 +30,7 @@ def generated(rows: int) -> Split:
     label = signal + rng.normal(0, 0.5, len(signal)) > 0.3
     frame = pl.DataFrame({f"x{at}": values for at, values in enumerate(x)} | {"y": label * 1.0})
     table = Table(frame, tuple(Column(name, ColumnType.NUMBER) for name in frame.columns))
-    spec = {"target": ["y"], "task": "classification", "ignore": []}
-    return Split(table, spec, rows, seed=0)
+    return Split("generated", 0, table, ["y"], regression=False, train_rows=rows)
 
 
 def megabytes(field: str) -> float:
@@ -41,9 +40,9 @@ def megabytes(field: str) -> float:
 
 def measure(name: str, rows: int) -> dict:
     with threadpool_limits(1):
-        score(name, generated(500))  # so that imports are not timed
+        CONTESTANTS[name](generated(500))  # so that imports are not timed
         idle = megabytes("VmRSS")
-        result = score(name, generated(rows))
+        result = CONTESTANTS[name](generated(rows))
     return {
         "Rows": f"{rows:,}",
         "Learner": name,

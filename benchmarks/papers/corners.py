@@ -15,7 +15,7 @@ from spanfit.learning.corners import packed
 from spanfit.learning.problem import Targets, Task
 from spanfit.modeling.algorithms.base import Algorithm, Fit
 from spanfit.modeling.algorithms.corners import CC1, CC2, CC4
-from spanfit.modeling.features.encoder import Inputs
+from spanfit.modeling.features.inputs import Inputs
 from spanfit.server.http.tuning import keep_freed_memory
 
 SEEDS = 5

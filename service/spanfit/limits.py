@@ -14,6 +14,7 @@ PREDICTED_VALUES = 20_000_000  # rows x outputs of one Open Inference request
 LOADED_BYTES = 256 * MEGABYTE  # of versions that each web process keeps ready to predict
 CLASSES = 1_000
 CATEGORIES = 1_000  # levels of one text column that get an input; rarer ones share one
+WIDE_CATEGORIES = 1_000_000  # the same for `auto`, which needs no input for each
 HIDDEN_UNITS = 10_000
 WEIGHTS = 50_000_000
 TRAINING_BYTES = 4096 * MEGABYTE  # estimated working memory of one training

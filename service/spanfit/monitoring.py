@@ -11,10 +11,8 @@ from spanfit.registry.datasets import chunks, revisions
 from spanfit.registry.db.database import Database, Document
 from spanfit.registry.db.schema import Version
 from spanfit.registry.models import artifacts, refs, versions, watermarks
-from spanfit.tables.cells import Cells
 from spanfit.tables.options import ReadOptions
 from spanfit.tables.prediction_input.batches import CellReader
-from spanfit.tables.table import ColumnType
 
 _ROWS_LOOKED_AT = 100_000  # the newest; more would not change the answer
 
@@ -22,19 +20,11 @@ _ROWS_LOOKED_AT = 100_000  # the newest; more would not change the answer
 def evaluation(db: Database, model: str, ref: str, body: bytes, options: ReadOptions) -> Document:
     version_id, number = refs.resolve(db, model, ref)
     predictor = Predictor.load(versions.weights(db, version_id))
-    reader = CellReader([*predictor.columns, *predictor.targets], predictor.optional)
-    batch = reader.read(body, options)
-    is_text = [column.type is ColumnType.TEXT for column in predictor.columns]
-    features, targets = _split(batch.cells, is_text.count(False), is_text.count(True))
-    metrics = to_builtins(evaluate(predictor, features, targets))
+    columns = predictor.labelled_columns
+    weight = [column.name for column in columns[len(predictor.columns) + len(predictor.targets) :]]
+    batch = CellReader(columns, [*predictor.optional, *weight]).read(body, options)
+    metrics = to_builtins(evaluate(predictor, batch.cells))
     return {"model": model, "version": number, "metrics": metrics, "warnings": batch.warnings}
-
-
-def _split(cells: Cells, numbers: int, texts: int) -> tuple[Cells, Cells]:
-    return (
-        Cells(cells.numbers[:, :numbers], cells.codes[:, :texts], cells.levels[:texts]),
-        Cells(cells.numbers[:, numbers:], cells.codes[:, texts:], cells.levels[texts:]),
-    )
 
 
 def drift_report(db: Database, model: str, ref: str) -> Document:

@@ -64,10 +64,11 @@ def test_a_class_that_has_left_the_window_does_not_stop_a_refresh():
     assert accuracy(outcome.artifact, MORE) > 0.85
 
 
-def test_a_new_category_is_learnt_in_full(champion):
+@pytest.mark.parametrize("algorithm", ["auto", "backprop"])
+def test_a_new_category_is_learnt_by_a_refresh_or_else_in_full(algorithm):
     new = MORE | {"plan": ["trial"] * 300, "y": ["leaves"] * 300}
-    outcome = retrain(joined(DATA, new), champion)
-    assert "new category 'trial' of 'plan'" in mode_of(outcome)[1]
+    outcome = retrain(joined(DATA, new), train(DATA, algorithm=algorithm).artifact)
+    assert ("new category 'trial' of 'plan'" in mode_of(outcome)[1]) == (algorithm != "auto")
     assert outcome.verdict.promoted
     assert accuracy(outcome.artifact, new) > 0.95
 
@@ -89,9 +90,21 @@ def test_growth_counts_from_the_last_full_training():
 def test_hidden_layers_that_no_longer_fit_are_trained_again(champion):
     later = customers(2000, seed=1)
     later["y"] = np.where(np.sin(4 * later["unrelated"]) > 0, "stays", "leaves")
-    outcome = retrain(later, champion)
+    outcome = retrain(joined(DATA, later), champion, window=2000)
     assert "A refresh was tried first" in mode_of(outcome)[1]
     assert accuracy(outcome.artifact, later) > 0.9
+
+
+def test_rows_that_are_gone_or_a_window_that_has_turned_over_take_a_full_training(champion):
+    fewer = joined(taken(DATA, slice(1800)), MORE)
+    assert "200 of the champion's rows" in mode_of(retrain(fewer, champion))[1]
+    data, reasons = DATA, []
+    for seed in range(1, 6):
+        data = joined(data, customers(900, seed))
+        outcome = retrain(data, champion, window=2000, promote="always")
+        champion, reasons = outcome.artifact, [*reasons, mode_of(outcome)[1]]
+    assert reasons[0] == "The hidden layers still fit."
+    assert reasons[4] == "4,500 rows have arrived since the last full training."
 
 
 def test_refreshing_resumes_once_full_trainings_stop_doing_better(champion):
@@ -130,7 +143,7 @@ def test_a_large_table_is_remembered_in_part_and_still_compared_fairly(monkeypat
     whole = train(DATA).artifact
     monkeypatch.setattr(fingerprint, "MOST_REMEMBERED", 500)
     champion, data = train(DATA).artifact, joined(DATA, MORE)
-    assert len(champion.fingerprint) < len(whole.fingerprint) / 2
+    assert len(champion.fingerprint) < len(whole.fingerprint) - 10_000
     assert retrain(data, champion).verdict.new_rows == 300
     assert retrain(joined(MORE, DATA), champion).verdict.new_rows == 300
     reordered = retrain(taken(data, np.random.default_rng(0).permutation(2300)), champion)

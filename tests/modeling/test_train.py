@@ -37,7 +37,10 @@ def test_holdout_metrics_foretell_those_on_fresh_rows():
     artifact = train(customers(3000)).artifact
     metrics = artifact.summary["metrics"]
     assert metrics["on"] == "holdout"
-    assert metrics["rows"] + artifact.summary["training"]["rows"] == 3000
+    assert (metrics["rows"], artifact.summary["training"]["rows"]) == (
+        pytest.approx(300, abs=40),
+        3000,
+    )
     assert metrics["accuracy"] == pytest.approx(accuracy(artifact, customers(3000, 1)), abs=0.04)
     assert artifact.summary["warnings"] == []
 
@@ -124,7 +127,7 @@ def test_rows_without_a_target_are_left_out_counted_and_reported():
 
 def test_a_window_takes_the_newest_rows_by_upload_or_by_time():
     data = customers(500) | {"t": np.arange(500)}
-    spec = {"ignore": ["t"], "holdout": 0}
+    spec = {"ignore": ["t"], "holdout": 0, "algorithm": "cascade"}
     newest = train(taken(data, slice(200, None)), **spec).artifact.weights
     assert train(data, window=300, **spec).artifact.weights == newest
     backwards = taken(data, slice(None, None, -1))

@@ -40,7 +40,10 @@ def form(name: str, ref: str) -> str:
         "trial.html",
         version=version,
         columns=schema.columns if len(row) <= MOST_FIELDS else None,
-        vocabularies=dict(zip(schema.text_names, schema.vocabularies, strict=True)),
+        vocabularies={
+            role.name: levels
+            for role, levels in zip(schema.categories, schema.vocabularies, strict=True)
+        },
         row=row,
         body=body,
         curl=_curl(version, body),

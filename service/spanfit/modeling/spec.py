@@ -11,7 +11,9 @@ from spanfit.errors import InvalidError, near_miss
 from spanfit.learning.problem import Task
 from spanfit.modeling.algorithms.base import Algorithm
 from spanfit.modeling.algorithms.catalog import ALGORITHMS
+from spanfit.modeling.features.inputs import Kind
 from spanfit.modeling.features.labels import described
+from spanfit.modeling.features.schema import USUAL_KINDS
 from spanfit.modeling.features.tasks import possible_tasks
 from spanfit.schema_fields import COMPONENTS, choice, real, schema_of, whole
 from spanfit.tables.table import Column, ColumnType
@@ -85,6 +87,17 @@ class Spec(Struct, frozen=True, kw_only=True):
         ),
     ] = None
     ignore: Annotated[list[str] | UnsetType, _columns("Columns to leave out.")] = UNSET
+    types: Annotated[
+        dict[str, Kind] | UnsetType,
+        fields.Dict(
+            fields.String(),
+            choice("How to learn from the column.", [kind.value for kind in Kind]),
+            metadata={"description": "By column, in place of what would be inferred."},
+        ),
+    ] = UNSET
+    weight: Annotated[
+        str | UnsetType, _column("A column of row weights, for training, metrics and the gate.")
+    ] = UNSET
     algorithm: Annotated[str, choice("How to learn.", list(ALGORITHMS))] = "auto"
     options: Annotated[
         Any,  # the algorithm's own record
@@ -147,13 +160,19 @@ class Spec(Struct, frozen=True, kw_only=True):
         """Raises for whatever can be known from the dataset's description."""
         by_name = {column.name: column for column in columns}
         self._check_names(by_name)
+        self._check_types(by_name)
+        self._check_weight(by_name)
         if self.order_by is not None and by_name[self.order_by].type is ColumnType.TEXT:
             raise InvalidError(
                 "invalid_order_by",
                 f"`order_by` needs a column of times or numbers, and {self.order_by!r} holds text. "
                 "If those are dates, upload the table again with ?date_format=.",
             )
-        inputs = self.features or by_name.keys() - {*self.targets, *(self.ignore or ())}
+        inputs = self.features or by_name.keys() - {
+            *self.targets,
+            *(self.ignore or ()),
+            self.weight,
+        }
         if not inputs:
             raise InvalidError("no_features", "No column is left to learn from besides the target.")
         if rows < 2:
@@ -191,8 +210,36 @@ class Spec(Struct, frozen=True, kw_only=True):
             learnable -= {Task.MULTILABEL}
         return learnable.pop() if len(learnable) == 1 else None
 
+    def _check_types(self, columns: Mapping[str, Column]) -> None:
+        for name, kind in (self.types or {}).items():
+            column = columns[name]
+            possible = {USUAL_KINDS[column.type], Kind.NUMBER, Kind.CATEGORY}
+            if column.type is ColumnType.TEXT:
+                possible |= (
+                    {Kind.TIME_OF_DAY, Kind.TEXT} if self.learner.wide else {Kind.TIME_OF_DAY}
+                )
+            if kind not in possible:
+                raise InvalidError(
+                    "invalid_types",
+                    f"{self.algorithm} cannot read {described([column])} as {kind}. "
+                    f"Use {' or '.join(sorted(possible))}.",
+                )
+
+    def _check_weight(self, columns: Mapping[str, Column]) -> None:
+        if self.weight is UNSET:
+            return
+        if columns[self.weight].type is not ColumnType.NUMBER:
+            detail = f"`weight` needs a column of numbers, not {described([columns[self.weight]])}."
+        elif self.weight in (self.features or ()):
+            detail = f"{self.weight!r} is the `weight`, so `features` cannot name it too."
+        elif not self.learner.wide:
+            detail = f"{self.algorithm} does not weigh its rows. Use the algorithm 'auto'."
+        else:
+            return
+        raise InvalidError("invalid_weight", detail)
+
     def _check_names(self, columns: Mapping[str, Column]) -> None:
-        for field in ("target", "features", "ignore", "order_by", "key"):
+        for field in ("target", "features", "ignore", "order_by", "key", "weight", "types"):
             named, seen = getattr(self, field), set()
             for name in [named] if isinstance(named, str) else named or ():
                 if name not in columns:

@@ -7,10 +7,11 @@ import pytest
 
 from spanfit.learning.auto import kfac, learner
 from spanfit.learning.auto.batches import BatchSource
+from spanfit.learning.auto.ensemble import averaged
 from spanfit.learning.auto.hyperparameters import TUNED
 from spanfit.learning.auto.kfac import KfacOptimizer, forward
 from spanfit.learning.auto.plan import Plan
-from spanfit.learning.problem import Targets, Task
+from spanfit.learning.problem import Loss, Targets, Task
 from spanfit.learning.solvers.output_layer import OutputProblem
 
 
@@ -22,21 +23,21 @@ def problem(rows, noise):
 
 
 def fit(inputs, targets, progress=lambda _: None, **changes):
-    plan = replace(Plan.of(TUNED, TUNED.balanced, *inputs.shape, targets.outputs), **changes)
-    return learner.train(inputs, targets, plan, np.random.default_rng(0), progress)
+    plan = replace(Plan.of(TUNED, TUNED.balanced, inputs.shape[1], targets), **changes)
+    return learner.train(inputs, targets, plan, np.random.default_rng(0), progress)[1:]
 
 
 def test_error_signals_give_the_gradient_of_the_loss():
     rng = np.random.default_rng(0)
-    batches = BatchSource(*problem(40, 1), TUNED, rng)
-    plan = replace(Plan.of(TUNED, TUNED.fast, 40, 20, 2), units=7)
+    batches = BatchSource(*problem(40, 1), TUNED)
+    plan = replace(Plan.of(TUNED, TUNED.fast, 20, problem(40, 1)[1]), units=7)
     trainer, batch = KfacOptimizer(batches, plan, rng), batches.kept
     trainer.layers = [rng.standard_normal(w.shape, np.float32) / 3 for w in trainer.layers]
     values = forward(trainer.layers[:-1], batch.inputs)
-    signals = trainer._backward(values, batch.wanted)
+    signals = trainer._backward(values, batch)
 
     def loss(layers):
-        top = OutputProblem(forward(layers[:-1], batch.inputs)[-1], batch.wanted, batches.task)
+        top = OutputProblem(forward(layers[:-1], batch.inputs)[-1], batch.wanted, batches.kind)
         return top.loss(top.outputs(layers[-1]))
 
     for at, (signal, value) in enumerate(zip(signals, values, strict=True)):
@@ -83,7 +84,7 @@ def test_a_large_table_is_read_in_blocks_to_the_same_effect(monkeypatch):
         shape = inputs.shape
 
         def __getitem__(self, rows):
-            asked.append(len(rows))
+            asked.append(len(inputs[rows]))
             return inputs[rows]
 
     whole, _ = fit(inputs, targets, checks=(), reserved=0)
@@ -103,12 +104,12 @@ def test_members_side_by_side_give_their_mean():
         return layers[-1] @ forward(layers[:-1], inputs)[-1]
 
     mean = np.mean([net(member) for member in members], axis=0)
-    assert net(learner._side_by_side(members)) == pytest.approx(mean, abs=1e-4)
+    assert pytest.approx(mean, abs=1e-4) == averaged(members, Loss.SQUARED).predict(inputs[:-1].T).T
 
 
 def test_progress_only_rises():
     shares = []
-    fit(*problem(40, noise=0), shares.append, members=3)
+    fit(*problem(400, noise=0), shares.append, members=3)
     assert shares == sorted(shares)
     assert shares[-1] == 1
 
@@ -116,7 +117,7 @@ def test_progress_only_rises():
 @pytest.mark.parametrize("effort", [TUNED.fast, TUNED.balanced, TUNED.best])
 @pytest.mark.parametrize("rows", [2, 49, 50, 333, 4000, 40_000, 5_000_000])
 def test_a_plan_reaches_every_row_after_the_monitor_gives_its_own_back(effort, rows):
-    plan = Plan.of(TUNED, effort, rows, 10, 2)
+    plan = Plan.of(TUNED, effort, 10, Targets(Task.REGRESSION, np.broadcast_to(0, (rows, 1)), 1))
     start, steps = 0, max(plan.checks, default=0)
     while start < rows:
         start, steps = plan.batch_end(start, rows), steps + 1

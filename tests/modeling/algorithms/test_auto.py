@@ -179,3 +179,16 @@ def test_the_seed_settles_the_weights(effort):
 def test_a_table_beyond_the_memory_limit_is_refused():
     assert AUTO.excess(1_000_000, 50, AUTO.options()) is None
     assert "50,000,000 rows of 50 columns" in AUTO.excess(50_000_000, 50, AUTO.options())
+
+
+@pytest.mark.parametrize("rows", [40, 100, 250])
+def test_probabilities_on_a_small_table_of_noise_are_modest(rows):
+    losses = []
+    for seed in range(5):
+        noise = customers(rows, seed) | {
+            "y": np.random.default_rng(seed + 50).choice(["p", "q"], rows)
+        }
+        losses.append(
+            -np.log(predict(train(noise).artifact, customers(500, 9)).probabilities).mean()
+        )
+    assert np.mean(losses) < np.log(2) + 0.06

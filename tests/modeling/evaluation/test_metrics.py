@@ -11,8 +11,8 @@ from tests.modeling.generated import customers, predict, sales, table, train
 
 def evaluated(artifact, columns):
     predictor, rows = Predictor.load(artifact.weights), table(columns)
-    targets = [column.name for column in predictor.targets]
-    return to_builtins(evaluate(predictor, rows.cells(predictor.schema.names), rows.cells(targets)))
+    names = [column.name for column in predictor.labelled_columns]
+    return to_builtins(evaluate(predictor, rows.cells(names)))
 
 
 @pytest.mark.parametrize("algorithm", ["auto", "cc4"])  # votes give tied scores

@@ -9,7 +9,8 @@ from spanfit.modeling.artifact.predictor import Predictor
 from spanfit.modeling.export.onnx_model import to_onnx
 from spanfit.tables.options import ReadOptions
 from spanfit.tables.reading import read_table
-from tests.modeling.generated import XOR, customers, predict, sales, taken, train
+from tests.modeling.business import SCRIPTS, daily_sales, loads, reviews, visits
+from tests.modeling.generated import XOR, customers, joined, predict, retrain, sales, taken, train
 
 
 def awkward(rows, seed):
@@ -60,6 +61,51 @@ def assert_same(artifact, columns):
     else:
         assert outputs[0].tolist() == expected.predictions
         np.testing.assert_allclose(outputs[1], expected.probabilities, atol=1e-3)
+
+
+def business(rows, seed):
+    """With every kind of input that the wide model reads, and gaps in each."""
+    rng = np.random.default_rng(seed)
+    parts = (
+        visits(rows, seed, 60),
+        loads(rows, seed, "{:%I:%M %p}"),
+        taken(daily_sales(800, seed, 3), rng.integers(2400, size=rows)),
+    )
+    texts = [
+        rng.choice([reviews(1, seed * rows + n, script)["review"][0].title() for script in SCRIPTS])
+        for n in range(rows)
+    ]
+    columns = {
+        "review": texts,
+        "zip": 16_777_216 + rng.integers(30, size=rows),
+        "grade": rng.choice(["1.5", "2", "x"], rows),
+    }
+    y = sum(np.array(part.pop("y"), float) for part in parts) + 5 * (columns["zip"] % 3)
+    columns = {
+        name: np.where(rng.random(rows) < 0.03, None, np.array(cells, object))
+        for part in (*parts, columns)
+        for name, cells in part.items()
+    }
+    return columns | {
+        "y": y,
+        "size": np.exp(y / 15) / 1e8,
+        "label": (y // 25).astype(int).astype(str).astype(object) + "x",
+    }
+
+
+@pytest.mark.parametrize("target", ["y", "size", "label"])
+def test_the_export_reads_text_ids_and_calendars_as_the_service_does(target):
+    data, rows = business(1500, 0), business(200, 1)
+    spec = {"target": target, "features": list(data)[:7], "types": {"zip": "category"}}
+    artifact = train(data, **spec).artifact
+    assert len(Predictor.load(artifact.weights).encoder.terms.ridges) or target == "label"
+    rows["review"][:2], rows["time"][:3] = (
+        ["ReFuNd, BROKEN!", "?"],
+        ["12:05 am", "23:59:59", "7:00"],
+    )
+    assert_same(artifact, rows)
+    assert_same(artifact, taken(rows, [1]))
+    assert_same(retrain(joined(data, business(300, 2)), artifact, mode="refresh").artifact, rows)
 
 
 def test_the_export_predicts_nothing_negative_where_the_service_does_not():

@@ -38,7 +38,9 @@ def test_categories_that_were_seen_in_several_cases_stay_apart():
 def test_only_the_commonest_categories_get_a_code(monkeypatch):
     monkeypatch.setattr(limits, "CATEGORIES", 2)
     data = customers(100) | {"plan": ["a"] * 10 + ["b"] * 50 + ["c"] * 40}
-    assert Predictor.load(train(data).artifact.weights).schema.vocabularies == [["b", "c"]]
+    assert Predictor.load(
+        train(data, algorithm="cascade").artifact.weights
+    ).schema.vocabularies == [["b", "c"]]
 
 
 def test_a_time_gives_the_hour_and_the_weekday_of_days_still_to_come():
@@ -56,7 +58,7 @@ def test_a_time_gives_the_hour_and_the_weekday_of_days_still_to_come():
 def test_a_missing_date_is_a_typical_day(algorithm, closed):
     days = np.arange(280)
     dates = (np.datetime64("2024-01-01") + days).astype(str)
-    data = {"day": dates, "y": np.where(days % 7 == closed, 5, 100) + days % 3}
+    data = {"day": dates, "y": np.where(days % 7 == closed, 5, 100) + days % 3 / 2}
     artifact = train(data, algorithm=algorithm).artifact
     unknown, shut = predict(artifact, {"day": [None, dates[140 + closed]]}).predictions
     assert 80 < unknown < 115

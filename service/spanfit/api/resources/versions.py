@@ -35,6 +35,7 @@ _SUMMARY = {
     "targets": ["Churn"],
     "features": ["tenure", "region"],
     "optional": ["region"],
+    "types": {"tenure": "number", "region": "category"},
     "ignored": [{"name": "id", "code": "row_number", "reason": "identifier: it numbers the rows"}],
     "classes": ["No", "Yes"],
     "positive": "Yes",

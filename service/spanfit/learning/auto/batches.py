@@ -1,4 +1,4 @@
-"""A table as `auto` reads it: shuffled once, centred, weighted, and a batch at a time.
+"""A table as `auto` reads it: centred, weighted, and a batch at a time.
 
 Blocks are inputs x rows, with a last line of ones for the bias. numpy is fastest along the last
 axis, and there are far more rows in a batch than classes or units.
@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from spanfit.learning.auto.hyperparameters import Hyperparameters
-from spanfit.learning.problem import Matrix, Rows, Targets, Task
+from spanfit.learning.problem import Index, Loss, Matrix, Rows, Targets
 from spanfit.learning.solvers.output_layer import wanted_outputs
 
 KEPT_CELLS = 2**24  # rows beyond these are encoded again whenever they are needed
@@ -20,37 +20,45 @@ SAMPLE_ROWS = 2048
 class MiniBatch(NamedTuple):
     inputs: Matrix
     wanted: Matrix  # outputs x rows
+    weights: Matrix  # of the rows
 
 
 class BatchSource:
+    """`count` shuffled rows, rotated so that row `first` leads; then the holdout, to `total`."""
+
     def __init__(
-        self, rows: Rows, targets: Targets, tuned: Hyperparameters, rng: np.random.Generator
+        self, rows: Rows, targets: Targets, tuned: Hyperparameters, first: int = 0
     ) -> None:
-        self.count, self.width = rows.shape
-        self.task, self.outputs = targets.task, targets.outputs
-        self._rows, self._targets, self._order = rows, targets, rng.permutation(self.count)
-        kept = min(self.count, KEPT_CELLS // (self.width + self.outputs))
+        (self.total, self.width), self.count = rows.shape, targets.trained
+        self.kind, self.outputs = targets.loss, targets.outputs
+        self._rows, self._targets = rows, targets
+        self._order = np.r_[first : self.count, :first, self.count : self.total] if first else None
+        kept = min(self.total, KEPT_CELLS // (self.width + self.outputs))
         self.kept = self._encode(0, kept)
-        self.sample = self.batch(0, min(kept, SAMPLE_ROWS))
+        self.sample = self.batch(0, min(kept, self.count, SAMPLE_ROWS))
         self._mean = self.sample.inputs[:-1].mean(axis=1, keepdims=True)
         self.kept.inputs[:-1] -= self._mean
         self._weight, self.variance = _weigh(self.sample, tuned)
         self.kept.inputs[:-1] *= self._weight
-        self.constant_net = _constant_net(self.sample.wanted, self.task)
+        self.constant_net = _constant_net(self.sample, self.kind)
         self._constant_loss = float(self.sample.wanted.var(axis=1).sum()) or 1.0
 
     def batch(self, start: int, stop: int) -> MiniBatch:
-        inputs, wanted = self.kept
+        inputs, wanted, weights = self.kept
         if stop <= inputs.shape[1]:
-            return MiniBatch(inputs[:, start:stop], wanted[:, start:stop])
+            return MiniBatch(inputs[:, start:stop], wanted[:, start:stop], weights[start:stop])
         batch = self._encode(start, stop)
         batch.inputs[:-1] -= self._mean
         batch.inputs[:-1] *= self._weight
         return batch
 
-    def relative_loss(self, errors: Matrix) -> float:
+    def head(self, count: int) -> MiniBatch:
+        """As many of the first `count` rows as are kept."""
+        return self.batch(0, min(count, len(self.kept.weights)))
+
+    def relative_loss(self, errors: Matrix, weights: Matrix) -> float:
         """The mean square of outputs x rows of errors, as a share of a constant guess's."""
-        return float(np.vdot(errors, errors) / errors.shape[1]) / self._constant_loss
+        return float(np.vdot(errors * weights, errors) / len(weights)) / self._constant_loss
 
     def for_raw_inputs(self, layer: Matrix) -> Matrix:
         """A first layer, units x (inputs + 1), with the centring and weighting built in."""
@@ -58,20 +66,28 @@ class BatchSource:
         return np.hstack([weights, layer[:, -1:] - weights @ self._mean])
 
     def _encode(self, start: int, stop: int) -> MiniBatch:
-        chosen, block = self._order[start:stop], BLOCK_CELLS // self.width + 64
-        inputs = np.empty((self.width + 1, len(chosen)), np.float32)
+        inputs, block = (
+            np.empty((self.width + 1, stop - start), np.float32),
+            BLOCK_CELLS // self.width + 64,
+        )
         inputs[-1] = 1
-        for at in range(0, len(chosen), block):
-            inputs[:-1, at : at + block] = self._rows[chosen[at : at + block]].T
-        return MiniBatch(inputs, wanted_outputs(self._targets.take(chosen), self.count, np.float32))
+        for at in range(start, stop, block):
+            rows = self._rows[self._chosen(at, min(at + block, stop))]
+            inputs[:-1, at - start : at - start + block] = rows.T
+        targets = self._targets.take(self._chosen(start, stop))
+        wanted = wanted_outputs(targets, self.count, np.float32)
+        return MiniBatch(inputs, wanted, targets.row_weights())
+
+    def _chosen(self, start: int, stop: int) -> slice | Index:
+        return slice(start, stop) if self._order is None else self._order[start:stop]
 
 
-def _constant_net(wanted: Matrix, task: Task) -> Matrix:
+def _constant_net(sample: MiniBatch, kind: Loss) -> Matrix:
     """The output layer's net input that predicts the mean."""
-    if task is Task.REGRESSION:
-        return np.zeros(len(wanted), np.float32)
-    share = (wanted.sum(axis=1) + 0.5) / (wanted.shape[1] + 1)
-    net: Matrix = np.log(share if task is Task.CLASSIFICATION else share / (1 - share))
+    if kind in (Loss.SQUARED, Loss.POISSON):  # such targets have a mean of 0, or of 1
+        return np.zeros(len(sample.wanted), np.float32)
+    share = (sample.wanted @ sample.weights + 0.5) / (sample.weights.sum() + 1)
+    net: Matrix = np.log(share if kind is Loss.SOFTMAX else share / (1 - share))
     return net
 
 

@@ -15,13 +15,28 @@ class Effort:
     rate: float
     decay: float
     bins: int  # ramps for each number
+    crosses: int  # pairs of keys that are tried, and half as many triples
+    cross_gain: float  # the share of the remaining squared error that a cross must explain
+    most_terms: int
+    folds: int
+    solve_steps: int
+    text_solve_steps: int
 
 
 @dataclass(frozen=True, slots=True)
 class Hyperparameters:
-    fast: Effort = Effort(1, 34, steps=58, epochs=1, batch=256, rate=0.14, decay=0.04, bins=5)
-    balanced: Effort = Effort(1, 54, steps=124, epochs=3, batch=352, rate=0.09, decay=0.05, bins=8)
-    best: Effort = Effort(10, 60, steps=480, epochs=4, batch=288, rate=0.075, decay=0.16, bins=16)
+    fast: Effort = Effort(
+        members=1, units=34, steps=52, epochs=1, batch=256, rate=0.14, decay=0.04, bins=5,
+        crosses=8, cross_gain=0.01, most_terms=10, folds=3, solve_steps=4, text_solve_steps=8,
+    )  # fmt: skip
+    balanced: Effort = Effort(
+        members=1, units=46, steps=140, epochs=2, batch=200, rate=0.09, decay=0.08, bins=6,
+        crosses=24, cross_gain=0.01, most_terms=10, folds=5, solve_steps=5, text_solve_steps=10,
+    )  # fmt: skip
+    best: Effort = Effort(
+        members=6, units=60, steps=300, epochs=4, batch=288, rate=0.075, decay=0.16, bins=12,
+        crosses=80, cross_gain=0.006, most_terms=16, folds=10, solve_steps=12, text_solve_steps=16,
+    )  # fmt: skip
 
     # The plan: powers of the table's length, and of its number of outputs
     batch_growth: float = 0.3
@@ -34,8 +49,39 @@ class Hyperparameters:
     ramps_growth: float = 0.1
     fully_binned: int = 20  # a table with more numbers than this shares their ramps among all
     warm_up: float = 0.08  # of the steps
+    # Behind a wide model that leaves only noise, this share of the steps finds all there is.
+    noisy_steps: float = 0.42
+    noise_power: float = 0.45
+    clean_steps: float = 1.1
+    last_steps: float = 0.08  # the share that is added to learn the holdout
+    last_rate: float = 0.12  # of the peak
+    small_rows: int = 300  # fewer are cross-validated
+    small_members: int = 3
+    small_steps: float = 0.75
+    small_first_check: int = 4
+    small_patience: int = 2
+
+    # The wide model
+    key_gain: float = 0.004  # the share of the remaining squared error that a key must explain
+    chance_gain: float = 15.0  # over the rows; what the best of many useless terms may show
+    cross_rows: int = 8000  # on which crosses are ranked
+    smooth: float = 0.5  # a cross is left to the network if a product explains this share of it
+    dense_ridge: float = 3.0
+    # A number is also cut into bands: so many in the middle half of its values.
+    bands: float = 3.0
+    fine_bands: float = 14.0
+    novelty: float = (
+        10.0  # in ranking keys, what one adds to the dense features counts so much more
+    )
+    term_ridge: float = 1.0
+    text_ridge: float = 1.5
+    score_gain: float = 0.2  # the spreads of its total, and of each part, as inputs
+    part_gain: float = 0.13
 
     # The encoder
+    short_list: int = 16  # in a list up to this long, every level has an input of its own
+    common_share: float = 0.015  # of the rows, for a level of a longer list to have one
+    few_values: int = 8  # a number with no more gets a ramp for each, as the weekday does
     margin: float = 0.5  # how far past the training range an input counts, as a share of it
     light_tail: float = 4.0  # a number that stays within this many spreads is hardly compressed
     whole_gain: float = 0.6  # the sizes of a number and of its ramps, beside a category's 1
@@ -49,13 +95,14 @@ class Hyperparameters:
     # The optimiser. A triple is for the first, the middle and the output layer.
     spreads: tuple[float, ...] = (0.22, 0.5, 0.05)  # of the net inputs at the start
     rates: tuple[float, ...] = (1.45, 1.0, 0.77)
-    momentum: float = 0.7
+    size_power: float = 0.35  # with a log link, errors count as shares of this power of the size
+    momentum: float = 0.8
     loss_memory: float = 0.6
     gram_every: int = 10  # steps; the Gram matrices change slowly, except at the start
     early_grams: tuple[int, ...] = (2, 5)
     gram_memory: float = 0.5
     gram_rows: int = 256
-    feature_rank: int = 48
+    feature_rank: int = 32
     # In units of a Gram matrix's mean eigenvalue. The features' is heavy, because their small
     # directions are single ramps and rare categories, where noise is easiest to learn.
     feature_damping: float = 6.0

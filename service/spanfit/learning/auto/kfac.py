@@ -16,8 +16,10 @@ import numpy as np
 from spanfit.learning.auto.batches import BatchSource, MiniBatch
 from spanfit.learning.auto.hyperparameters import Hyperparameters
 from spanfit.learning.auto.plan import Plan
-from spanfit.learning.networks.layers import ACTIVATIONS, OUTPUT_ACTIVATION
-from spanfit.learning.problem import Matrix
+from spanfit.learning.networks.layers import ACTIVATIONS
+from spanfit.learning.problem import Loss, Matrix
+
+LEAST_SIZE = 1e-4  # of the mean
 
 
 def forward(hidden: Sequence[Matrix], inputs: Matrix) -> list[Matrix]:
@@ -39,7 +41,7 @@ class KfacOptimizer:
         self.loss = 1.0  # on recent batches, as a share of a constant guess's
         self.unseen_loss = 0.0  # the monitor's, once it has one
         self._batches, self._decay = batches, plan.decay
-        self._activate = ACTIVATIONS[OUTPUT_ACTIVATION[batches.task]]
+        self._activate = ACTIVATIONS[batches.kind]
         self._lengths = [*(rate * plan.units**0.5 for rate in tuned.rates[:2]), tuned.rates[2]]
         self._momenta = [np.zeros_like(layer) for layer in self.layers]
         self._features = _LowRankInverse(batches.sample.inputs, tuned, rng)
@@ -49,7 +51,7 @@ class KfacOptimizer:
 
     def step(self, batch: MiniBatch, rate: float) -> None:
         values = forward(self.layers[:-1], batch.inputs)
-        signals = self._backward(values, batch.wanted)
+        signals = self._backward(values, batch)
         if self.steps % self._tuned.gram_every == 0 or self.steps in self._tuned.early_grams:
             for inverse, block in zip(
                 self._inputs + self._signals, values[1:] + signals[:-1], strict=True
@@ -66,11 +68,15 @@ class KfacOptimizer:
             layer -= change
         self.steps += 1
 
-    def _backward(self, values: list[Matrix], wanted: Matrix) -> list[Matrix]:
+    def _backward(self, values: list[Matrix], batch: MiniBatch) -> list[Matrix]:
         """The error signal at each layer's net input."""
         signal = self._activate((self.layers[-1] @ values[-1]).T).T
-        signal -= wanted
-        loss = min(self._batches.relative_loss(signal), 1.0)
+        weights = batch.weights
+        if self._batches.kind is Loss.POISSON:  # or the largest sizes would take every step
+            weights = weights / (signal + LEAST_SIZE) ** self._tuned.size_power
+        signal -= batch.wanted
+        loss = min(self._batches.relative_loss(signal, batch.weights), 1.0)
+        signal *= weights
         self.loss = self._tuned.loss_memory * self.loss + (1 - self._tuned.loss_memory) * loss
         signals = [signal]
         for layer, value in zip(self.layers[:0:-1], values[:0:-1], strict=True):

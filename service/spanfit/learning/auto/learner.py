@@ -1,17 +1,16 @@
 """The default learner: two ReLU layers, a second-order trainer, and the monitor to stop it."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from spanfit.learning.auto.batches import BatchSource
+from spanfit.learning.auto.ensemble import Trained, averaged
 from spanfit.learning.auto.kfac import KfacOptimizer
 from spanfit.learning.auto.monitor import Monitor
 from spanfit.learning.auto.plan import Plan
-from spanfit.learning.networks.layered import LayeredNetwork
-from spanfit.learning.networks.layers import OUTPUT_ACTIVATION, Layer
-from spanfit.learning.problem import Check, Matrix, Progress, Report, Rows, Targets
+from spanfit.learning.auto.small_tables import train_small
+from spanfit.learning.problem import Check, Matrix, Progress, Report, Rows, StoppedBy, Targets
 
 CURVE_POINTS = 10
 ATTEMPTS = 7
@@ -20,45 +19,42 @@ TOLERANCE = 0.4  # as in the 40-20-40 criterion
 
 def train(
     rows: Rows, targets: Targets, plan: Plan, rng: np.random.Generator, progress: Progress
-) -> tuple[LayeredNetwork, Report]:
-    """The report's steps and units are those of all members; the rest is the first one's."""
-    members: list[list[Matrix]] = []
-    reports = []
-    for _ in range(plan.members):
-        layers, report = _train_member(
-            BatchSource(rows, targets, plan.tuned, rng),
-            plan,
-            rng,
-            lambda share: progress((len(members) + share) / plan.members),
+) -> Trained:
+    """On shuffled rows. The report's steps and units are all members'; the rest is the first's."""
+    if plan.cross_validates:
+        return train_small(rows, targets, plan, rng)
+    members: list[tuple[list[Matrix], list[Matrix], Report]] = []
+    for at in range(plan.members):
+        batches = BatchSource(rows, targets, plan.tuned, at * targets.trained // plan.members)
+        members.append(
+            _train_member(
+                batches, plan, rng, lambda share: progress((len(members) + share) / plan.members)
+            )
         )
-        members.append(layers)
-        reports.append(report)
-    *hidden, output = _side_by_side(members)
-    network = LayeredNetwork(
-        Layer.from_matrix(output.T, OUTPUT_ACTIVATION[targets.task]),
-        tuple(Layer.from_matrix(layer.T, "relu") for layer in hidden),
-    )
-    steps, units = sum(report.steps for report in reports), sum(map(len, hidden))
-    return network, replace(reports[0], steps=steps, hidden_units=units)
+    scored, served, reports = zip(*members, strict=True)
+    steps, units = sum(report.steps for report in reports), 2 * plan.units * plan.members
+    report = replace(reports[0], steps=steps, hidden_units=units)
+    return Trained(averaged(scored, targets.loss), averaged(served, targets.loss), report)
 
 
 def memorise(
     rows: Rows, targets: Targets, plan: Plan, rng: np.random.Generator, progress: Progress
-) -> tuple[LayeredNetwork, Report]:
+) -> Trained:
     """For a truth table: no rows are reserved, and the steps double until every answer is right."""
     plan, desired = replace(plan, checks=(), reserved=0, decay=0), targets.desired()
     for attempt in range(ATTEMPTS):
-        network, report = train(rows, targets, plan, rng, lambda _: None)
-        if np.abs(network.predict(rows[:]) - desired).max() < TOLERANCE:
-            return network, replace(report, stopped_by="criterion")
+        trained = train(rows, targets, plan, rng, lambda _: None)
+        if np.abs(trained.network.predict(rows[:]) - desired).max() < TOLERANCE:
+            return trained._replace(report=replace(trained.report, stopped_by="criterion"))
         plan = replace(plan, steps=2 * plan.steps)
         progress(2 ** (attempt + 1 - ATTEMPTS))
-    return network, report
+    return trained
 
 
 def _train_member(
     batches: BatchSource, plan: Plan, rng: np.random.Generator, progress: Progress
-) -> tuple[list[Matrix], Report]:
+) -> tuple[list[Matrix], list[Matrix], Report]:
+    """Its layers before the holdout, and after."""
     trainer = KfacOptimizer(batches, plan, rng)
     monitor = Monitor(batches, plan)
     first = start = plan.reserved
@@ -76,23 +72,20 @@ def _train_member(
                 break
             if step == plan.checks[-1]:
                 first = start = 0
-        elif (plan.steps - step) % (plan.steps // CURVE_POINTS) == 0:
+        elif (plan.steps - step) % max(plan.steps // CURVE_POINTS, 1) == 0:
             history.append(Check(round(epochs, 2), trainer.loss))
-    layers = monitor.finish(trainer.layers, trainer.loss, stopped=stopped)
-    layers[0] = batches.for_raw_inputs(layers[0])
-    return layers, Report(
-        round(epochs), trainer.steps, 2 * plan.units, "monitor" if stopped else "budget", history
-    )
 
+    def finish(rows: int) -> list[Matrix]:
+        entry, *later = monitor.finish(trainer.layers, trainer.loss, rows, stopped=stopped)
+        return [batches.for_raw_inputs(entry), *(layer.copy() for layer in later)]
 
-def _side_by_side(members: Sequence[list[Matrix]]) -> list[Matrix]:
-    """One network whose net output is the mean of the members'."""
-    entries, middles, outputs = zip(*members, strict=True)
-    count, units = len(members), len(middles[0])
-    middle = np.zeros((count * units, count * units + 1), np.float32)
-    for at, layer in zip(range(0, len(middle), units), middles, strict=True):
-        own = slice(at, at + units)
-        middle[own, own], middle[own, -1] = layer[:, :-1], layer[:, -1]
-    bias = sum(layer[:, -1:] for layer in outputs)
-    output = np.hstack([*(layer[:, :-1] for layer in outputs), bias]) / count
-    return [np.vstack(entries), middle, output]
+    layers = served = finish(batches.count)
+    if batches.total > (start := batches.count):
+        for rate in () if stopped else plan.last_rates():
+            end = plan.batch_end(start, batches.total)
+            trainer.step(batches.batch(start, end), rate)
+            start = end % batches.total
+        served = finish(batches.total)
+    stopped_by: StoppedBy = "monitor" if stopped else "budget"
+    report = Report(round(epochs), trainer.steps, 2 * plan.units, stopped_by, history)
+    return layers, served, report

@@ -11,7 +11,7 @@ import numpy as np
 from spanfit.learning.auto.batches import BatchSource, MiniBatch
 from spanfit.learning.auto.kfac import forward
 from spanfit.learning.auto.plan import Plan
-from spanfit.learning.problem import Matrix, Task
+from spanfit.learning.problem import Loss, Matrix
 from spanfit.learning.solvers.early_stopping import EarlyStopping
 from spanfit.learning.solvers.output_layer import OutputProblem
 
@@ -47,30 +47,36 @@ class Monitor:
         output = self._solve_near(
             output, self._problem(hidden, trained), self._tuned.check_ridge, steps=1
         )
-        unseen = self._problem(hidden, batches.batch(0, reserved))
-        loss = batches.relative_loss(unseen.outputs(output) - unseen.wanted)
+        unseen = self._problem(hidden, own := batches.batch(0, reserved))
+        loss = batches.relative_loss(unseen.outputs(output) - own.wanted, own.weights)
         self._stopping.offer(loss, _Checked([layer.copy() for layer in (*hidden, output)], unseen))
         self._stopping.end_check()
         return loss, self._stopping.exhausted and trainer_loss < self._tuned.overfit * loss
 
-    def finish(self, layers: list[Matrix], trainer_loss: float, *, stopped: bool) -> list[Matrix]:
+    def finish(
+        self, layers: list[Matrix], trainer_loss: float, rows: int, *, stopped: bool
+    ) -> list[Matrix]:
         """After a stop, the best check's layers, solved on the reserved rows too; calibrated."""
         best = self._stopping.best
         *hidden, output = best.layers if best and stopped else layers
-        regression = self._batches.task is Task.REGRESSION
+        kind = self._batches.kind
+        regression, sizes = kind is Loss.SQUARED, kind is Loss.POISSON
         solving = stopped or (regression and trainer_loss < self._tuned.noiseless)
-        confidence, trust = self._judge(best) if best and not regression else (1, 1)
-        if not solving and confidence == 1:
+        confidence, trust = self._judge(best) if best and not (regression or sizes) else (1, 1)
+        if not (solving or sizes) and confidence == 1:
             return [*hidden, output]
-        problem = self._problem(hidden, self._batches.kept)
+        problem = self._problem(hidden, self._batches.head(rows))
         if solving:
-            output = self._solve_near(
-                output, problem, self._tuned.final_ridge, steps=1 if regression else 2
-            )
+            steps = 1 if regression else 2
+            output = self._solve_near(output, problem, self._tuned.final_ridge, steps)
+        if sizes:
+            output = _with_true_means(output, problem, steps=1)
         if best and confidence < 1:
             if stopped:  # this layer may be sharper than the check's, which was judged
                 confidence *= best.sharpness_beside(output) ** (1 - trust)
-            output = _with_true_shares(self._tempered(output, confidence), problem)
+            output = _with_true_means(
+                tempered(output, confidence, self._batches), problem, BIAS_STEPS
+            )
         return [*hidden, output]
 
     def _judge(self, checked: _Checked) -> tuple[float, float]:
@@ -80,18 +86,14 @@ class Monitor:
         clearly beats a constant guess, and near 0 if enough rows show that it does not.
         """
         unseen, output = checked.unseen, checked.layers[-1]
-        losses = {c: unseen.loss(unseen.outputs(self._tempered(output, c))) for c in CONFIDENCES}
+        losses = {
+            c: unseen.loss(unseen.outputs(tempered(output, c, self._batches))) for c in CONFIDENCES
+        }
         skill = max(1 - losses[1] / losses[min(losses)], 0)
         trust = min(
             skill / self._tuned.clear_skill + (self._tuned.few_rows / self._reserved) ** 2, 1
         )
         return min(losses, key=lambda c: losses[c] + self._tuned.doubt * (trust - c) ** 2), trust
-
-    def _tempered(self, output: Matrix, confidence: float) -> Matrix:
-        """Drawn towards the classes' shares and not towards even odds, so a rare class stays so."""
-        tempered = confidence * output
-        tempered[:, -1] += (1 - confidence) * self._batches.constant_net
-        return tempered
 
     def _solve_near(
         self, output: Matrix, problem: OutputProblem, ridge: float, steps: int
@@ -104,15 +106,24 @@ class Monitor:
         return problem.solve(output, ridge * variance * float(np.vdot(errors, errors)), steps)
 
     def _problem(self, hidden: list[Matrix], batch: MiniBatch) -> OutputProblem:
-        return OutputProblem(forward(hidden, batch.inputs)[-1], batch.wanted, self._batches.task)
+        design = forward(hidden, batch.inputs)[-1]
+        return OutputProblem(design, batch.wanted, self._batches.kind, batch.weights)
 
 
-def _with_true_shares(output: Matrix, problem: OutputProblem) -> Matrix:
-    """Moves the biases until each class's mean probability is its share of the rows.
+def tempered(output: Matrix, confidence: float, batches: BatchSource) -> Matrix:
+    """Drawn towards the classes' shares, and not towards even odds: a rare class stays rare."""
+    drawn = confidence * output
+    drawn[:, -1] += (1 - confidence) * batches.constant_net
+    return drawn
+
+
+def _with_true_means(output: Matrix, problem: OutputProblem, steps: int) -> Matrix:
+    """Moves the biases until each output's mean is its target's, so that totals come out right.
 
     Tempering takes more from a rare class's few likely rows than it gives to all the others.
     """
-    output, shares = output.copy(), problem.wanted.mean(axis=1)
-    for _ in range(BIAS_STEPS):
-        output[:, -1] += np.log(shares / (problem.outputs(output).mean(axis=1) + 1e-30))
+    output, shares = output.copy(), (problem.wanted * problem.weights).mean(axis=1)
+    for _ in range(steps):
+        means = (problem.outputs(output) * problem.weights).mean(axis=1)
+        output[:, -1] += np.log((shares + 1e-30) / (means + 1e-30))
     return output

@@ -5,7 +5,7 @@ Trainers hold signals as units x rows, and weights as (inputs + 1) x units with 
 
 import numpy as np
 
-from spanfit.learning.networks.layers import OUTPUT_ACTIVATION, Layer, sigmoid
+from spanfit.learning.networks.layers import Layer, sigmoid
 from spanfit.learning.problem import Matrix, Targets, Task
 from spanfit.learning.reductions import largest
 
@@ -17,7 +17,7 @@ EITHER_CLASS = np.array([[-0.5, 0.5]], np.float32)  # their softmax is the one u
 class OutputUnits:
     def __init__(self, targets: Targets, flat_spot: float = FLAT_SPOT) -> None:
         self.linear = targets.task is Task.REGRESSION
-        self._task, self._flat_spot = targets.task, flat_spot
+        self._loss, self._flat_spot = targets.loss, flat_spot
         self._two_classes = targets.task is Task.CLASSIFICATION and targets.outputs == 2
         desired = targets.values[None] if self._two_classes else targets.desired().T
         self.desired: Matrix = desired.astype(np.float32, order="C")  # two classes share one unit
@@ -39,7 +39,7 @@ class OutputUnits:
         """These weights as a served network holds them, with a probability for every class."""
         if self._two_classes:
             weights = weights.dot(EITHER_CLASS)
-        return Layer.from_matrix(weights, OUTPUT_ACTIVATION[self._task])
+        return Layer.from_matrix(weights, self._loss)
 
 
 def meets_criterion(errors: Matrix) -> bool:

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal, Self
+from typing import Self
 
 import numpy as np
 
-from spanfit.learning.problem import Matrix, Task
+from spanfit.learning.problem import Matrix
 
-Activation = Literal["linear", "relu", "tanh", "sigmoid", "softmax"]
+LARGEST_EXPONENT = 15.0
 
 
 def sigmoid(net: Matrix) -> Matrix:
@@ -30,18 +30,13 @@ def softmax(net: Matrix) -> Matrix:
 
 
 # Each overwrites its argument, and returns it.
-ACTIVATIONS: dict[Activation, Callable[[Matrix], Matrix]] = {
+ACTIVATIONS: dict[str, Callable[[Matrix], Matrix]] = {
     "linear": lambda net: net,
     "relu": lambda net: np.maximum(net, 0, out=net),
     "tanh": lambda net: np.tanh(net, out=net),
     "sigmoid": sigmoid,
     "softmax": softmax,
-}
-
-OUTPUT_ACTIVATION: dict[Task, Activation] = {
-    Task.CLASSIFICATION: "softmax",
-    Task.MULTILABEL: "sigmoid",
-    Task.REGRESSION: "linear",
+    "exp": lambda net: np.exp(np.minimum(net, LARGEST_EXPONENT, out=net), out=net),
 }
 
 
@@ -49,10 +44,10 @@ OUTPUT_ACTIVATION: dict[Task, Activation] = {
 class Layer:
     weights: Matrix  # inputs x units
     bias: Matrix
-    activation: Activation
+    activation: str  # one of ACTIVATIONS
 
     @classmethod
-    def from_matrix(cls, matrix: Matrix, activation: Activation) -> Self:
+    def from_matrix(cls, matrix: Matrix, activation: str) -> Self:
         """From (inputs + 1) x units, bias last. The layer keeps a copy."""
         matrix = matrix.copy()
         return cls(matrix[:-1], matrix[-1], activation)

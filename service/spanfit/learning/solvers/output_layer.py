@@ -12,8 +12,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import DTypeLike
 
-from spanfit.learning.networks.layers import ACTIVATIONS, OUTPUT_ACTIVATION
-from spanfit.learning.problem import Matrix, Targets, Task
+from spanfit.learning.networks.layers import ACTIVATIONS
+from spanfit.learning.problem import Loss, Matrix, Targets, Task
 from spanfit.learning.solvers.ridge import Solver, choose_ridge, factor_gram
 
 NEWTON_STEPS = 8
@@ -41,61 +41,64 @@ def solve_output(features: Matrix, targets: Targets) -> Matrix:
     """From rows x features to (features + 1) x outputs, with a ridge chosen from the data."""
     design = np.empty((features.shape[1] + 1, len(features)), features.dtype)
     design[:-1] = features.T
-    return solve_in_place(design, targets, None)
-
-
-def solve_in_place(design: Matrix, targets: Targets, start: Matrix | None) -> Matrix:
-    """The same from features x rows with a spare last line, all of which it overwrites.
-
-    The ridge pulls towards `start`, if there is one: it changes only as far as the rows demand.
-    """
-    rows = design.shape[1]
-    design[-1] = 1
-    mean = design[:-1] @ design[-1] / rows
-    design[:-1] -= mean[:, None]
-    layer = np.zeros((targets.outputs, len(design)), design.dtype)
-    if start is not None:
-        layer[:] = start.T
-        layer[:, -1] += layer[:, :-1] @ mean
-    problem = OutputProblem(design, wanted_outputs(targets, rows, design.dtype), targets.task)
-    outputs = problem.outputs(layer)
-    if start is not None and problem.is_far_off(outputs):
-        start, layer = None, np.zeros_like(layer)
-        outputs = problem.outputs(layer)
-    residuals = problem.wanted - outputs
-    ridge, noise = choose_ridge(design[:-1], residuals, LEAST_PULL * (start is not None))
-    if targets.task is Task.REGRESSION:
-        layer = problem.solve(layer, ridge, steps=2)
-    else:  # in Newton's method a row's weight is about the noise
-        layer = problem.solve(layer, ridge * noise, NEWTON_STEPS)
-    layer[:, -1] -= layer[:, :-1] @ mean
-    return layer.T
+    wanted = wanted_outputs(targets, len(features), design.dtype)
+    return OutputProblem(design, wanted, targets.loss).solve_in_place(None)
 
 
 @dataclass(frozen=True, slots=True)
 class OutputProblem:
     design: Matrix  # its last line is ones
     wanted: Matrix
-    task: Task
+    kind: Loss
+    weights: Matrix | float = 1.0  # of the rows
 
     def outputs(self, layer: Matrix) -> Matrix:
-        return ACTIVATIONS[OUTPUT_ACTIVATION[self.task]]((layer @ self.design).T).T
+        return ACTIVATIONS[self.kind]((layer @ self.design).T).T
 
     def loss(self, outputs: Matrix) -> float:
-        """Half the squared error for numbers, and otherwise the log loss; summed over the rows."""
-        if self.task is Task.REGRESSION:
-            return float(np.square(outputs - self.wanted).sum()) / 2
-        loss = -float((self.wanted * np.log(outputs + 1e-30)).sum())
-        if self.task is Task.MULTILABEL:
-            loss -= float(((1 - self.wanted) * np.log(1 - outputs + 1e-30)).sum())
-        return loss
+        """Half the squared error, half the Poisson deviance or the log loss, over all rows."""
+        wanted = self.wanted
+        if self.kind is Loss.SQUARED:
+            return float((np.square(outputs - wanted) * self.weights).sum()) / 2
+        losses = -wanted * np.log(outputs + 1e-30)
+        if self.kind is Loss.LOGISTIC:
+            losses -= (1 - wanted) * np.log(1 - outputs + 1e-30)
+        elif self.kind is Loss.POISSON:
+            losses += outputs + wanted * (np.log(wanted + 1e-30) - 1)
+        return float((losses * self.weights).sum())
 
     def is_far_off(self, outputs: Matrix) -> bool:
-        """Far worse than even odds: too sure and too wrong for Newton's method to start from."""
-        if self.task is Task.REGRESSION:
+        """Far worse than a layer of zeros: too sure and too wrong to start Newton's method from."""
+        if self.kind is Loss.SQUARED:
             return False
-        even = 0.5 if self.task is Task.MULTILABEL else 1 / len(outputs)
-        return self.loss(outputs) > FAR_WORSE * self.loss(np.full((1, 1), even, outputs.dtype))
+        plain = ACTIVATIONS[self.kind](np.zeros((1, len(outputs)), outputs.dtype)).T
+        return self.loss(outputs) > FAR_WORSE * self.loss(plain)
+
+    def solve_in_place(self, start: Matrix | None) -> Matrix:
+        """(Features + 1) x outputs, with a ridge chosen from the data. Overwrites the design.
+
+        The ridge pulls towards `start`, if there is one: it changes only as far as the rows demand.
+        """
+        design = self.design
+        design[-1] = 1
+        mean = design[:-1] @ design[-1] / design.shape[1]
+        design[:-1] -= mean[:, None]
+        layer = np.zeros((len(self.wanted), len(design)), design.dtype)
+        if start is not None:
+            layer[:] = start.T
+            layer[:, -1] += layer[:, :-1] @ mean
+        outputs = self.outputs(layer)
+        if start is not None and self.is_far_off(outputs):
+            start, layer = None, np.zeros_like(layer)
+            outputs = self.outputs(layer)
+        pull = LEAST_PULL * (start is not None)
+        ridge, noise = choose_ridge(design[:-1], self.wanted - outputs, pull)
+        if self.kind is Loss.SQUARED:
+            layer = self.solve(layer, ridge, steps=2)
+        else:  # in Newton's method a row's weight is about the noise
+            layer = self.solve(layer, ridge * noise, NEWTON_STEPS)
+        layer[:, -1] -= layer[:, :-1] @ mean
+        return layer.T
 
     def solve(self, start: Matrix, ridge: float, steps: int) -> Matrix:
         """The layer with the least loss + ridge/2 |layer - start|^2; never worse than `start`."""
@@ -104,7 +107,8 @@ class OutputProblem:
         layer, outputs = start, self.outputs(start)
         objective = self.loss(outputs)
         for _ in range(steps):
-            descent = (self.wanted - outputs) @ self.design.T - ridges * (layer - start)
+            errors = (self.wanted - outputs) * self.weights
+            descent = errors @ self.design.T - ridges * (layer - start)
             change, before = self._newton_change(outputs, descent, ridges), objective
             for _ in range(HALVINGS):
                 trial = layer + change
@@ -120,13 +124,15 @@ class OutputProblem:
 
     def _newton_change(self, outputs: Matrix, descent: Matrix, ridges: Matrix) -> Matrix:
         """All outputs share one weighted Gram matrix, which is exact for one or two classes."""
-        if self.task is Task.REGRESSION:
-            return _gram_solver(self.design, np.ones(outputs.shape[1]), ridges)(descent)
-        slopes, coupled = outputs * (1 - outputs), self.task is Task.CLASSIFICATION
+        if self.kind is Loss.SQUARED:
+            scales = np.sqrt(np.ones(outputs.shape[1]) * self.weights)
+            return _gram_solver(self.design, scales, ridges)(descent)
+        slopes = outputs if self.kind is Loss.POISSON else outputs * (1 - outputs)
+        coupled = self.kind is Loss.SOFTMAX
         free = max(len(outputs) - coupled, 1)  # classes' probabilities sum to one
         # A row that is sure and wrong has no slope, and would ask for a step without end.
         weights = np.maximum(slopes, WRONG_WEIGHT * np.abs(self.wanted - outputs)).sum(axis=0)
-        solve = _gram_solver(self.design, np.sqrt(weights / free), ridges)
+        solve = _gram_solver(self.design, np.sqrt(weights * self.weights / free), ridges)
         if free == 1:
             return solve(descent)
 
@@ -134,7 +140,7 @@ class OutputProblem:
             net = direction @ self.design
             if coupled:
                 net -= np.einsum("ij,ij->j", outputs, net)
-            net *= outputs if coupled else slopes
+            net *= (outputs if coupled else slopes) * self.weights
             return net @ self.design.T + ridges * direction
 
         return _conjugate_gradients(hessian, solve, descent)

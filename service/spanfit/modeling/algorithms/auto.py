@@ -1,19 +1,31 @@
 """`algorithm: auto`: its options, and its encoder and learner put together."""
 
+from collections.abc import Collection
+from dataclasses import replace
 from typing import Annotated
 
 import numpy as np
 from msgspec import Struct
 
 from spanfit.learning.auto import hyperparameters, learner
+from spanfit.learning.auto.new_levels import with_level
 from spanfit.learning.auto.plan import Plan
-from spanfit.learning.problem import Progress, Targets
-from spanfit.modeling.algorithms.base import Algorithm, Fit, over_memory
-from spanfit.modeling.features.encoder import EncodedRows, Inputs
-from spanfit.modeling.features.quantile_encoder import learn_encoder
+from spanfit.learning.networks.base import Network
+from spanfit.learning.networks.layered import LayeredNetwork
+from spanfit.learning.problem import Index, Progress, Targets
+from spanfit.learning.solvers.refresh import Anchors, refresh
+from spanfit.modeling.algorithms.base import FEWEST_LEVEL_ROWS, Algorithm, Fit, Update, over_memory
+from spanfit.modeling.encoders import wide_training
+from spanfit.modeling.encoders.base import EncodedRows, Encoder
+from spanfit.modeling.encoders.dense import DenseEncoder
+from spanfit.modeling.encoders.wide import WideEncoder
+from spanfit.modeling.encoders.wide_training import WithScores
+from spanfit.modeling.features.inputs import Inputs
 from spanfit.schema_fields import choice
 
 EFFORTS = ("fast", "balanced", "best")
+MOST_NEW_INPUTS = 32  # that one refresh adds
+MOST_LEVEL_ROWS = 256
 CELL_BYTES = 16  # each feature is held twice: in the table, and in the training rows
 ROW_BYTES = 100  # hashes, targets and orders
 
@@ -29,12 +41,64 @@ def _fit(
     rng: np.random.Generator,
     progress: Progress,
 ) -> Fit:
-    tuned = hyperparameters.TUNED
-    effort, numbers = getattr(tuned, options.effort), inputs.numbers.shape[1]
-    plan = Plan.of(tuned, effort, len(inputs), numbers, targets.outputs)
-    encoder = learn_encoder(inputs, plan, rng)
+    encoded = wide_training.learn(inputs, targets, _plan(options, inputs, targets), rng)
+    plan = _plan(options, inputs, targets, encoded.noise)
     train = learner.memorise if targets.truth_table else learner.train
-    return Fit(encoder, *train(EncodedRows(encoder, inputs), targets, plan, rng, progress))
+    network, served, report = train(encoded.rows, targets, plan, rng, progress)
+    identifiers = tuple(inputs.roles[at].name for at in encoded.identifiers)
+    if not targets.holdout:
+        return Fit(encoded.served, served, report, None, identifiers)
+    return Fit(encoded.encoder, network, report, (encoded.served, served), identifiers)
+
+
+def _plan(
+    options: AutoOptions, inputs: Inputs, targets: Targets, noise: float | None = None
+) -> Plan:
+    tuned = hyperparameters.TUNED
+    return Plan.of(tuned, getattr(tuned, options.effort), inputs.numbers.shape[1], targets, noise)
+
+
+def _update(encoder: Encoder, network: Network, new: Update, options: AutoOptions) -> Fit:
+    """The wide model's effects, then an input for each common new level, then the output layer."""
+    inputs = new.inputs
+    dense = encoder.dense if isinstance(encoder, WideEncoder) else encoder
+    assert isinstance(dense, DenseEncoder)
+    assert isinstance(network, LayeredNetwork)
+    known = np.diff([*dense.levels.offsets, len(dense.levels.slots)])
+    dense = dense.with_levels(dense.levels.grown(inputs.cardinalities))
+    plan, scores = _plan(options, inputs, new.targets), np.empty((0, len(inputs)), np.float32)
+    common = plan.tuned.common_share * (len(inputs) + new.earlier_weight * len(new.earlier))
+    if isinstance(encoder, WideEncoder):
+        encoder, scores = wide_training.update(
+            replace(encoder, dense=dense), inputs, new.targets, plan
+        )
+    for feature, code in _common_new_levels(inputs, known, encoder.keyed, common):
+        rows = np.flatnonzero(inputs.codes[:, feature] == code)[:MOST_LEVEL_ROWS]
+        slots, first = dense.levels.of(feature), len(scores) + dense.first_level
+        encoded = WithScores(scores, EncodedRows(dense, inputs))[rows]
+        encoded[:, first + slots[0]] = 0
+        siblings = first + np.unique(slots[1:] if len(slots) > 2 else slots)
+        network = with_level(network, siblings, encoded, new.targets.take(rows))
+        slots[code] = dense.width - dense.first_level
+        dense = dense.with_levels(dense.levels)
+    encoder = replace(encoder, dense=dense) if isinstance(encoder, WideEncoder) else dense
+    anchors = Anchors(encoder.encode(new.earlier), new.earlier_weight) if len(new.earlier) else None
+    encoded_rows = WithScores(scores, EncodedRows(dense, inputs))
+    return Fit(encoder, *refresh(network, encoded_rows, new.targets, anchors))
+
+
+def _common_new_levels(
+    inputs: Inputs, known: Index, keyed: Collection[int], common: float
+) -> list[tuple[int, int]]:
+    """Features and codes, the commonest first. The wide model suffices for its rarer levels."""
+    found = []
+    for feature, (codes, first) in enumerate(zip(inputs.codes.T, known, strict=True)):
+        counts, fewest = np.bincount(codes), max(FEWEST_LEVEL_ROWS, common * (feature in keyed))
+        found += [
+            (-counts[code], feature, code)
+            for code in first + np.flatnonzero(counts[first:] >= fewest)
+        ]
+    return [(feature, code) for _, feature, code in sorted(found)[:MOST_NEW_INPUTS]]
 
 
 def _excess(rows: int, columns: int, options: AutoOptions) -> str | None:
@@ -46,4 +110,4 @@ def _excess(rows: int, columns: int, options: AutoOptions) -> str | None:
     )
 
 
-AUTO = Algorithm(AutoOptions, _fit, _excess)
+AUTO = Algorithm(AutoOptions, _fit, _excess, wide=True, update=_update)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 from msgspec import Struct
@@ -10,9 +10,12 @@ from msgspec import Struct
 from spanfit import limits
 from spanfit.learning.networks.base import Network
 from spanfit.learning.problem import Progress, Report, Targets, Task
-from spanfit.modeling.features.encoder import Encoder, Inputs
+from spanfit.modeling.encoders.base import Encoder
+from spanfit.modeling.features.inputs import Inputs
 
 Options = TypeVar("Options", bound=Struct)
+
+FEWEST_LEVEL_ROWS = 5  # for a new category to be worth learning
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,6 +23,17 @@ class Fit:
     encoder: Encoder
     network: Network
     report: Report
+    served: tuple[Encoder, Network] | None = None  # these, after learning the holdout too
+    identifiers: tuple[str, ...] = ()  # numbers that turned out to be categories
+
+
+class Update(NamedTuple):
+    """What a refresh learns from, if the algorithm needs only the rows that are new."""
+
+    inputs: Inputs
+    targets: Targets
+    earlier: Inputs  # a sample of the other rows
+    earlier_weight: float  # the rows that each of those stands for
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,6 +43,10 @@ class Algorithm(Generic[Options]):
     # Why a run on so many rows and feature columns would be too large, if it would.
     excess: Callable[[int, int, Options], str | None] = lambda rows, columns, options: None
     tasks: frozenset[Task] = frozenset(Task)
+    # It takes free text, long lists of categories, row weights and a log link. Its rows come
+    # shuffled, with the holdout last.
+    wide: bool = False
+    update: Callable[[Encoder, Network, Update, Options], Fit] | None = None
     refreshes: bool = True  # its network is a SolvableNetwork
     exports: bool = True  # its encoder and network have an ONNX form
     memorises: bool = False  # it reproduces every row, so by default none is held out

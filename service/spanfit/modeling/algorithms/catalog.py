@@ -10,9 +10,10 @@ from spanfit.modeling.algorithms.auto import AUTO
 from spanfit.modeling.algorithms.base import Algorithm
 from spanfit.modeling.algorithms.corners import CC1, CC2, CC4
 from spanfit.modeling.algorithms.monitored import BACKPROP, CASCADE, QUICKPROP
-from spanfit.modeling.features.bit_encoder import BitEncoder
-from spanfit.modeling.features.dense_encoder import DenseEncoder
-from spanfit.modeling.features.encoder import Encoder
+from spanfit.modeling.encoders.base import Encoder
+from spanfit.modeling.encoders.bits import BitEncoder
+from spanfit.modeling.encoders.dense import DenseEncoder
+from spanfit.modeling.encoders.wide import WideEncoder
 
 ALGORITHMS: dict[str, Algorithm[Any]] = {
     "auto": AUTO,
@@ -24,7 +25,11 @@ ALGORITHMS: dict[str, Algorithm[Any]] = {
     "cc4": CC4,
 }
 
-ENCODERS: dict[str, type[Encoder]] = {"dense": DenseEncoder, "bits": BitEncoder}
+ENCODERS: dict[str, type[Encoder]] = {
+    "dense": DenseEncoder,
+    "wide": WideEncoder,
+    "bits": BitEncoder,
+}
 NETWORKS: dict[str, type[Network]] = {
     "layered": LayeredNetwork,
     "cascade": CascadeNetwork,

@@ -16,8 +16,8 @@ from spanfit.learning.corners.network import CornerNetwork
 from spanfit.learning.corners.samples import Samples
 from spanfit.learning.problem import Progress, Report, Targets, Task, TrainingError
 from spanfit.modeling.algorithms.base import Algorithm, Fit, over_memory
-from spanfit.modeling.features.bit_encoder import BitEncoder, all_binary
-from spanfit.modeling.features.encoder import Inputs
+from spanfit.modeling.encoders.bits import BitEncoder, all_binary
+from spanfit.modeling.features.inputs import Inputs
 from spanfit.schema_fields import choice, whole
 
 USUAL_BINS = 16

@@ -26,8 +26,8 @@ from spanfit.modeling.algorithms.monitored_options import (
     MonitoredOptions,
     QuickpropOptions,
 )
-from spanfit.modeling.features.dense_encoder import DenseEncoder
-from spanfit.modeling.features.encoder import Inputs
+from spanfit.modeling.encoders.dense import DenseEncoder
+from spanfit.modeling.features.inputs import Inputs
 
 HISTORY_POINTS = 200
 GRACE_STEPS = 60

@@ -56,6 +56,7 @@ class Origin(NamedTuple):
     rows: int
     relative_loss: float | None
     refresh_lag: float = 1.0  # a refresh's loss over a full training's, when both were last tried
+    later_rows: int = 0  # that refreshes have learnt since
 
 
 @dataclass(frozen=True, slots=True)

@@ -13,7 +13,8 @@ from spanfit.learning.networks.base import Network, Outputs, State
 from spanfit.learning.problem import Mask, Task
 from spanfit.modeling.algorithms.catalog import ENCODERS, NETWORKS
 from spanfit.modeling.artifact import tensor_file
-from spanfit.modeling.features.encoder import Encoder, Inputs
+from spanfit.modeling.encoders.base import Encoder
+from spanfit.modeling.features.inputs import Inputs
 from spanfit.modeling.features.labels import Labels
 from spanfit.modeling.features.schema import FeatureSchema
 from spanfit.tables.cells import Cells
@@ -59,6 +60,11 @@ class Predictor:
         return self.labels.columns
 
     @property
+    def labelled_columns(self) -> list[Column]:
+        """What it is scored on: the features, the targets, and the weight if it has one."""
+        return [*self.columns, *self.targets, *([self.labels.weight] if self.labels.weight else [])]
+
+    @property
     def task(self) -> Task:
         return self.labels.task
 
@@ -95,6 +101,8 @@ class Predictor:
         if labels.task is not Task.REGRESSION:
             outputs["probabilities"] = values
         outputs.update(flags)
+        for at in self.encoder.worded:
+            unknown.pop(self.schema.categories[at].name, None)
         warnings = {"unseen_categories": _unknown_levels(unknown)} if unknown else {}
         if unanswered is not None and unanswered.any():
             warnings["no_unit_fired"] = _abstain(outputs["predictions"], unanswered)

@@ -1,6 +1,6 @@
 """How each feature's values were spread when a version was trained."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Self
 
@@ -9,6 +9,10 @@ from numpy.typing import NDArray
 
 from spanfit.learning.networks.base import State
 from spanfit.learning.problem import Matrix
+from spanfit.modeling.features.inputs import Kind, Text
+from spanfit.modeling.features.schema import PARSERS, FeatureSchema
+from spanfit.modeling.features.times import time_of_day
+from spanfit.modeling.features.words import sampled_piece
 from spanfit.tables.cells import Cells
 from spanfit.tables.parsing.words import fold
 
@@ -24,9 +28,12 @@ class Profile:
     edges: Matrix  # numbers x (BINS - 1)
     categories: list[list[str]]
     counts: Counts  # numbers, then text
+    kinds: list[str]  # of the text columns
 
     @classmethod
-    def of(cls, cells: Cells) -> Self:
+    def of(cls, cells: Cells, schema: FeatureSchema) -> Self:
+        kinds: list[str] = [schema.kinds.get(name, Kind.CATEGORY) for name in schema.text_names]
+        cells = _as_categories(cells, kinds)
         ordered = np.sort(cells.numbers.T)  # NaN goes last
         known = len(cells) - np.isnan(ordered).sum(axis=1, keepdims=True)
         edges = np.take_along_axis(ordered, known * np.arange(1, BINS) // BINS, axis=1)
@@ -34,17 +41,39 @@ class Profile:
             sorted(counts, key=lambda level: (-counts[level], level))[: 2 * BINS - 2]
             for counts in _level_counts(cells)
         ]
-        return cls(edges, categories, _count(cells, ordered, edges, categories))
+        return cls(edges, categories, _count(cells, ordered, edges, categories), kinds)
 
     def count(self, cells: Cells) -> Counts:
+        cells = _as_categories(cells, self.kinds)
         return _count(cells, np.sort(cells.numbers.T), self.edges, self.categories)
 
     def state(self) -> State:
-        return State({"categories": self.categories}, {"edges": self.edges, "counts": self.counts})
+        return State(
+            {"categories": self.categories, "kinds": self.kinds},
+            {"edges": self.edges, "counts": self.counts},
+        )
 
     @classmethod
     def from_state(cls, state: State) -> Self:
-        return cls(state.tensors["edges"], state.config["categories"], state.tensors["counts"])
+        categories, tensors = state.config["categories"], state.tensors
+        kinds = state.config.get("kinds", [Kind.CATEGORY] * len(categories))
+        return cls(tensors["edges"], categories, tensors["counts"], kinds)
+
+
+def _as_categories(cells: Cells, kinds: list[str]) -> Cells:
+    """Strings that seldom repeat are counted by something that does."""
+    codes, levels = cells.codes.copy(), []
+    for at, kind in enumerate(kinds):
+        strings, codes[:, at] = Text(cells.levels[at], codes[:, at]).trimmed()
+        levels.append(list(map(_CATEGORY_OF[kind], strings)) if kind in _CATEGORY_OF else strings)
+    return Cells(cells.numbers, codes, levels)
+
+
+_CATEGORY_OF: dict[str, Callable[[str], str]] = {
+    Kind.TEXT: sampled_piece,
+    Kind.TIME_OF_DAY: lambda text: str(time_of_day(text) // 7200),
+    Kind.NUMBER: lambda text: f"{PARSERS[Kind.NUMBER](text):.0e}",
+}
 
 
 def _count(cells: Cells, ordered: Matrix, edges: Matrix, categories: list[list[str]]) -> Counts:

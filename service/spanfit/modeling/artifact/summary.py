@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 from msgspec import UNSET, Meta, Struct, UnsetType
 
 from spanfit.learning.problem import Check, StoppedBy, Task
+from spanfit.modeling.features.inputs import Kind
 from spanfit.modeling.spec import Retrain, Spec
 from spanfit.schema_fields import COMPONENTS
 
@@ -93,6 +94,7 @@ class Exclusion(StrEnum):
     IDENTIFIER = "identifier"
     ROW_NUMBER = "row_number"
     KEY = "key"
+    WEIGHT = "weight"
     IGNORED = "ignored"
     NEW_COLUMN = "new_column"
 
@@ -133,6 +135,10 @@ class Summary(Record, frozen=True, kw_only=True):
     targets: list[str]
     features: list[str]
     optional: Annotated[list[str], Meta(description="Features that a request may leave out.")]
+    types: Annotated[
+        dict[str, Kind] | None,
+        Meta(description="How each feature was learnt from. Null if release 0.1.0 trained it."),
+    ]
     ignored: list[IgnoredColumn]
     classes: list[Label] | None
     positive: Annotated[Label | None, Meta(description="Of two classes, the one in `metrics`.")]

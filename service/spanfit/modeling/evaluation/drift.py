@@ -71,10 +71,10 @@ def _performance(bound: VersionOnData, rows: Index) -> tuple[Metrics | None, boo
     predictor, before = bound.version.predictor, bound.version.fingerprint.score
     labels, rows = predictor.labels, scored_rows(predictor, rows)
     outputs, truth = bound.outputs(rows), bound.truth(rows)
-    metrics = measure(labels, outputs, truth)
+    metrics = measure(labels, outputs, truth, bound.weights(rows))
     if before is None or len(rows) < FEWEST_ROWS:
         return metrics, False
-    now = losses(labels.task, outputs, truth, labels.spread)
+    now = losses(labels, outputs, truth, bound.weights(rows))
     # A small holdout that happened to have no bad row understates its own error.
     spread, held = now.std(), bound.version.summary.metrics.rows
     error = np.hypot(max(before.error, spread / held**0.5), spread / len(now) ** 0.5)

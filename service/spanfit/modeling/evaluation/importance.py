@@ -31,7 +31,7 @@ def importance(version: TrainedVersion, table: Table) -> list[FeatureImportance]
     cells, truth = bound.cells(rows), bound.truth(rows)
 
     def loss() -> float:
-        return float(losses(labels.task, predictor.outputs(cells), truth, labels.spread).mean())
+        return float(losses(labels, predictor.outputs(cells), truth, bound.weights(rows)).mean())
 
     intact, rng = loss(), np.random.default_rng(0)
     growth = {}
@@ -52,6 +52,7 @@ def _sample(bound: VersionOnData) -> Index:
     if not len(rows):
         raise ConflictError("no_labels", "The dataset no longer has a row with a target.")
     unlearnt = rows[bound.unseen(rows)]
-    affordable = 8 * MOST_WORK // (len(predictor.columns) * predictor.nbytes)
+    network = sum(tensor.nbytes for tensor in predictor.network.state().tensors.values())
+    affordable = 8 * MOST_WORK // (len(predictor.columns) * network)
     count = min(max(affordable, FEWEST_ROWS), MOST_ROWS)
     return np.resize(subsample(unlearnt if len(unlearnt) >= FEWEST_ROWS else rows, count), count)

@@ -13,29 +13,42 @@ from spanfit.learning.problem import Mask, Matrix, Task
 from spanfit.modeling.artifact.predictor import Predictor
 from spanfit.modeling.artifact.summary import ClassMetrics, Label, Metrics, Scores, TargetMetrics
 from spanfit.modeling.features.labels import Labels, Truth
+from spanfit.modeling.features.selected_rows import scaled_weights
 from spanfit.tables.cells import Cells
 
 LEAST_PROBABILITY = 1e-6  # or one confident mistake would outweigh every other row
 MOST_CONFUSION_CLASSES = 200
 
 
-def evaluate(predictor: Predictor, features: Cells, targets: Cells) -> Metrics:
-    """On a user's table. Rows without a target are left out, and counted."""
-    rows, labels = targets.complete_rows(), predictor.labels
-    if not len(rows):
+def evaluate(predictor: Predictor, cells: Cells) -> Metrics:
+    """On a user's table of `predictor.labelled_columns`. Rows without a target are only counted."""
+    labels, schema = predictor.labels, predictor.schema
+    numbers, texts, weighted = (
+        len(schema.number_names),
+        len(schema.text_names),
+        labels.weight is not None,
+    )
+    features = Cells(cells.numbers[:, :numbers], cells.codes[:, :texts], cells.levels[:texts])
+    targets = Cells(
+        cells.numbers[:, numbers : -1 if weighted else None],
+        cells.codes[:, texts:],
+        cells.levels[texts:],
+    )
+    if not len(rows := targets.complete_rows()):
         names = ", ".join(repr(column.name) for column in predictor.targets)
         raise InvalidError("no_labels", f"No row has a value for the target {names}.")
     if unlabelled := len(targets) - len(rows):
         features, targets = features.take(rows), targets.take(rows)
-    metrics = measure(labels, predictor.outputs(features), labels.truth(targets))
+    weights = scaled_weights(cells.numbers[rows, -1]) if weighted else None
+    metrics = measure(labels, predictor.outputs(features), labels.truth(targets), weights)
     return structs.replace(metrics, unlabelled_rows=unlabelled)
 
 
-def measure(labels: Labels, outputs: Outputs, truth: Truth) -> Metrics:
-    score = _SCORERS[labels.task]
-    own, baseline = (
-        score(labels, o, truth) for o in (outputs, constant_outputs(labels, len(truth)))
-    )
+def measure(labels: Labels, outputs: Outputs, truth: Truth, weights: Matrix | None) -> Metrics:
+    """Scores are weighted, and counts are of rows. Weights have a mean of 1."""
+    score, constant = _SCORERS[labels.task], constant_outputs(labels, len(truth))
+    weights = np.ones(len(truth)) if weights is None else weights
+    own, baseline = (score(labels, each, truth, weights) for each in (outputs, constant))
     return Metrics(rows=len(truth), baseline=baseline, **structs.asdict(own))
 
 
@@ -43,17 +56,17 @@ def constant_outputs(labels: Labels, rows: int) -> Outputs:
     return Outputs(np.broadcast_to(labels.constant, (rows, len(labels.constant))))
 
 
-def losses(task: Task, outputs: Outputs, truth: Truth, spread: Matrix | float = 1.0) -> Matrix:
-    """For each row: the log loss, or the squared error in units of `spread`."""
+def losses(labels: Labels, outputs: Outputs, truth: Truth, weights: Matrix | None) -> Matrix:
+    """For each row, times its weight: the log loss, or the squared error in the labels' spreads."""
     values = outputs.values
-    if task is Task.REGRESSION:
-        squared: Matrix = (((values - truth) / spread) ** 2).mean(axis=1)
-        return squared
-    if task is Task.MULTILABEL:
-        logs: Matrix = _surprise(np.where(truth == 1, values, 1 - values)).mean(axis=1)
-        return logs
-    known = truth < values.shape[1]
-    return _surprise(values[np.arange(len(truth)), truth * known] * known)
+    if labels.task is Task.REGRESSION:
+        each: Matrix = (((values - truth) / labels.spread) ** 2).mean(axis=1)
+    elif labels.task is Task.MULTILABEL:
+        each = _surprise(np.where(truth == 1, values, 1 - values)).mean(axis=1)
+    else:
+        known = truth < values.shape[1]
+        each = _surprise(values[np.arange(len(truth)), truth * known] * known)
+    return each if weights is None else each * weights
 
 
 def mistakes(task: Task, outputs: Outputs, truth: Truth) -> Matrix:
@@ -67,52 +80,51 @@ def mistakes(task: Task, outputs: Outputs, truth: Truth) -> Matrix:
     return shares
 
 
-def _classification(labels: Labels, outputs: Outputs, truth: Truth) -> Scores:
+def _classification(labels: Labels, outputs: Outputs, truth: Truth, weights: Matrix) -> Scores:
     classes, values = labels.classes or [], outputs.values
     count = len(classes)
     guess = values.argmax(axis=1)
     if outputs.unanswered is not None:
         guess[outputs.unanswered] = count
-    # The last row is for labels that the version does not know, the last column for no answer.
-    table = np.bincount(truth * (count + 1) + guess, minlength=(count + 1) ** 2)
-    table = table.reshape(count + 1, count + 1)
-    hits, actual, guessed = table.diagonal(), table.sum(axis=1), table.sum(axis=0)
     per_class = [
-        _of_class(label, values[:, at], truth == at, hits[at], guessed[at])
+        _of_class(label, values[:, at], truth == at, guess == at, weights)
         for at, label in enumerate(classes)
     ]
     ranked = per_class if labels.positive is None else [per_class[labels.positive]]
+    confusion, known = None, (truth < count) & (guess < count)
+    if count <= MOST_CONFUSION_CLASSES:
+        cells = np.bincount((truth * count + guess)[known], minlength=count**2)
+        confusion = cells.reshape(count, count).tolist()
     return Scores(
-        accuracy=float(hits[:count].sum() / len(truth)),
-        log_loss=float(losses(labels.task, outputs, truth).mean()),
+        accuracy=float(weights[known & (guess == truth)].sum() / weights.sum()),
+        log_loss=float(losses(labels, outputs, truth, weights).mean()),
         positive=labels.positive_class,
         **_averages(ranked, "roc_auc", "average_precision"),
-        confusion=table[:count, :count].tolist() if count <= MOST_CONFUSION_CLASSES else None,
+        confusion=confusion,
         per_class=per_class,
-        unknown_labels=int(actual[count]) or UNSET,
+        unknown_labels=int(np.count_nonzero(truth == count)) or UNSET,
     )
 
 
-def _multilabel(labels: Labels, outputs: Outputs, truth: Truth) -> Scores:
-    actual, guessed = truth == 1, outputs.values > 0.5
-    hits, guesses = (actual & guessed).sum(axis=0), guessed.sum(axis=0)
+def _multilabel(labels: Labels, outputs: Outputs, truth: Truth, weights: Matrix) -> Scores:
     per_class = [
-        _of_class(column.name, outputs.values[:, at], actual[:, at], hits[at], guesses[at])
-        for at, column in enumerate(labels.columns)
+        _of_class(column.name, scores, members == 1, scores > 0.5, weights)
+        for column, scores, members in zip(labels.columns, outputs.values.T, truth.T, strict=True)
     ]
     wrong = mistakes(labels.task, outputs, truth)
     return Scores(
-        accuracy=float(np.mean(wrong == 0)),
-        label_accuracy=float(1 - wrong.mean()),
-        log_loss=float(losses(labels.task, outputs, truth).mean()),
+        accuracy=float(np.average(wrong == 0, weights=weights)),
+        label_accuracy=float(1 - np.average(wrong, weights=weights)),
+        log_loss=float(losses(labels, outputs, truth, weights).mean()),
         **_averages(per_class, "roc_auc", "average_precision"),
         per_class=per_class,
     )
 
 
-def _regression(labels: Labels, outputs: Outputs, truth: Truth) -> Scores:
-    errors = outputs.values - truth
-    moments = np.array([(errors**2).mean(axis=0), np.abs(errors).mean(axis=0), truth.var(axis=0)])
+def _regression(labels: Labels, outputs: Outputs, truth: Truth, weights: Matrix) -> Scores:
+    errors, shares = outputs.values - truth, weights / weights.sum()
+    deviations = (truth - shares @ truth) * (np.ptp(truth, axis=0) > 0)
+    moments = shares @ np.array([errors**2, np.abs(errors), deviations**2])
     per_target = [
         TargetMetrics(column.name, mse**0.5, mae, 1 - mse / variance if variance else None)
         for column, (mse, mae, variance) in zip(labels.columns, moments.T.tolist(), strict=True)
@@ -121,29 +133,36 @@ def _regression(labels: Labels, outputs: Outputs, truth: Truth) -> Scores:
     return Scores(**overall, per_target=per_target if len(per_target) > 1 else UNSET)
 
 
-def _of_class(label: Label, scores: Matrix, members: Mask, hits: int, guessed: int) -> ClassMetrics:
-    hits, actual, guessed = int(hits), int(np.count_nonzero(members)), int(guessed)
-    roc_auc, average_precision = _ranking(scores, members)
+def _of_class(
+    label: Label, scores: Matrix, members: Mask, guessed: Mask, weights: Matrix
+) -> ClassMetrics:
+    hits, actual, guesses = (
+        float(weights @ rows) for rows in (members & guessed, members, guessed)
+    )
+    roc_auc, average_precision = _ranking(scores, members, weights)
     return ClassMetrics(
         label=label,
-        rows=actual,
-        precision=hits / guessed if guessed else None,
+        rows=int(np.count_nonzero(members)),
+        precision=hits / guesses if guesses else None,
         recall=hits / actual if actual else None,
-        f1=2 * hits / (actual + guessed) if actual + guessed else None,
+        f1=2 * hits / (actual + guesses) if actual + guesses else None,
         roc_auc=roc_auc,
         average_precision=average_precision,
     )
 
 
-def _ranking(scores: Matrix, positive: Mask) -> tuple[float, float] | tuple[None, None]:
-    """ROC AUC and average precision, from how many rows score at least as each positive one."""
-    good, bad = np.sort(scores[positive]), np.sort(scores[~positive])
-    if not len(good) or not len(bad):
+def _ranking(
+    scores: Matrix, positive: Mask, weights: Matrix
+) -> tuple[float, float] | tuple[None, None]:
+    """ROC AUC and average precision, from the weight of each kind of row at each score."""
+    order = np.argsort(-scores)
+    ties = np.flatnonzero(np.diff(scores[order], prepend=np.inf))
+    good, bad = (np.add.reduceat((weights * rows)[order], ties) for rows in (positive, ~positive))
+    found, wrong = good.cumsum(), bad.cumsum()
+    if not found[-1] or not wrong[-1]:
         return None, None
-    below, not_above = bad.searchsorted(good, "left"), bad.searchsorted(good, "right")
-    found = len(good) - good.searchsorted(good, "left")
-    roc_auc = float((below + not_above).sum() / (2 * len(good) * len(bad)))
-    return roc_auc, float((found / (found + len(bad) - below)).sum() / len(good))
+    roc_auc = float(bad @ (found - good / 2) / (found[-1] * wrong[-1]))
+    return roc_auc, float(good @ (found / np.maximum(found + wrong, 1e-300)) / found[-1])
 
 
 def _averages(parts: Iterable[object], *names: str) -> dict[str, Any]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from spanfit.errors import ConflictError
 from spanfit.learning.networks.base import Outputs
-from spanfit.learning.problem import Index, Mask
+from spanfit.learning.problem import Index, Mask, Matrix
 from spanfit.modeling.artifact.version import TrainedVersion
 from spanfit.modeling.features.hashing import RowHashes
 from spanfit.modeling.features.labels import Truth
@@ -86,6 +86,9 @@ class VersionOnData:
             return held
         both = Outputs.join([held, version.predictor.outputs(self.cells(rows[new]))])
         return both.take(new.argsort(kind="stable").argsort())
+
+    def weights(self, rows: Index) -> Matrix | None:
+        return self.data.weights(self.version.predictor.labels.weight, rows)
 
     def truth(self, rows: Index) -> Truth:
         labels = self.version.predictor.labels

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from spanfit.errors import InvalidError
 from spanfit.learning.networks.cascade import CascadeNetwork
 from spanfit.learning.networks.layered import LayeredNetwork
-from spanfit.learning.networks.layers import Layer
+from spanfit.learning.networks.layers import LARGEST_EXPONENT, Layer
 from spanfit.learning.problem import Task
 from spanfit.modeling.algorithms.catalog import ALGORITHMS
 from spanfit.modeling.artifact.predictor import Predictor
@@ -22,6 +22,7 @@ _OPERATORS = {
     "tanh": "Tanh",
     "sigmoid": "Sigmoid",
     "softmax": "Softmax",
+    "exp": "Exp",
 }
 
 
@@ -30,7 +31,7 @@ def to_onnx(predictor: Predictor, algorithm: str) -> bytes:
         detail = f"{algorithm} has no ONNX form. Use ?format=json or ?format=safetensors."
         raise InvalidError("no_onnx_form", detail)
     graph, network = Graph(predictor.schema.names), predictor.network
-    encoded = predictor.encoder.to_onnx(graph, *predictor.schema.to_onnx(graph))
+    encoded = predictor.encoder.to_onnx(graph, predictor.schema.to_onnx(graph))
     _answer(graph, _NETWORKS[type(network)](graph, encoded, network), predictor.labels)
     return graph.serialise()
 
@@ -43,6 +44,8 @@ def _layered(graph: Graph, features: Value, network: LayeredNetwork) -> Value:
 
 def _layer(graph: Graph, inputs: Value, layer: Layer) -> Value:
     net = graph.op("Gemm", inputs, layer.weights.astype(np.float32), layer.bias.astype(np.float32))
+    if layer.activation == "exp":
+        net = graph.op("Min", net, np.float32(LARGEST_EXPONENT))
     return graph.op(_OPERATORS[layer.activation], net)
 
 
@@ -66,8 +69,8 @@ def _answer(graph: Graph, outputs: Value, labels: Labels) -> None:
     else:
         dtype: type[np.generic] = np.float64
         if labels.task is Task.REGRESSION:
-            scaled = graph.op("Mul", graph.cast(outputs, dtype), labels.spread)
-            values = graph.clip(graph.op("Add", scaled, labels.center), *labels.bounds)
+            values = graph.cast(outputs, dtype) * labels.spread + labels.center
+            values = graph.clip(values, *labels.bounds)
         else:
             dtype = np.int64
             values = graph.cast(graph.op("Greater", outputs, np.float32(0.5)), dtype)

@@ -1,1 +1,1 @@
-"""From a table's columns to a network's inputs and targets."""
+"""From a table's columns to a version's inputs and targets."""

@@ -17,10 +17,14 @@ from spanfit.tables.parsing.words import BOOLEAN_PAIRS, fold, spell
 from spanfit.tables.table import Column, ColumnType
 
 LARGEST_TARGET = 1e60  # the variance of its squared errors is still finite
+WIDE_RANGE = 10.0  # from the first decile to the last, for a target to get a log link
+SKEW = 1.2  # the mean over the median, likewise
+HEADROOM = 1.5  # times the largest target, beyond which a log link predicts nothing
 _AFFIRMATIVE = frozenset({"1", *(yes for _, yes in BOOLEAN_PAIRS)})
 
 # Classification: a class index per row. Otherwise rows x targets, in the user's units.
 Truth = NDArray[Any]
+Range = tuple[float | None, float | None]
 
 
 @dataclass(frozen=True)
@@ -32,7 +36,9 @@ class Labels:
     center: Matrix  # regression trains on (value - center) / spread
     spread: Matrix
     positive: int | None = None  # of two classes, the place of the one that the metrics describe
-    signs: tuple[int, ...] = ()  # per number: 1 if it is never negative, -1 if never positive
+    ranges: tuple[Range, ...] = ()  # of each predicted number
+    log_link: bool = False
+    weight: Column | None = None
 
     @classmethod
     def learn(
@@ -88,15 +94,31 @@ class Labels:
             return self
         return replace(self, values=self.values[::-1], positive=1 - self.positive)
 
-    def with_constant(self, truth: Truth) -> Self:
-        """The same labels, with the constant guess and the signs of these training rows."""
-        if self.task is Task.REGRESSION:
-            signs = (truth.min(axis=0) >= 0).astype(int) - (truth.max(axis=0) <= 0)
-            signs[~truth.any(axis=0)] = 1
-            return replace(self, constant=truth.mean(axis=0), signs=tuple(signs.tolist()))
-        if self.task is Task.MULTILABEL:
-            return replace(self, constant=truth.mean(axis=0))
-        return replace(self, constant=np.bincount(truth, minlength=len(self.values)) / len(truth))
+    def with_log_link(self, truth: Truth) -> Self:
+        """If the numbers span orders of magnitude, whose small values squared errors ignore."""
+        if self.task is not Task.REGRESSION or (truth < 0).any() or not truth.any(axis=0).all():
+            return self
+        deciles = [np.quantile(line[line > 0], (0.1, 0.5, 0.9)) for line in truth.T]
+        (low, middle, high), mean = np.transpose(deciles), truth.mean(axis=0)
+        if ((high >= WIDE_RANGE * low) & (mean >= SKEW * middle)).all():
+            return replace(self, center=0 * mean, spread=mean, log_link=True)
+        return self
+
+    def with_constant(self, truth: Truth, weights: Matrix | None = None) -> Self:
+        """The same labels, with the constant guess and the ranges that these rows suggest."""
+        if self.task is Task.CLASSIFICATION:
+            shares = np.bincount(truth, weights, len(self.values))
+            return replace(self, constant=shares / shares.sum())
+        ranges = tuple(
+            (
+                0 if least >= 0 else None,
+                HEADROOM * most if self.log_link else 0 if least < 0 >= most else None,
+            )
+            for least, most in zip(
+                truth.min(axis=0).tolist(), truth.max(axis=0).tolist(), strict=True
+            )
+        )
+        return replace(self, constant=np.average(truth, 0, weights), ranges=ranges)
 
     @cached_property
     def classes(self) -> list[Any] | None:
@@ -118,8 +140,8 @@ class Labels:
     @cached_property
     def bounds(self) -> tuple[Matrix, Matrix]:
         """Of each predicted number."""
-        signs = np.array(self.signs or [0] * self.outputs)
-        return np.where(signs > 0, 0, -np.inf), np.where(signs < 0, 0, np.inf)
+        lowest, highest = np.array(self.ranges or [(None, None)] * self.outputs, float).T
+        return np.fmax(lowest, -np.inf), np.fmin(highest, np.inf)
 
     def in_units(self, standardised: Matrix) -> Matrix:
         values, (lowest, highest) = standardised * self.spread + self.center, self.bounds
@@ -143,11 +165,17 @@ class Labels:
         found = order.take(values.searchsorted(numbers, sorter=order), mode="clip")
         return np.where(values[found] == numbers, found, unknown)
 
-    def targets(self, truth: Truth) -> Targets:
+    def targets(self, truth: Truth, weights: Matrix | None = None) -> Targets:
         """What a trainer is given."""
-        if self.task is Task.CLASSIFICATION:
-            return Targets(self.task, truth, self.outputs, zero_one=self.values == [0, 1])
-        return Targets(self.task, (truth - self.center) / self.spread, self.outputs)
+        values = truth if self.values else (truth - self.center) / self.spread
+        return Targets(
+            self.task,
+            values,
+            self.outputs,
+            zero_one=self.values == [0, 1],
+            log_link=self.log_link,
+            weights=None if weights is None else weights.astype(np.float32),
+        )
 
     def decide(self, outputs: Matrix, threshold: float | None) -> Any:
         """The predictions, as an array of numbers or a list of labels."""
@@ -166,7 +194,9 @@ class Labels:
             "columns": msgspec.to_builtins(self.columns),
             "values": self.values,
             "positive": self.positive,
-            "signs": self.signs,
+            "ranges": self.ranges,
+            "log_link": self.log_link,
+            "weight": msgspec.to_builtins(self.weight),
             **{name: getattr(self, name).tolist() for name in ("constant", "center", "spread")},
         }
 
@@ -176,8 +206,12 @@ class Labels:
         constant, center, spread = (np.array(stored[n]) for n in ("constant", "center", "spread"))
         task, values = Task(stored["task"]), stored["values"]
         usual = _usual_positive(values, constant) if len(values) == 2 else None
-        positive, signs = stored.get("positive", usual), tuple(stored.get("signs", ()))
-        return cls(task, columns, values, constant, center, spread, positive, signs)
+        positive, ranges = stored.get("positive", usual), tuple(stored.get("ranges", ()))
+        link, weight = (
+            stored.get("log_link", False),
+            msgspec.convert(stored.get("weight"), Column | None),
+        )
+        return cls(task, columns, values, constant, center, spread, positive, ranges, link, weight)
 
     @cached_property
     def _class_objects(self) -> NDArray[np.object_]:

@@ -1,53 +1,62 @@
-"""From cells to a network's inputs: categories by a vocabulary, times by their cycles."""
+"""From cells to a version's inputs: categories by a vocabulary, and times by their cycles."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Self
+from itertools import count, repeat
+from math import isfinite, nan
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from spanfit import limits
-from spanfit.learning.problem import Matrix, Targets
-from spanfit.modeling.features.encoder import Inputs
+from spanfit.learning.problem import Targets
+from spanfit.modeling.features.inputs import GraphInputs, Inputs, Kind, Role, Text
 from spanfit.modeling.features.onnx_graph import Graph, Value
-from spanfit.modeling.features.selected_rows import subsample
+from spanfit.modeling.features.times import Cycle, learn_cycles, time_of_day, time_of_day_in_onnx
 from spanfit.tables.cells import Cells
-from spanfit.tables.parsing.words import BOOLEAN_PAIRS, fold
+from spanfit.tables.parsing.words import BOOLEAN_PAIRS, fold, spell
 from spanfit.tables.table import Column, ColumnType
 
-DAY = 86400.0
-CYCLES = ((1.0, DAY), (DAY, 7.0), (DAY, 365.2425))  # seconds in a step, and steps in a turn
-FEWEST_TURNS = 1.5  # a cycle that has not repeated says no more than the time itself
-FILL_ROWS = 2000
-FILL_BINS = 28  # a multiple of the week's seven
 FEW_LEVELS = 32  # in a longer list, a category with a single row gets no code of its own
+USUAL_KINDS = {
+    ColumnType.NUMBER: Kind.NUMBER,
+    ColumnType.TEXT: Kind.CATEGORY,
+    ColumnType.BOOLEAN: Kind.BOOLEAN,
+    ColumnType.DATETIME: Kind.DATETIME,
+}
+
+Unknown = dict[str, list[str]]  # by column, the levels that are not in its vocabulary
 
 
-@dataclass(frozen=True, slots=True)
-class Cycle:
-    """The time of day, day of the week or day of the year: floor(seconds / step) mod turn."""
+def _written_number(text: str) -> float:
+    with suppress(ValueError):
+        return number if isfinite(number := float(text)) else nan
+    return nan
 
-    source: int  # among the columns that are not text
-    step: float
-    turn: float
-    # For a missing time. The middle of a cycle, such as a Sunday, may be anything but typical.
-    fill: float | None = None
 
-    def phases(self, seconds: Matrix) -> Matrix:
-        phases = np.floor(seconds / self.step) % self.turn
-        return phases if self.fill is None else np.where(np.isnan(phases), self.fill, phases)
+PARSERS: dict[Kind, Callable[[str], float]] = {
+    Kind.NUMBER: _written_number,
+    Kind.TIME_OF_DAY: time_of_day,
+}
 
-    def to_onnx(self, graph: Graph, seconds: Value) -> Value:
-        """Mod keeps the sign of a time before 1970, so the remainder is worked out by hand."""
-        steps = graph.op("Floor", graph.op("Div", seconds, np.float64(self.step)))
-        turns = graph.op("Floor", graph.op("Div", steps, np.float64(self.turn)))
-        phases = graph.op("Sub", steps, graph.op("Mul", turns, np.float64(self.turn)))
-        if self.fill is None:
-            return phases
-        return graph.op("Where", graph.op("IsNaN", seconds), np.float64(self.fill), phases)
+
+class _Source(NamedTuple):
+    """A column, and where it is in its block of `Cells`."""
+
+    role: Role
+    at: int
+
+
+class _Sources(NamedTuple):
+    """`Inputs.numbers` has the first two, with the cycles between; `Inputs.codes` the others."""
+
+    numbers: list[_Source]
+    parsed: list[_Source]  # strings that are read as numbers
+    strings: list[_Source]
+    coded: list[_Source]  # numbers that are read as categories
 
 
 @dataclass(frozen=True)
@@ -55,32 +64,29 @@ class FeatureSchema:
     columns: tuple[Column, ...]
     optional: tuple[str, ...]
     idle: tuple[str, ...]  # accepted from callers, but unused
-    cycles: tuple[Cycle, ...]  # inputs that follow the columns' own numbers
-    vocabularies: list[list[str]]  # for each text column; the first word has code 1
+    cycles: tuple[Cycle, ...] = ()
+    # For each column of `Inputs.codes`: strings, or numbers. The first has code 1.
+    vocabularies: list[list[Any]] = field(default_factory=list)
+    kinds: dict[str, Kind] = field(default_factory=dict)  # where not the usual for the type
+    declared: tuple[str, ...] = ()  # by the user
 
-    @classmethod
-    def learn(
-        cls,
-        columns: Sequence[Column],
-        cells: Cells,
-        targets: Targets,
-        optional: Collection[str],
-        idle: Collection[str],
-        *,
-        every_level: bool,
-    ) -> Self:
-        numeric = (column for column in columns if column.type is not ColumnType.TEXT)
+    def learn(self, cells: Cells, targets: Targets, most_levels: int, *, single_rows: bool) -> Self:
+        """With the cycles and vocabularies of these rows."""
         cycles = tuple(
             cycle
-            for at, column in enumerate(numeric)
-            if column.type is ColumnType.DATETIME
-            for cycle in _cycles(at, cells.numbers[:, at], targets)
+            for role, at in self._sources.numbers
+            if role.kind is Kind.DATETIME
+            for cycle in learn_cycles(at, cells.numbers[: targets.trained, at], targets)
         )
         vocabularies = [
-            _vocabulary(cells.codes[:, at], levels, every_level)
-            for at, levels in enumerate(cells.levels)
+            _vocabulary(text, most_levels, single_rows and role.kind is not Kind.TEXT)
+            for role, text in self._categories(cells)
         ]
-        return cls(tuple(columns), tuple(optional), tuple(idle), cycles, vocabularies)
+        return replace(self, cycles=cycles, vocabularies=vocabularies)
+
+    def with_levels(self, new: Sequence[list[Any]]) -> Self:
+        pairs = zip(self.vocabularies, new, strict=True)
+        return replace(self, vocabularies=[old + more for old, more in pairs]) if any(new) else self
 
     @cached_property
     def names(self) -> list[str]:
@@ -99,96 +105,154 @@ class FeatureSchema:
         """In the order of `Cells`: the numbers, then the text."""
         return [*self.number_names, *self.text_names]
 
+    @property
+    def used(self) -> list[str]:
+        return [name for name in self.names if name not in self.idle]
+
     @cached_property
-    def used_numbers(self) -> list[int]:
-        """An idle text column needs no such list: it has a vocabulary of one word at most."""
-        return [at for at, name in enumerate(self.number_names) if name not in self.idle]
-
-    def inputs(self, cells: Cells) -> Inputs:
-        return self.read(cells)[0]
-
-    def read(self, cells: Cells) -> tuple[Inputs, dict[str, list[str]]]:
-        """The inputs, and the levels of each column that are not in its vocabulary."""
-        codes, unknown = self._recode(cells)
-        return Inputs(self._numbers(cells.numbers), codes, self.cardinalities), unknown
+    def categories(self) -> list[Role]:
+        """The columns of `Inputs.codes`."""
+        return [role for role, _ in (*self._sources.strings, *self._sources.coded)]
 
     @cached_property
     def cardinalities(self) -> list[int]:
         return [len(vocabulary) + 1 for vocabulary in self.vocabularies]
 
-    def _numbers(self, numbers: NDArray[np.float64]) -> NDArray[np.float64]:
-        if not self.idle and not self.cycles:
-            return numbers
-        phases = (cycle.phases(numbers[:, cycle.source]) for cycle in self.cycles)
-        return np.column_stack([numbers[:, self.used_numbers] if self.idle else numbers, *phases])
+    def kind(self, column: Column) -> Kind:
+        return self.kinds.get(column.name) or USUAL_KINDS[column.type]
 
-    def _recode(self, cells: Cells) -> tuple[NDArray[np.int32], dict[str, list[str]]]:
-        if not cells.levels:
-            return cells.codes, {}
+    def inputs(self, cells: Cells) -> Inputs:
+        return self.read(cells)[0]
+
+    def read(self, cells: Cells) -> tuple[Inputs, Unknown]:
+        unknown: Unknown = {}
+        numbers, codes, texts = self._numbers(cells, unknown), cells.codes[:, :0], []
+        if self.vocabularies:
+            texts = [text for _, text in self._categories(cells)]
+            codes = self._codes(texts, unknown)
+        return Inputs(
+            numbers, codes, self.cardinalities, texts[: len(self._sources.strings)], self._roles
+        ), unknown
+
+    def new_levels(self, cells: Cells) -> list[Text]:
+        """For each category, with -1 in the rows whose level is missing or known."""
+        found = []
+        for at, (_, text) in enumerate(self._categories(cells)):
+            lacking = np.array([not code for code in self._find(at, text.strings)] + [False])
+            found.append(Text(text.strings, np.where(lacking[text.rows], text.rows, -1)).compact())
+        return found
+
+    def to_onnx(self, graph: Graph) -> GraphInputs:
+        """A graph input for each feature, and from those what `inputs` gives."""
+        given = {
+            column.name: _graph_input(graph, column, self.kind(column)) for column in self.columns
+        }
+        own, parsed, strings, coded = (
+            [given[role.name] for role, _ in each] for each in self._sources
+        )
+        phases = [
+            cycle.to_onnx(graph, given[self.number_names[cycle.source]]) for cycle in self.cycles
+        ]
+        codes = [
+            graph.look_up(text, _in_any_case(known))
+            for text, known in zip(strings, self._code_of, strict=False)
+        ]
+        for value, levels in zip(coded, self.vocabularies[len(strings) :], strict=True):
+            codes.append(_number_code(graph, value, levels))
+        return GraphInputs([*own, *phases, *parsed], codes, strings)
+
+    @cached_property
+    def _sources(self) -> _Sources:
+        sources, places = _Sources([], [], [], []), {True: count(), False: count()}
+        for column in self.columns:
+            is_text, kind = column.type is ColumnType.TEXT, self.kind(column)
+            source = _Source(
+                Role(column.name, kind, column.name in self.declared), next(places[is_text])
+            )
+            if is_text:  # an idle one has a vocabulary of one word at most
+                (sources.parsed if kind in PARSERS else sources.strings).append(source)
+            elif column.name not in self.idle:
+                (sources.coded if kind is Kind.CATEGORY else sources.numbers).append(source)
+        return sources
+
+    @cached_property
+    def _roles(self) -> list[Role]:
+        own, parsed = ([role for role, _ in each] for each in self._sources[:2])
+        phases = [Role(self.number_names[cycle.source], Kind.NUMBER, True) for cycle in self.cycles]
+        return [*own, *phases, *parsed, *self.categories]
+
+    def _numbers(self, cells: Cells, unknown: Unknown) -> NDArray[np.float64]:
+        numbers, (own, parsed, _, _) = cells.numbers, self._sources
+        blocks: list[Any] = [
+            numbers if len(own) == numbers.shape[1] else numbers[:, [at for _, at in own]]
+        ]
+        blocks += [cycle.phases(numbers[:, cycle.source]) for cycle in self.cycles]
+        for role, at in parsed:
+            strings, rows = Text(cells.levels[at], cells.codes[:, at]).trimmed()
+            values = np.array([*map(PARSERS[role.kind], strings), nan])
+            if len(unread := np.flatnonzero(np.isnan(values[:-1]))):
+                unknown[role.name] = [strings[place] for place in unread]
+            blocks.append(values.take(rows))
+        return np.column_stack(blocks) if len(blocks) > 1 else blocks[0]
+
+    def _categories(self, cells: Cells) -> list[tuple[Role, Text]]:
+        found = [
+            (role, Text(cells.levels[at], cells.codes[:, at]).trimmed())
+            for role, at in self._sources.strings
+        ]
+        for role, at in self._sources.coded:
+            values, rows = np.unique(cells.numbers[:, at], return_inverse=True)
+            known = values[~np.isnan(values)].tolist()
+            found.append(
+                (role, Text(known, np.where(rows < len(known), rows, -1).astype(np.int32)))
+            )
+        return found
+
+    def _codes(self, texts: list[Text], unknown: Unknown) -> NDArray[np.int32]:
         table: list[int] = []
         starts = []
-        unknown: dict[str, list[str]] = {}
-        for at, (levels, code_of) in enumerate(zip(cells.levels, self._code_of, strict=True)):
-            table.append(0)  # where a missing cell's -1 lands
-            starts.append(len(table))
-            for level in levels:
-                code = code_of.get(level) or self._folded_code_of[at].get(fold(level), 0)
-                table.append(code)
-                if not code:
-                    unknown.setdefault(self.text_names[at], []).append(level)
-        return np.array(table, np.int32).take(cells.codes + np.array(starts, np.int32)), unknown
+        for at, (role, text) in enumerate(zip(self.categories, texts, strict=True)):
+            codes = self._find(at, text.strings)
+            starts.append(len(table) + 1)
+            table += [0, *codes]  # a missing cell's -1 lands on the 0
+            if role.kind is not Kind.TEXT and not all(codes):
+                unknown[role.name] = [
+                    str(spell(s)) for s, code in zip(text.strings, codes, strict=True) if not code
+                ]
+        places = np.array([text.rows for text in texts])
+        places += np.array(starts, np.int32)[:, None]
+        return np.array(table, np.int32).take(places).T
 
-    def to_onnx(self, graph: Graph) -> tuple[list[Value], list[Value]]:
-        """A graph input for each feature, and from those the numbers and codes of `inputs`."""
-        numbers, codes, vocabularies = [], [], iter(self._code_of)
-        for column in self.columns:
-            if column.type is ColumnType.TEXT:
-                words = graph.input(column.name, object)
-                codes.append(graph.look_up(words, _in_any_case(next(vocabularies))))
-            else:
-                numbers.append((_boolean if column.spelling else _number)(graph, column))
-        phases = [cycle.to_onnx(graph, numbers[cycle.source]) for cycle in self.cycles]
-        return [*(numbers[at] for at in self.used_numbers), *phases], codes
-
-    @cached_property
-    def _code_of(self) -> list[dict[str, int]]:
-        return [{word: at for at, word in enumerate(words, 1)} for words in self.vocabularies]
-
-    @cached_property
-    def _folded_code_of(self) -> list[dict[str, int]]:
+    def _find(self, at: int, levels: list[Any]) -> list[int]:
         """A level that was never seen as it is spelt may have been seen in another case."""
-        return [{fold(word): code for word, code in codes.items()} for codes in self._code_of]
+        codes = list(map(self._code_of[at].get, levels, repeat(0)))
+        if all(codes) or at >= len(self._sources.strings) or self.categories[at].kind is Kind.TEXT:
+            return codes
+        if at not in self._folded_code_of:
+            self._folded_code_of[at] = {
+                fold(word): code for word, code in self._code_of[at].items()
+            }
+        folded = self._folded_code_of[at]
+        return [
+            code or folded.get(fold(level), 0) for level, code in zip(levels, codes, strict=True)
+        ]
+
+    @cached_property
+    def _code_of(self) -> list[dict[Any, int]]:
+        return [dict(zip(levels, count(1), strict=False)) for levels in self.vocabularies]
+
+    @cached_property
+    def _folded_code_of(self) -> dict[int, dict[str, int]]:
+        return {}
 
 
-def _vocabulary(codes: NDArray[np.int32], levels: list[str], every_level: bool) -> list[str]:
-    counts = np.bincount(codes + 1, minlength=len(levels) + 1)[1:]
-    fewest = 1 if every_level or len(levels) <= FEW_LEVELS else 2
-    common = np.flatnonzero(counts >= fewest).tolist()
-    if len(common) > limits.CATEGORIES:
-        common = sorted(common, key=lambda at: (-counts[at], levels[at]))[: limits.CATEGORIES]
-    return sorted(levels[at] for at in common)
-
-
-def _cycles(source: int, seconds: Matrix, targets: Targets) -> list[Cycle]:
-    known = np.flatnonzero(~np.isnan(seconds))
-    span = np.ptp(seconds[known]) if len(known) else 0
-    sample = subsample(known, FILL_ROWS)
-    cycles = (Cycle(source, *cycle) for cycle in CYCLES if span >= FEWEST_TURNS * np.prod(cycle))
-    return [
-        replace(cycle, fill=_typical_phase(cycle, seconds[sample], targets.take(sample)))
-        for cycle in cycles
-        if np.ptp(cycle.phases(seconds[known])) > 0
-    ]
-
-
-def _typical_phase(cycle: Cycle, seconds: Matrix, targets: Targets) -> float:
-    """A phase from the part of the cycle whose targets are most like those of the whole."""
-    phases, desired = cycle.phases(seconds), targets.desired()
-    parts = np.unique((phases / cycle.turn * FILL_BINS).astype(np.intp), return_inverse=True)[1]
-    members = parts == np.arange(parts.max() + 1)[:, None]
-    means = members @ desired / members.sum(axis=1, keepdims=True)
-    typical = np.sort(phases[members[np.square(means - desired.mean(axis=0)).sum(axis=1).argmin()]])
-    return float(typical[len(typical) // 2])
+def _vocabulary(text: Text, most: int, single_rows: bool) -> list[Any]:
+    """The commonest levels. A long list stays in the rows' order, since sorting it takes long."""
+    levels, counts = text.strings, np.bincount(text.rows + 1, minlength=len(text.strings) + 1)[1:]
+    common = np.flatnonzero(counts >= (1 if single_rows or len(levels) <= FEW_LEVELS else 2))
+    common = np.sort(common[np.argsort(-counts[common], kind="stable")[:most]])
+    chosen = [levels[at] for at in common.tolist()]
+    return sorted(chosen) if len(chosen) <= limits.CATEGORIES else chosen
 
 
 def _in_any_case(codes: Mapping[str, int]) -> dict[str, int]:
@@ -196,6 +260,29 @@ def _in_any_case(codes: Mapping[str, int]) -> dict[str, int]:
     folded = {fold(word): code for word, code in codes.items()}
     cases = (str.lower, str.upper, str.title, str.capitalize)
     return {case(word): code for word, code in folded.items() for case in cases} | dict(codes)
+
+
+def _graph_input(graph: Graph, column: Column, kind: Kind) -> Value:
+    if column.spelling:
+        return _boolean(graph, column)
+    if column.type is not ColumnType.TEXT or kind is Kind.NUMBER:
+        return _number(graph, column)
+    text = graph.input(column.name, object)
+    return time_of_day_in_onnx(graph, text) if kind is Kind.TIME_OF_DAY else text
+
+
+def _number_code(graph: Graph, value: Value, levels: list[float]) -> Value:
+    """ONNX looks up only floats and whole numbers, so a double is cut into two floats."""
+    high = graph.cast(value, np.float32)
+    low = graph.cast(value - graph.cast(high, float), np.float32)
+    highs = np.array(levels, np.float32)
+    pair: Any = np.int64(0)
+    names = np.zeros(len(levels), np.int64)
+    for part, parts in ((high, highs), (low, (np.array(levels) - highs).astype(np.float32))):
+        distinct, places = np.unique(parts, return_inverse=True)
+        pair = pair * np.int64(len(levels) + 1) + graph.position(part, distinct, len(distinct))
+        names = names * (len(levels) + 1) + places
+    return graph.position(pair, np.append(-1, names), 0)
 
 
 def _boolean(graph: Graph, column: Column) -> Value:
@@ -209,6 +296,5 @@ def _number(graph: Graph, column: Column) -> Value:
     value = graph.input(column.name, np.float64)
     for marker in column.missing_markers:
         with suppress(ValueError):  # a marker that is a word cannot arrive as a number
-            is_marker = graph.op("Equal", value, np.float64(marker))
-            value = graph.op("Where", is_marker, np.float64(np.nan), value)
+            value = graph.op("Where", value == float(marker), np.float64(nan), value)
     return value

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from spanfit.learning.problem import Index
+from spanfit.learning.problem import Index, Matrix
 from spanfit.modeling.features.hashing import Hashes, RowHashes, hash_rows, mix
+from spanfit.modeling.features.inputs import Text
 from spanfit.tables.cells import Cells
 from spanfit.tables.table import Column, ColumnType, Table, as_floats
 
@@ -46,10 +47,15 @@ class SelectedRows:
         if name not in self._values:
             if self.columns[name].type is ColumnType.TEXT:
                 cells = Table(self._table.frame, (self.columns[name],)).cells([name])
-                self._values[name], self._levels[name] = cells.codes[:, 0], cells.levels[0]
+                # In order of appearance, so that the same rows always give the same weights.
+                text = Text(cells.levels[0], cells.codes[:, 0]).compact()
+                self._levels[name], self._values[name] = text
             else:
                 self._values[name] = as_floats(self._table.values(name))
         return self._values[name]
+
+    def text(self, name: str, rows: Index) -> Text:
+        return Text(self.levels(name), self.values(name)[rows])
 
     def levels(self, name: str) -> list[str]:
         self.values(name)
@@ -67,6 +73,9 @@ class SelectedRows:
 
     def labelled(self, targets: Sequence[Column]) -> Index:
         return self.cells(targets).complete_rows()
+
+    def weights(self, column: Column | None, rows: Index) -> Matrix | None:
+        return None if column is None else scaled_weights(self.cells([column], rows).numbers[:, 0])
 
     def hashes(self, names: Collection[str]) -> Hashes:
         if (wanted := frozenset(names)) not in self._hashes:
@@ -92,6 +101,14 @@ class SelectedRows:
 def alike(one: Column, other: Column) -> bool:
     """Whether cells of the one mean the same in the other. Booleans are the numbers 0 and 1."""
     return one.type is other.type or {one.type, other.type} == _NUMERIC
+
+
+def scaled_weights(weights: Matrix) -> Matrix:
+    """With a mean of 1. A weight that is missing or negative counts as the usual one."""
+    known = weights >= 0
+    if not weights[known].any():
+        return np.ones(len(weights))
+    return np.where(known, weights / weights[known].mean(), 1)
 
 
 def subsample(rows: Index, most: int) -> Index:

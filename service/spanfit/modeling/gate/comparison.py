@@ -82,7 +82,7 @@ class Comparison:
     @cached_property
     def against_constant(self) -> PairedLosses:
         return PairedLosses(
-            self._losses(self.outputs, self.truth), self._constant_losses(self.truth)
+            self._losses(self.rows, self.outputs, self.truth), self._constant_losses(self.rows)
         )
 
     def errs_less_than_constant(self) -> bool:
@@ -105,7 +105,7 @@ class Comparison:
         rows = self.rows[self.shared]
         if self.champion is None or len(rows) < FEWEST_ROWS:
             return None
-        other = self._losses(self.champion.outputs(rows), self.champion.truth(rows))
+        other = self._losses(rows, self.champion.outputs(rows), self.champion.truth(rows))
         return PairedLosses(self.against_constant.own[self.shared], other)
 
     @cached_property
@@ -124,8 +124,8 @@ class Comparison:
         if len(rows := subsample(rows, MOST_NEW_ROWS)) < FEWEST_ROWS:
             return None
         outputs, truth = self.champion.outputs(rows), self.champion.truth(rows)
-        association = self.against_shuffled(outputs, truth)
-        constant = self._constant_losses(self.challenger.truth(rows))
+        association = self.against_shuffled(rows, outputs, truth)
+        constant = self._constant_losses(rows)
         return PairedLosses(association.own, constant), association
 
     def challenger_on_new_rows(self) -> PairedLosses:
@@ -149,23 +149,35 @@ class Comparison:
         unusual = 2 * (bins * profile.counts).sum(axis=1) < profile.counts.sum(axis=1)
         return [name for name in compress(schema.block_names, unusual) if name in constant]
 
-    def against_shuffled(self, outputs: Outputs, truth: Truth) -> PairedLosses:
+    def against_shuffled(self, rows: Index, outputs: Outputs, truth: Truth) -> PairedLosses:
         """Outputs that are correlated with the labels win here, even at a wrong level."""
         shuffled = np.random.default_rng(0).permutation(truth)
-        return PairedLosses(self._losses(outputs, truth), self._losses(outputs, shuffled))
+        return PairedLosses(
+            self._losses(rows, outputs, truth), self._losses(rows, outputs, shuffled)
+        )
 
     def score(self, row_losses: Matrix) -> float:
         mean = float(row_losses.mean())
         return float(mean**0.5) if self.metric.endswith("rmse") else mean
 
-    def _constant_losses(self, truth: Truth) -> Matrix:
-        return self._losses(constant_outputs(self.labels, len(truth)), truth)
+    def _constant_losses(self, rows: Index) -> Matrix:
+        constant = constant_outputs(self.labels, len(rows))
+        return self._losses(rows, constant, self.challenger.truth(rows))
 
-    def _losses(self, outputs: Outputs, truth: Truth) -> Matrix:
-        labels = self.challenger.version.predictor.labels
+    def _losses(self, rows: Index, outputs: Outputs, truth: Truth) -> Matrix:
+        """By the challenger's weights, for both versions."""
+        labels, weights = self.labels, 1.0 if self._weights is None else self._weights[rows]
         if self.metric == "error_rate":
-            return mistakes(labels.task, outputs, truth)
-        return losses(labels.task, outputs, truth, 1.0 if self.metric == "rmse" else labels.spread)
+            return weights * mistakes(labels.task, outputs, truth)
+        units = labels.spread[0] ** 2 if self.metric == "rmse" else 1.0
+        scaled: Matrix = weights * units * losses(labels, outputs, truth, None)
+        return scaled
+
+    @cached_property
+    def _weights(self) -> Matrix | None:
+        """For every row, with a mean of 1 over those that are scored."""
+        weights = self.challenger.weights(np.arange(len(self.challenger.data)))
+        return None if weights is None else weights / weights[self.rows].mean()
 
 
 def _metric(challenger: TrainedVersion, champion: TrainedVersion) -> str:

@@ -22,7 +22,7 @@ def cross_validate(candidate: Candidate) -> tuple[Index, Outputs]:
         if version.summary.mode == "refresh":
             model, _ = solve_again(training, rows[folds != fold], version.predictor)
         else:
-            model, _ = fit(training, rows[folds != fold], lambda _: None, version.predictor.schema)
+            model = fit(training, rows[folds != fold], lambda _: None).predictor
         scored.append(scored_rows(model, rows[folds == fold]))
         outputs.append(model.outputs(training.cells(scored[-1])))
         if sum(map(len, scored)) >= ENOUGH_ROWS:

@@ -6,18 +6,19 @@ import numpy as np
 
 from spanfit import limits
 from spanfit.learning.problem import Task
+from spanfit.modeling.algorithms.base import FEWEST_LEVEL_ROWS
 from spanfit.modeling.artifact.version import TrainedVersion
+from spanfit.modeling.evaluation.version_on_data import VersionOnData
 from spanfit.modeling.gate.rules import Verdict
 from spanfit.modeling.spec import Mode
 from spanfit.modeling.training.candidate import Candidate
 from spanfit.modeling.training.training_set import TrainingSet
-from spanfit.tables.parsing.words import fold
 
 GROWTH = 2.0  # times the rows that the hidden layers learnt from
 CLEARLY_WORSE = 1.1  # times the loss
 LONGEST_LAG = 1.5
 NEGLIGIBLE = 0.005  # of a constant guess's loss
-FEWEST_ROWS_OF_A_NEW_CATEGORY = 5
+GONE_SHARE = 0.02
 
 
 def reason_to_train_in_full(
@@ -42,8 +43,10 @@ def _obstacle(training: TrainingSet, champion: TrainedVersion) -> str | None:
         if len(unknown):
             new_class = labels.classes[training.truth(unknown, labels)[0]]
             return f"A refresh cannot learn the new class {new_class!r}."
-    used = set(predictor.schema.names) - set(predictor.schema.idle)
-    if new := [name for name in training.features.used if name not in used]:
+    if predictor.labels.log_link and (training.truth(rows, labels) < 0).any():
+        return "The target has become negative, which the champion's network cannot predict."
+    used = set(predictor.schema.used)
+    if new := [name for name in training.schema.used if name not in used]:
         return f"A refresh cannot learn the new feature {new[0]!r}."
     return None
 
@@ -55,15 +58,31 @@ def _outgrown(training: TrainingSet, champion: TrainedVersion) -> str | None:
         return f"The table has grown from {before:,} to {rows:,} rows since the last full training."
     if not len(training.holdout):
         return "There is no holdout on which to check a refresh."
+    if champion.spec.learner.update:
+        return _turned_over(training, champion)
     schema = champion.predictor.schema
-    texts = [column for column in schema.columns if column.name in schema.text_names]
-    cells = training.data.cells(texts, training.train)
-    for at, (name, words) in enumerate(zip(schema.text_names, schema.vocabularies, strict=True)):
-        known, levels = set(map(fold, words)), cells.levels[at]
-        counts = np.bincount(cells.codes[:, at] + 1)[1:]
-        for code in np.flatnonzero(counts >= FEWEST_ROWS_OF_A_NEW_CATEGORY).tolist():
-            if len(words) < limits.CATEGORIES and fold(levels[code]) not in known:
-                return f"A refresh cannot learn the new category {levels[code][:40]!r} of {name!r}."
+    arrived = schema.new_levels(training.data.cells(schema.columns, training.train))
+    for role, known, (levels, rows_of) in zip(
+        schema.categories, schema.vocabularies, arrived, strict=True
+    ):
+        common = np.flatnonzero(np.bincount(rows_of + 1)[1:] >= FEWEST_LEVEL_ROWS)
+        if len(common) and len(known) < limits.CATEGORIES:
+            level = str(levels[common[0]])[:40]
+            return f"A refresh cannot learn the new category {level!r} of {role.name!r}."
+    return None
+
+
+def _turned_over(training: TrainingSet, champion: TrainedVersion) -> str | None:
+    """A refresh from the new rows alone adds to what was learnt, and takes nothing back."""
+    known, origin = VersionOnData(champion, training.data), champion.fingerprint.origin
+    if known.unreadable():
+        return "The champion cannot tell which of these rows it has learnt."
+    new = int(known.new.sum())
+    if origin.later_rows + new >= GROWTH * origin.rows:
+        return f"{origin.later_rows + new:,} rows have arrived since the last full training."
+    gone = champion.fingerprint.rows - (len(training.data) - new)
+    if gone - new * (training.spec.window is not None) > GONE_SHARE * champion.fingerprint.rows:
+        return f"{gone:,} of the champion's rows have been changed or removed."
     return None
 
 

@@ -169,7 +169,10 @@ def _no_skill(comparison: Comparison) -> str | None:
     # The newest rows may have a new level, which the served network has learnt since.
     if (
         comparison.ordered
-        and comparison.against_shuffled(comparison.outputs, comparison.truth).t_statistic > CERTAIN
+        and comparison.against_shuffled(
+            comparison.rows, comparison.outputs, comparison.truth
+        ).t_statistic
+        > CERTAIN
     ):
         return None
     return f"It is no better than a constant guess ({_scores(comparison, pair, _how(comparison))})."

@@ -12,16 +12,18 @@ from msgspec import structs
 
 import spanfit
 from spanfit.learning.networks.base import Outputs
-from spanfit.learning.problem import Index, Progress, Report, Task
+from spanfit.learning.problem import Index, Matrix, Progress, Report, Task
 from spanfit.modeling.artifact.fingerprint import Fingerprint, HoldoutLoss, Origin, Sketch
 from spanfit.modeling.artifact.predictor import Predictor
 from spanfit.modeling.artifact.profile import Profile
 from spanfit.modeling.artifact.summary import Metrics, PlottedRows, Summary, Training
 from spanfit.modeling.artifact.version import TrainedVersion, scored_rows
 from spanfit.modeling.evaluation.metrics import constant_outputs, losses, measure
+from spanfit.modeling.evaluation.version_on_data import VersionOnData
+from spanfit.modeling.features.inputs import Kind
 from spanfit.modeling.features.labels import Labels, Truth
 from spanfit.modeling.features.selected_rows import subsample
-from spanfit.modeling.training.fitting import fit, solve_again
+from spanfit.modeling.training.fitting import fit, update
 from spanfit.modeling.training.training_set import TrainingSet
 
 PROFILED_ROWS = 5_000
@@ -47,32 +49,55 @@ class _Run:
     holdout_model: Predictor  # has not seen the holdout
     served: Predictor  # the same, unless it went on to learn from the holdout
     report: Report
+    types: dict[str, Kind] | None
     seconds: float
 
 
 def train_in_full(
     training: TrainingSet, reason: str, progress: Progress, started: float
 ) -> Candidate:
-    """With `order_by`, twice. Solving only the output layer again left bike sharing 15% worse."""
-    share = 0.5 if training.learns_holdout else 1.0
-    served, report = scored, _ = fit(training, training.train, lambda done: progress(share * done))
-    if training.learns_holdout:
-        served, report = fit(training, training.labelled, lambda done: progress((1 + done) / 2))
-    return _summarise(
-        training, _Run("full", reason, scored, served, report, perf_counter() - started)
+    """With `order_by`, twice: the newest rows matter too much for a few last steps to do."""
+    if training.learns_holdout and training.spec.order_by is not None:
+        scored = fit(training, training.train, lambda done: progress(done / 2)).predictor
+        fitted = fit(training, training.labelled, lambda done: progress((1 + done) / 2))
+    else:
+        fitted = fit(
+            training,
+            training.train,
+            progress,
+            training.holdout if training.learns_holdout else None,
+        )
+        scored = fitted.predictor
+    schema = fitted.served.schema
+    types = {
+        c.name: Kind.CATEGORY if c.name in fitted.identifiers else schema.kind(c)
+        for c in schema.columns
+    }
+    run = _Run(
+        "full", reason, scored, fitted.served, fitted.report, types, perf_counter() - started
     )
+    return _summarise(training, run)
 
 
 def refresh(
     training: TrainingSet, reason: str, parent: TrainedVersion, started: float
 ) -> Candidate:
-    """What is scored starts from the parent's hidden layers that have not seen the holdout."""
-    layers = parent.holdout_model if training.learns_holdout else parent.predictor
-    served, report = scored, _ = solve_again(training, training.train, layers)
+    """What is scored starts from the parent's network that has not seen the holdout."""
+    known, rows = VersionOnData(parent, training.data), training.labelled
+    new = known.new[rows] if not known.unreadable() else np.ones(len(rows), bool)
+    unseen = new if new.all() else new | known.unseen(rows)
+    model = parent.holdout_model if training.learns_holdout else parent.predictor
+    served, report = scored, _ = update(
+        training, training.train, unseen[: len(training.train)], model
+    )
     if training.learns_holdout:
-        served, report = solve_again(training, training.labelled, parent.predictor)
-    run = _Run("refresh", reason, scored, served, report, perf_counter() - started)
-    return _summarise(training, run, parent.fingerprint.origin)
+        learnt_holdout = parent.holdout_model is not parent.predictor
+        served, report = update(training, rows, new if learnt_holdout else unseen, parent.predictor)
+    run = _Run(
+        "refresh", reason, scored, served, report, parent.summary.types, perf_counter() - started
+    )
+    origin = parent.fingerprint.origin
+    return _summarise(training, run, origin._replace(later_rows=origin.later_rows + int(new.sum())))
 
 
 def _summarise(training: TrainingSet, run: _Run, origin: Origin | None = None) -> Candidate:
@@ -80,7 +105,10 @@ def _summarise(training: TrainingSet, run: _Run, origin: Origin | None = None) -
     labels, labelled = model.labels, len(training.labelled)
     rows = scored_rows(model, training.holdout if held else training.train)
     outputs, truth = model.outputs(training.cells(rows)), training.truth(rows, labels)
-    metrics = structs.replace(measure(labels, outputs, truth), on="holdout" if held else "training")
+    weights = training.weights(rows)
+    metrics = structs.replace(
+        measure(labels, outputs, truth, weights), on="holdout" if held else "training"
+    )
     if labels.task is Task.REGRESSION:
         some = subsample(np.arange(len(rows)), PLOTTED_ROWS)
         sample = PlottedRows(truth[some, 0].tolist(), outputs.values[some, 0].tolist())
@@ -95,14 +123,15 @@ def _summarise(training: TrainingSet, run: _Run, origin: Origin | None = None) -
         targets=training.spec.targets,
         features=run.served.schema.names,
         optional=list(run.served.optional),
-        ignored=training.features.ignored,
+        types=run.types,
+        ignored=training.ignored,
         classes=labels.classes,
         positive=labels.positive_class,
         metrics=metrics,
         training=Training(
             seconds=run.seconds,
             rows=labelled if training.learns_holdout else len(training.train),
-            unlabelled_rows=len(training.data) - labelled,
+            unlabelled_rows=training.unlabelled,
             truth_table=training.truth_table,
             epochs=report.epochs,
             steps=report.steps,
@@ -114,7 +143,7 @@ def _summarise(training: TrainingSet, run: _Run, origin: Origin | None = None) -
         warnings=[*training.warnings, *_warnings(training, metrics), *report.warnings],
         libraries=_libraries(),
     )
-    loss = _holdout_loss(labels, outputs, truth) if held else None
+    loss = _holdout_loss(labels, outputs, truth, weights) if held else None
     origin = origin or Origin(labelled, loss.relative if loss else None)
     version = TrainedVersion(None, summary, run.served, _fingerprint(training, run, loss, origin))
     return Candidate(version, training, rows, outputs)
@@ -131,15 +160,19 @@ def _fingerprint(
         Sketch.of(hashes.rows),
         Sketch.of(hashes.sides(ordered=training.spec.order_by is not None)[training.train]),
         b"" if run.served is run.holdout_model else run.holdout_model.dump(),
-        Profile.of(training.cells(subsample(training.labelled, PROFILED_ROWS))),
+        Profile.of(training.cells(subsample(training.labelled, PROFILED_ROWS)), run.served.schema),
         loss,
         origin,
     )
 
 
-def _holdout_loss(labels: Labels, outputs: Outputs, truth: Truth) -> HoldoutLoss:
-    own = losses(labels.task, outputs, truth, labels.spread)
-    constant = losses(labels.task, constant_outputs(labels, len(truth)), truth, labels.spread)
+def _holdout_loss(
+    labels: Labels, outputs: Outputs, truth: Truth, weights: Matrix | None
+) -> HoldoutLoss:
+    own, constant = (
+        losses(labels, each, truth, weights)
+        for each in (outputs, constant_outputs(labels, len(truth)))
+    )
     mean, error = float(own.mean()), float(own.std() / len(own) ** 0.5)
     return HoldoutLoss(mean, error, relative=mean / max(float(constant.mean()), 1e-12))
 

@@ -2,17 +2,19 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from spanfit.errors import InvalidError
-from spanfit.learning.problem import Index, Matrix
+from spanfit.learning.problem import Index, Targets, Task
 from spanfit.modeling.artifact.summary import Exclusion, IgnoredColumn
 from spanfit.modeling.artifact.version import TrainedVersion
+from spanfit.modeling.features.inputs import Kind
+from spanfit.modeling.features.schema import USUAL_KINDS, FeatureSchema
 from spanfit.modeling.features.selected_rows import SelectedRows
 from spanfit.modeling.spec import Spec
+from spanfit.modeling.training.kinds import check_readable, infer_kind, words_tell
 from spanfit.tables.table import Column, ColumnType
 
 GLANCE_ROWS = 32  # enough to clear most columns of suspicion without reading them
@@ -25,6 +27,7 @@ REASONS = {
     Exclusion.IDENTIFIER: "identifier: nearly every row has a value of its own",
     Exclusion.ROW_NUMBER: "identifier: it numbers the rows",
     Exclusion.KEY: "identifier: it is the spec's `key`",
+    Exclusion.WEIGHT: "it is the spec's `weight`",
     Exclusion.IGNORED: "named in `ignore`",
     Exclusion.NEW_COLUMN: (
         "new since the model was trained: its callers do not send it, so only `train` adds it"
@@ -37,42 +40,51 @@ _IDENTIFIER_NAME = re.compile(
 )
 
 
-@dataclass(frozen=True, slots=True)
-class FeatureSelection:
-    columns: list[Column]  # the optional ones last
+class FeatureSelection(NamedTuple):
+    schema: FeatureSchema  # which has learnt nothing yet; its optional columns are last
     ignored: list[IgnoredColumn]
-    optional: list[str]  # callers need not send these
-    idle: list[str]  # accepted from callers, but constant so far
-
-    @property
-    def names(self) -> list[str]:
-        return [column.name for column in self.columns]
-
-    @property
-    def used(self) -> list[str]:
-        return [name for name in self.names if name not in self.idle]
 
 
 def select_features(
-    data: SelectedRows, rows: Index, spec: Spec, parent: TrainedVersion | None, trend: Matrix | None
+    data: SelectedRows,
+    rows: Index,
+    targets: Targets,
+    spec: Spec,
+    champion: TrainedVersion | None,
+    *,
+    retrain: bool,
 ) -> FeatureSelection:
-    """Judged by these rows. `trend` holds their targets, if those are quantities.
+    """Judged by these rows.
 
-    A retraining keeps the inputs of its `parent`, and their reading, so that callers keep working.
+    A retraining keeps the champion's inputs, and their reading, so that callers keep working.
     """
+    parent = champion if retrain else None
     kept = {column.name: column for column in parent.predictor.columns} if parent else {}
     _check_still_there(data, list(kept.values()))
-    if spec.features is not None:  # a memoriser has a weight for every input, as in the paper
-        constants = _constants(data, spec.features, rows)
-        idle = [] if spec.learner.memorises or constants == spec.features else constants
-        return FeatureSelection(
-            [kept.get(n) or data.columns[n] for n in spec.features], [], [], idle
-        )
     reasons = _barred(data, spec, parent)
-    names = [name for name in data.columns if name not in reasons and name not in spec.targets]
-    constants = _constants(data, names, rows)
+    names = spec.features or [n for n in data.columns if n not in reasons and n not in spec.targets]
+    constants, kinds = _constants(data, names, rows), _kinds(data, names, rows, spec)
+    declared = tuple(spec.types or ())
+    if spec.features:  # a memoriser has a weight for every input, as in the paper
+        columns = tuple(kept.get(name) or data.columns[name] for name in names)
+        idle = () if spec.learner.memorises or constants == names else tuple(constants)
+        return FeatureSelection(
+            FeatureSchema(columns, (), idle, kinds=kinds, declared=declared), []
+        )
+
     settled = {*kept, *constants}
-    judged = {name: _identifier(data, name, rows, trend) for name in names if name not in settled}
+    judged = {
+        name: None if name in declared else _identifier(data, name, rows, targets)
+        for name in names
+        if name not in settled
+    }
+    alone = not kept and all(judged.values())
+    # What the champion left out as an identifier stays out, since its callers do not send it.
+    left_out = [column.name for column in champion.summary.ignored] if champion else []
+    for name in (name for name in kinds if judged.get(name) and (alone or name not in left_out)):
+        is_phrase = kinds[name] is Kind.TEXT and not alone
+        if not is_phrase or words_tell(data.text(name, rows), targets.desired()):
+            judged[name] = None
     joining = [name for name, reason in judged.items() if reason is None]
     if not joining and not kept:  # with nothing else to go on, a counter is the x of a curve
         joining = [name for name, reason in judged.items() if reason is Exclusion.ROW_NUMBER]
@@ -86,12 +98,32 @@ def select_features(
             f"No column is left to learn from: {listed}. To use such a column all the same, name "
             "it in `features`.",
         )
-    return FeatureSelection(
-        list(features.values()),
-        [IgnoredColumn(n, why, REASONS[why]) for n, why in reasons.items() if n not in features],
-        optional=[*parent.predictor.optional, *joining] if parent else [],
-        idle=[name for name in constants if name in features],
+    schema = FeatureSchema(
+        tuple(features.values()),
+        optional=(*parent.predictor.optional, *joining) if parent else (),
+        idle=tuple(name for name in constants if name in features),
+        kinds={name: kind for name, kind in kinds.items() if name in features},
+        declared=declared,
     )
+    ignored = [
+        IgnoredColumn(n, why, REASONS[why]) for n, why in reasons.items() if n not in features
+    ]
+    return FeatureSelection(schema, ignored)
+
+
+def _kinds(data: SelectedRows, names: list[str], rows: Index, spec: Spec) -> dict[str, Kind]:
+    """Where they are not the usual for the columns' types."""
+    kinds, declared = {}, spec.types or {}
+    for name in names:
+        column, kind = data.columns[name], declared.get(name)
+        if column.type is ColumnType.TEXT:
+            text = data.text(name, rows)
+            if kind:
+                check_readable(name, text, kind)
+            kind = kind or infer_kind(text, reads_text=spec.learner.wide)
+        if kind and kind is not USUAL_KINDS[column.type] and column.type is not ColumnType.BOOLEAN:
+            kinds[name] = kind
+    return kinds
 
 
 def _barred(data: SelectedRows, spec: Spec, parent: TrainedVersion | None) -> dict[str, Exclusion]:
@@ -106,6 +138,8 @@ def _barred(data: SelectedRows, spec: Spec, parent: TrainedVersion | None) -> di
                 reasons[name] = reason
     if spec.key is not None:
         reasons[spec.key] = Exclusion.KEY
+    if spec.weight:
+        reasons[spec.weight] = Exclusion.WEIGHT
     return reasons | dict.fromkeys(spec.ignore or (), Exclusion.IGNORED)
 
 
@@ -135,7 +169,7 @@ def _constants(data: SelectedRows, names: Sequence[str], rows: Index) -> list[st
     return [name for name in names if all(same(data.values(name)[at]) for at in (glance, rows))]
 
 
-def _identifier(data: SelectedRows, name: str, rows: Index, trend: Any) -> Exclusion | None:
+def _identifier(data: SelectedRows, name: str, rows: Index, targets: Targets) -> Exclusion | None:
     values, kind = data.values(name), data.columns[name].type
     if len(rows) < FEWEST_IDENTIFIED_ROWS:
         return None
@@ -147,7 +181,7 @@ def _identifier(data: SelectedRows, name: str, rows: Index, trend: Any) -> Exclu
     if _IDENTIFIER_NAME.search(name) and _is_unique_whole(values[rows]):
         return Exclusion.ROW_NUMBER
     counts = _is_counter(values[:FEWEST_IDENTIFIED_ROWS], 0) and _is_counter(values, DISTINCT_SHARE)
-    return Exclusion.ROW_NUMBER if counts and not _follows(trend, values[rows]) else None
+    return Exclusion.ROW_NUMBER if counts and not _follows(targets, values[rows]) else None
 
 
 def _is_unique_text(codes: Any) -> bool:
@@ -166,10 +200,10 @@ def _is_counter(values: Any, share_of_ones: float) -> bool:
     return bool(values[0] % 1 == 0 and (steps >= 1).all() and np.mean(steps == 1) >= share_of_ones)
 
 
-def _follows(targets: Any, counter: Any) -> bool:
+def _follows(targets: Targets, counter: Any) -> bool:
     """Whether a target rises or falls with the counter, which is then a year or a step."""
-    if targets is None:
+    if targets.task is not Task.REGRESSION:
         return False
-    counter, targets = counter - counter.mean(), targets - targets.mean(axis=0)
-    bound = TREND_CORRELATION * np.linalg.norm(counter) * np.linalg.norm(targets, axis=0)
-    return bool((np.abs(counter @ targets) > bound).any())
+    counter, values = counter - counter.mean(), targets.values - targets.values.mean(axis=0)
+    bound = TREND_CORRELATION * np.linalg.norm(counter) * np.linalg.norm(values, axis=0)
+    return bool((np.abs(counter @ values) > bound).any())

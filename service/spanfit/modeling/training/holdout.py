@@ -8,6 +8,11 @@ from spanfit.modeling.features.hashing import Hashes
 from spanfit.modeling.spec import Spec
 
 FEWEST_DISTINCT_ROWS = 200  # a smaller table needs every row, and a tenth of it proves little
+# A group that would be more than this share of the holdout is trained on, or it would decide the
+# metrics with rows whose like the network never saw.
+LARGEST_DUPLICATE = 0.15
+LARGEST_ENTITY = 1.5
+FEW_DUPLICATES = 5
 
 
 def choose(groups: Hashes, share: float, spec: Spec, classes: Index | None) -> Mask:
@@ -15,7 +20,7 @@ def choose(groups: Hashes, share: float, spec: Spec, classes: Index | None) -> M
     if not share:
         return np.zeros(len(groups), bool)
     if spec.order_by is None:
-        held = _by_hash(groups, share)
+        held = _by_hash(groups, share, LARGEST_DUPLICATE if spec.key is None else LARGEST_ENTITY)
     else:
         held = _newest(len(groups), share, None if spec.key is None else groups)
     if classes is not None:
@@ -34,13 +39,12 @@ def can_spare_rows(rows: Hashes) -> bool:
     return any(_distinct(hashes) >= FEWEST_DISTINCT_ROWS for hashes in (head, rows))
 
 
-def _by_hash(groups: Hashes, share: float) -> Mask:
+def _by_hash(groups: Hashes, share: float, largest: float) -> Mask:
     """A group's side depends on its hash alone, so it keeps that side as the table changes."""
     held: Mask = groups < np.uint64(share * 2**64)
-    if np.count_nonzero(held) > 1.5 * share * len(groups):
-        # One row repeated all over the table must not become the whole holdout.
-        hashes, counts = np.unique(groups[held], return_counts=True)
-        held &= ~np.isin(groups, hashes[counts > max(1.5 * share * len(groups), 1)])
+    hashes, counts = np.unique(groups[held], return_counts=True)
+    if len(large := hashes[counts > max(largest * share * len(groups), FEW_DUPLICATES)]):
+        held &= ~np.isin(groups, large)
     return held
 
 

@@ -1,21 +1,26 @@
 """From a table and a spec to the rows that a network learns from, and those it is scored on."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from msgspec import UNSET, structs
 
-from spanfit.learning.problem import Index, Task
+from spanfit.learning.problem import Index, Matrix, Task
+from spanfit.modeling.artifact.summary import IgnoredColumn
 from spanfit.modeling.artifact.version import TrainedVersion
 from spanfit.modeling.features.hashing import RowHashes
 from spanfit.modeling.features.labels import Labels, Truth, check_varies
+from spanfit.modeling.features.schema import FeatureSchema
 from spanfit.modeling.features.selected_rows import SelectedRows
 from spanfit.modeling.features.tasks import infer_task
 from spanfit.modeling.spec import DEFAULT_HOLDOUT, Request, Spec
 from spanfit.modeling.training import holdout
-from spanfit.modeling.training.feature_selection import FeatureSelection, select_features
+from spanfit.modeling.training.feature_selection import select_features
+from spanfit.modeling.training.usable_rows import with_weight, without_wild_targets
 from spanfit.tables.cells import Cells
 from spanfit.tables.table import Table
+
+FEW_CLASSES = 20
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,10 +29,12 @@ class TrainingSet:
     spec: Spec  # with everything settled
     data: SelectedRows
     hashes: RowHashes
-    features: FeatureSelection
+    schema: FeatureSchema
+    ignored: list[IgnoredColumn]
     labels: Labels
     train: Index
     holdout: Index
+    unlabelled: int
     truth_table: bool  # the training rows list every possible input, each with one answer
     warnings: list[str]
 
@@ -37,14 +44,17 @@ class TrainingSet:
 
     @property
     def learns_holdout(self) -> bool:
-        """The newest rows are too valuable to waste: once scored, they are learnt as well."""
-        return len(self.holdout) > 0 and self.spec.order_by is not None
+        """Whether the served network learns the holdout too, once another was scored on it."""
+        return len(self.holdout) > 0 and (self.spec.order_by is not None or self.spec.learner.wide)
 
     def cells(self, rows: Index) -> Cells:
-        return self.data.cells(self.features.columns, rows)
+        return self.data.cells(self.schema.columns, rows)
 
     def truth(self, rows: Index, labels: Labels) -> Truth:
         return labels.truth(self.data.cells(labels.columns, rows))
+
+    def weights(self, rows: Index) -> Matrix | None:
+        return self.data.weights(self.labels.weight, rows)
 
 
 def prepare(
@@ -53,54 +63,75 @@ def prepare(
     spec = Spec.of(request)
     spec.check(table.columns, len(table))
     data = SelectedRows(table, spec.order_by, spec.window)
+    labelled = data.labelled([data.columns[name] for name in spec.targets])
+    rows, labels, truth, warnings = _label(data, labelled, spec, champion, retrain=retrain)
+    if unlabelled := len(data) - len(labelled):
+        warnings.insert(
+            0, f"{unlabelled:,} of {len(data):,} rows have no target, and were left out."
+        )
+    schema, ignored = select_features(
+        data, rows, labels.targets(truth), spec, champion, retrain=retrain
+    )
+
+    inherited = champion.fingerprint.hashed if champion else []
+    hashed, spare = _identifying(data, rows, inherited, schema.names, spec)
+    hashes = data.row_hashes(hashed, spec.targets, spec.key)
+    complete = labels.task is not Task.REGRESSION and _is_truth_table(
+        data, schema.used, rows, truth
+    )
+    share = spec.holdout
+    if share is None:
+        share = DEFAULT_HOLDOUT if spare and not (complete or spec.learner.memorises) else 0.0
+    held = holdout.choose(hashes.groups[rows], share, spec, truth if labels.classes else None)
+    share = share if held.any() else 0.0
+    return TrainingSet(
+        request,
+        structs.replace(spec, task=labels.task, features=schema.names, ignore=UNSET, holdout=share),
+        data,
+        hashes,
+        schema,
+        ignored,
+        labels,
+        train=rows[~held],
+        holdout=rows[held],
+        unlabelled=unlabelled,
+        truth_table=complete and not share,
+        warnings=warnings,
+    )
+
+
+def _label(
+    data: SelectedRows, rows: Index, spec: Spec, champion: TrainedVersion | None, *, retrain: bool
+) -> tuple[Index, Labels, Truth, list[str]]:
+    """The rows that are fit to learn from, what their targets are, and what was odd about them."""
     targets = [data.columns[name] for name in spec.targets]
-    rows = data.labelled(targets)
+    if spec.weight and len(rows):
+        rows = with_weight(data, rows, spec.weight)
     cells = data.cells(targets, rows)
     check_varies(targets, cells)
-
     known = (
         champion.predictor.labels if champion and champion.spec.targets == spec.targets else None
     )
     task, doubt = spec.settled_task(targets), None
     if task is None:
         task, doubt = infer_task(cells.numbers, known.task if known else None)
+    warnings = [doubt] if doubt else []
+    if task is Task.REGRESSION:
+        kept, wild = without_wild_targets(rows, cells.numbers, spec)
+        rows, cells, warnings = rows[kept], cells.take(np.flatnonzero(kept)), warnings + wild
     # A retraining has it from the champion, and must not fail when a third class arrives.
     positive = None if retrain or spec.positive is UNSET else spec.positive
     labels = Labels.learn(targets, cells, task, positive, known)
-    truth, numeric = labels.truth(cells), task is Task.REGRESSION
-    features = select_features(
-        data, rows, spec, champion if retrain else None, truth if numeric else None
-    )
-
-    inherited = champion.fingerprint.hashed if champion else []
-    hashed, spare = _identifying(data, rows, inherited, features.names, spec)
-    hashes = data.row_hashes(hashed, spec.targets, spec.key)
-    complete = not numeric and _is_truth_table(data, features.used, rows, truth)
-    share = spec.holdout
-    if share is None:
-        share = DEFAULT_HOLDOUT if spare and not (complete or spec.learner.memorises) else 0.0
-    classes = truth if task is Task.CLASSIFICATION else None
-    held = holdout.choose(hashes.groups[rows], share, spec, classes)
-
-    warnings = [doubt] if doubt else []
-    if unlabelled := len(data) - len(rows):
-        warnings.insert(
-            0, f"{unlabelled:,} of {len(data):,} rows have no target, and were left out."
+    if len(labels.values) > max(len(rows) / 2, FEW_CLASSES) and not spec.learner.memorises:
+        warnings.append(
+            f"The target has {len(labels.values):,} classes in {len(rows):,} rows, too many to "
+            "learn. If it is a quantity, write it as plain numbers, without words beside them."
         )
-    share = share if held.any() else 0.0
-    spec = structs.replace(spec, task=task, features=features.names, ignore=UNSET, holdout=share)
-    return TrainingSet(
-        request,
-        spec,
-        data,
-        hashes,
-        features,
-        labels,
-        rows[~held],
-        rows[held],
-        complete and not share,
-        warnings,
-    )
+    truth = labels.truth(cells)
+    if spec.learner.wide:
+        weight = data.columns[spec.weight] if spec.weight else None
+        labels = replace(labels.with_log_link(truth), weight=weight)
+    return rows, labels, truth, warnings
 
 
 def _identifying(

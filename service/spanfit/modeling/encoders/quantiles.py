@@ -9,7 +9,7 @@ import numpy as np
 from spanfit.learning.auto.hyperparameters import Hyperparameters
 from spanfit.learning.auto.plan import Plan
 from spanfit.learning.problem import Matrix
-from spanfit.modeling.features.dense_encoder import (
+from spanfit.modeling.encoders.dense import (
     LARGEST,
     DenseEncoder,
     Levels,
@@ -18,7 +18,7 @@ from spanfit.modeling.features.dense_encoder import (
     gaps,
     moments,
 )
-from spanfit.modeling.features.encoder import Inputs
+from spanfit.modeling.features.inputs import Inputs
 
 SAMPLE_ROWS = 2048
 QUANTILES = (0.01, 0.16, 0.5, 0.84, 0.99)  # the inner three are a normal's mean and spread
@@ -36,7 +36,8 @@ def learn_encoder(inputs: Inputs, plan: Plan, rng: np.random.Generator) -> Dense
     whole, steps = _whole(squashed, softness, tuned), _thermometer(squashed, plan.bins, tuned)
     source, *rest = map(np.concatenate, zip(whole, steps, strict=True))
     ramps = Ramps(source.astype(np.intp), *(part.astype(np.float32)[:, None] for part in rest))
-    return DenseEncoder(scaling, ramps, gaps(numbers), Levels.learn(inputs))
+    levels = Levels.learn(inputs, tuned.short_list, max(2, tuned.common_share * len(inputs)))
+    return DenseEncoder(scaling, ramps, gaps(numbers), levels)
 
 
 def _scaling(numbers: Matrix, ordered: Matrix, tuned: Hyperparameters) -> tuple[Scaling, Matrix]:
@@ -76,8 +77,11 @@ def _thermometer(ordered: Matrix, bins: int, tuned: Hyperparameters) -> Ramps:
     first = ordered == ordered  # NaN sorts last, and is no value
     first[:, 1:] &= ordered[:, 1:] > ordered[:, :-1]
     values, counts = ordered[first], first.sum(axis=1)
-    ranks = np.rint(np.outer(counts - 1, np.arange(bins + 1) / bins)).astype(np.intp)
-    useful = (counts > 2) & (bins > 1)  # else its one ramp would repeat the whole number
+    few = (counts <= tuned.few_values) & (len(counts) <= tuned.fully_binned)
+    own = np.where(few, tuned.few_values, bins)[:, None]
+    ranks = np.rint((counts[:, None] - 1) * np.minimum(np.arange(own.max(initial=1) + 1) / own, 1))
+    ranks = ranks.astype(np.intp)
+    useful = (counts > 2) & (own[:, 0] > 1)  # else its one ramp would repeat the whole number
     source, step = np.nonzero((ranks[:, 1:] > ranks[:, :-1]) & useful[:, None])
     start = (counts.cumsum() - counts)[source]
     foot, top = ranks[source, step], ranks[source, step + 1]

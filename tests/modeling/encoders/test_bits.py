@@ -1,8 +1,8 @@
 import numpy as np
 
 from spanfit.learning.corners import packed
-from spanfit.modeling.features.bit_encoder import BitEncoder, all_binary
-from spanfit.modeling.features.encoder import Inputs
+from spanfit.modeling.encoders.bits import BitEncoder, all_binary
+from spanfit.modeling.features.inputs import Inputs
 
 
 def numbers(*columns):

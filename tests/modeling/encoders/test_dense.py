@@ -5,10 +5,12 @@ import pytest
 
 from spanfit.learning.auto.hyperparameters import TUNED
 from spanfit.learning.auto.plan import Plan
-from spanfit.modeling.features import dense_encoder
-from spanfit.modeling.features.dense_encoder import DenseEncoder
-from spanfit.modeling.features.encoder import EncodedRows, Inputs
-from spanfit.modeling.features.quantile_encoder import learn_encoder
+from spanfit.learning.problem import Targets, Task
+from spanfit.modeling.encoders import dense
+from spanfit.modeling.encoders.base import EncodedRows
+from spanfit.modeling.encoders.dense import DenseEncoder
+from spanfit.modeling.encoders.quantiles import learn_encoder
+from spanfit.modeling.features.inputs import Inputs
 
 NAN = np.nan
 
@@ -19,7 +21,9 @@ def numbers(*columns):
 
 
 def ramped(inputs, bins=4):
-    plan = replace(Plan.of(TUNED, TUNED.balanced, len(inputs), 1, 1), bins=bins)
+    plan = replace(
+        Plan.of(TUNED, TUNED.balanced, 1, Targets(Task.REGRESSION, inputs.numbers, 1)), bins=bins
+    )
     return learn_encoder(inputs, plan, np.random.default_rng(0))
 
 
@@ -69,7 +73,7 @@ def test_large_numbers_that_differ_little_stay_apart():
 
 
 def test_the_rarest_levels_share_a_column_when_there_are_too_many(monkeypatch):
-    monkeypatch.setattr(dense_encoder, "MOST_LEVELS", 3)
+    monkeypatch.setattr(dense, "MOST_LEVELS", 3)
     codes = np.int32([[1, 1], [1, 1], [1, 1], [2, 1], [2, 1], [3, 2], [0, 0]])
     inputs = Inputs(np.zeros((7, 0)), codes, [4, 3])
     code = DenseEncoder.plain(inputs).encode(inputs)

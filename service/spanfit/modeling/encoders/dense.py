@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 
 from spanfit.learning.networks.base import State
 from spanfit.learning.problem import Matrix
-from spanfit.modeling.features.encoder import Encoder, Inputs
+from spanfit.modeling.encoders.base import Encoder
+from spanfit.modeling.features.inputs import GraphInputs, Inputs
 from spanfit.modeling.features.onnx_graph import Graph, Value
 
 LARGEST = 1e150  # numbers are cut off here, so that their squares exist
@@ -63,21 +64,40 @@ class Levels(NamedTuple):
     slots: NDArray[np.intp]
 
     @classmethod
-    def learn(cls, inputs: Inputs) -> Self:
-        """Past MOST_LEVELS, the rarest levels share their feature's column for "unknown"."""
-        bounds = np.cumsum([0, *inputs.cardinalities], dtype=np.intp)
-        offsets, slots = bounds[:-1], np.arange(bounds[-1])
-        if len(slots) > MOST_LEVELS:
+    def learn(cls, inputs: Inputs, short_list: int = MOST_LEVELS, fewest_rows: float = 0) -> Self:
+        """Rare levels of a long list share their feature's column for "unknown".
+
+        So do the rarest of all, past MOST_LEVELS.
+        """
+        sizes = np.array(inputs.cardinalities, np.intp)
+        offsets, slots = sizes.cumsum() - sizes, np.arange(sizes.sum())
+        if len(slots) > MOST_LEVELS or (sizes > short_list + 1).any():
             features = zip(inputs.codes.T, inputs.cardinalities, strict=True)
             counts = np.concatenate([np.bincount(codes, minlength=n) for codes, n in features])
-            rare = np.argsort(-counts, kind="stable")[MOST_LEVELS:]
-            slots[rare] = offsets.repeat(inputs.cardinalities)[rare]
-            slots = np.unique(slots, return_inverse=True)[1]
+            counts[(counts < fewest_rows) & (sizes > short_list + 1).repeat(sizes)] = 0
+            common = np.flatnonzero(counts)
+            own = np.zeros(len(slots), bool)
+            own[offsets] = own[common[np.argsort(-counts[common], kind="stable")[:MOST_LEVELS]]] = (
+                True
+            )
+            slots = own.cumsum() - 1
+            slots = np.where(own, slots, slots[offsets].repeat(sizes))
         return cls(offsets, slots)
+
+    def of(self, feature: int) -> NDArray[np.intp]:
+        """A view of one feature's slots, by code."""
+        return np.split(self.slots, self.offsets[1:])[feature]
+
+    def grown(self, cardinalities: Sequence[int]) -> Self:
+        """For vocabularies that have new levels at their ends. Those count as unknown."""
+        parts = zip(np.split(self.slots, self.offsets[1:]), cardinalities, strict=False)
+        slots = [np.append(old, np.full(size - len(old), old[0])) for old, size in parts]
+        sizes = np.array(cardinalities, np.intp)
+        return type(self)(sizes.cumsum() - sizes, np.concatenate([self.slots[:0], *slots]))
 
     def to_onnx(self, graph: Graph, codes: Value) -> Value:
         offsets, slots = (np.asarray(part, np.int64) for part in self)
-        places = graph.op("Gather", slots, graph.op("Add", codes, offsets))
+        places = graph.op("Gather", slots, codes + offsets)
         rows, width = graph.op("Shape", codes, end=1), slots.max(keepdims=True) + 1
         zeros = graph.op("ConstantOfShape", graph.op("Concat", rows, width, axis=0))
         ones = graph.op("Expand", np.float32(1), graph.op("Shape", codes))
@@ -92,8 +112,8 @@ class DenseEncoder(Encoder):
     ) -> None:
         self.scaling, self.ramps, self.flagged, self.levels = scaling, ramps, flagged, levels
         self._first_flag = len(ramps.source if ramps else scaling.center)
-        self._first_level = self._first_flag + len(flagged)
-        self._width = self._first_level + int(levels.slots.max(initial=-1)) + 1
+        self.first_level = self._first_flag + len(flagged)
+        self._width = self.first_level + int(levels.slots.max(initial=-1)) + 1
 
     @property
     def width(self) -> int:
@@ -106,14 +126,17 @@ class DenseEncoder(Encoder):
         center, spread = moments(inputs.numbers) if scale else (np.zeros(count), np.ones(count))
         return cls(Scaling.around(center, spread), None, gaps(inputs.numbers), Levels.learn(inputs))
 
+    def with_levels(self, levels: Levels) -> Self:
+        return type(self)(self.scaling, self.ramps, self.flagged, levels)
+
     def encode(self, inputs: Inputs) -> Matrix:
         """Built a column at a time, which is the order in which numpy works fastest."""
         rows = len(inputs.numbers)
         encoded = np.empty((self.width, rows), np.float32)
         if self._first_flag:
             self._write_numbers(inputs.numbers, encoded)
-        if self.width > self._first_level:
-            one_hot = encoded[self._first_level :]
+        if self.width > self.first_level:
+            one_hot = encoded[self.first_level :]
             one_hot.fill(0)
             cells = self.levels.slots.take(inputs.codes + self.levels.offsets)
             cells *= rows
@@ -130,25 +153,23 @@ class DenseEncoder(Encoder):
         else:
             encoded[: self._first_flag] = scaled
         if len(self.flagged):
-            encoded[self._first_flag : self._first_level] = missing.take(self.flagged, axis=0)
+            encoded[self._first_flag : self.first_level] = missing.take(self.flagged, axis=0)
 
-    def to_onnx(self, graph: Graph, numbers: Sequence[Value], codes: Sequence[Value]) -> Value:
-        parts = self._numbers_to_onnx(graph, graph.beside(*numbers)) if numbers else []
-        if codes:
-            parts.append(self.levels.to_onnx(graph, graph.beside(*codes)))
+    def to_onnx(self, graph: Graph, inputs: GraphInputs) -> Value:
+        parts = (
+            self._numbers_to_onnx(graph, graph.beside(*inputs.numbers)) if inputs.numbers else []
+        )
+        if inputs.codes:
+            parts.append(self.levels.to_onnx(graph, graph.beside(*inputs.codes)))
         return graph.beside(*parts)
 
     def _numbers_to_onnx(self, graph: Graph, numbers: Value) -> list[Value]:
         scaling, missing = self.scaling, graph.op("IsNaN", numbers)
-        known = graph.op("Where", missing, scaling.center, numbers)
-        centred = graph.op(
-            "Sub", graph.clip(known, scaling.lowest, scaling.highest), scaling.center
-        )
-        encoded = graph.cast(graph.op("Mul", centred, scaling.scale), np.float32)
+        known = graph.clip(graph.op("Where", missing, scaling.center, numbers), *scaling[:2])
+        encoded = graph.cast((known - scaling.center) * scaling.scale, np.float32)
         if ramps := self.ramps:
-            sources = graph.columns(graph.op("Asinh", encoded), ramps.source)
-            lines = graph.op("Add", graph.op("Mul", sources, ramps.slope.T), ramps.shift.T)
-            encoded = graph.clip(lines, ramps.floor.T, ramps.ceiling.T)
+            lines = graph.columns(graph.op("Asinh", encoded), ramps.source) * ramps.slope.T
+            encoded = graph.clip(lines + ramps.shift.T, ramps.floor.T, ramps.ceiling.T)
         if not len(self.flagged):
             return [encoded]
         return [encoded, graph.columns(graph.cast(missing, np.float32), self.flagged)]

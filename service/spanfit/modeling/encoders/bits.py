@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from spanfit.learning.corners import packed
 from spanfit.learning.corners.packed import Words
 from spanfit.learning.networks.base import State
-from spanfit.modeling.features.encoder import Encoder, Inputs
+from spanfit.modeling.encoders.base import Encoder
+from spanfit.modeling.features.inputs import Inputs
 
 
 def all_binary(inputs: Inputs) -> bool:

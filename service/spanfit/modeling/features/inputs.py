@@ -1,0 +1,73 @@
+"""Feature values in a version's own terms: times expanded, and categories in its vocabulary."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from spanfit.learning.problem import Index
+from spanfit.modeling.features.onnx_graph import Value
+
+
+class Kind(StrEnum):
+    """How a column is learnt from."""
+
+    NUMBER = "number"
+    CATEGORY = "category"
+    TEXT = "text"
+    BOOLEAN = "boolean"
+    DATETIME = "datetime"
+    TIME_OF_DAY = "time_of_day"
+
+
+class Role(NamedTuple):
+    """What one column of `numbers` or `codes` is."""
+
+    name: str
+    kind: Kind
+    declared: bool  # so an encoder may not read it in any other way
+
+
+class Text(NamedTuple):
+    strings: list[str]
+    rows: NDArray[np.int32]  # which of them each row has, or -1
+
+    def compact(self) -> "Text":
+        """With only the strings that occur, in order of appearance."""
+        first = np.full(len(self.strings) + 1, len(self.rows))
+        first[self.rows[::-1]] = np.arange(len(self.rows))[::-1]
+        present = first[:-1].argsort()[: np.count_nonzero(first[:-1] < len(self.rows))]
+        renumbered = np.full(len(first), -1, np.int32)
+        renumbered[present] = np.arange(len(present))
+        return Text([self.strings[at] for at in present.tolist()], renumbered.take(self.rows))
+
+    def trimmed(self) -> "Text":
+        """Some rows of a large table need not pay for the strings of all the others."""
+        return self.compact() if len(self.strings) > len(self.rows) else self
+
+
+@dataclass(frozen=True, slots=True)
+class Inputs:
+    numbers: NDArray[np.float64]  # rows x numeric features; NaN is missing
+    codes: NDArray[np.int32]  # rows x categorical features; 0 is missing, rare or unseen
+    cardinalities: Sequence[int]  # how many codes each categorical feature has, counting 0
+    texts: Sequence[Text] = ()  # the strings behind the first columns of `codes`
+    roles: Sequence[Role] = ()  # of the numbers, and then of the codes
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    def take(self, rows: slice | Index) -> "Inputs":
+        texts = [Text(text.strings, text.rows[rows]) for text in self.texts]
+        return Inputs(self.numbers[rows], self.codes[rows], self.cardinalities, texts, self.roles)
+
+
+class GraphInputs(NamedTuple):
+    """`Inputs` in an ONNX graph: a value of rows x 1 for each column."""
+
+    numbers: list[Value]
+    codes: list[Value]
+    texts: list[Value]

@@ -1,0 +1,49 @@
+"""Which rows a training learns from: those with a believable target and some weight."""
+
+import numpy as np
+
+from spanfit.errors import InvalidError
+from spanfit.learning.problem import Index, Mask, Matrix
+from spanfit.modeling.features.selected_rows import SelectedRows
+from spanfit.modeling.spec import Spec
+
+WILD_SHARE = 0.002  # of the rows at most, and one more
+WILD_FACTOR = 30.0  # times as far from the median as every other target
+FEWEST_ROWS = 30  # to tell what is usual
+
+
+def with_weight(data: SelectedRows, rows: Index, name: str) -> Index:
+    weights = data.values(name)[rows]
+    if len(bad := np.flatnonzero(~(weights >= 0))) or not weights.any():
+        found = f"{len(bad):,} rows have none, or a negative one" if len(bad) else "all are 0"
+        raise InvalidError(
+            "invalid_weight", f"Each row needs a weight of 0 or more in {name!r}, and {found}."
+        )
+    return rows[weights > 0]
+
+
+def without_wild_targets(rows: Index, numbers: Matrix, spec: Spec) -> tuple[Mask, list[str]]:
+    """The rows to keep, and a warning that names a value that can only be a mistake."""
+    wild = _is_wild(numbers)
+    if not wild.any():
+        return ~wild[:, 0], []
+    (row, target), kept = np.argwhere(wild)[0], wild.sum(axis=1) == 0
+    place = "" if spec.order_by or spec.window else f" in row {rows[row] + 1:,}"
+    others, usual = np.count_nonzero(~kept) - 1, numbers[kept, target]
+    more = f", and so were {others:,} more like it" if others else ""
+    return kept, [
+        f"The target {spec.targets[target]!r} is {numbers[row, target]:.15g}{place}, and otherwise "
+        f"from {usual.min():.6g} to {usual.max():.6g}. That row was left out as a mistake{more}."
+    ]
+
+
+def _is_wild(numbers: Matrix) -> Mask:
+    """Beyond a wide gap. A long tail thins out by degrees, with rows on the way to its farthest."""
+    if len(numbers) < FEWEST_ROWS:
+        return np.zeros(numbers.shape, bool)
+    distances = np.abs(numbers - np.median(numbers, axis=0))
+    place = len(numbers) - 2 - int(WILD_SHARE * len(numbers))
+    usual = np.partition(distances, place, axis=0)[place]
+    far = (distances > WILD_FACTOR * usual) & (usual > 0)
+    wild: Mask = far & (distances > WILD_FACTOR / 3 * np.where(far, 0, distances).max(axis=0))
+    return wild
