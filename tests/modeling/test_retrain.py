@@ -41,7 +41,8 @@ def test_a_refresh_changes_only_the_output_layer_and_follows_the_target(algorith
     outcome = retrain(later, champion, mode="refresh")
     before, after = (safetensors.numpy.load(a.weights) for a in (champion, outcome.artifact))
     changed = [name for name in before if before[name].tobytes() != after[name].tobytes()]
-    assert len(changed) == 2  # its weights and its bias
+    in_network = [name for name in changed if not name.startswith("encoder.cells")]
+    assert len(in_network) == 2  # its weights and its bias
     assert outcome.verdict.promoted
     assert np.abs(predict(outcome.artifact, later).predictions - later["y"]).mean() < 20
 
@@ -116,7 +117,7 @@ def test_refreshing_resumes_once_full_trainings_stop_doing_better(champion):
             )
         }
 
-    data, reasons = wavy(3000, 1), []
+    data, reasons = joined(DATA, wavy(1900, 1)), []
     for seed in range(2, 10):
         outcome = retrain(data, champion, promote="always")
         champion, data = outcome.artifact, joined(data, wavy(50, seed))

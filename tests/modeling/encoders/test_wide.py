@@ -192,8 +192,10 @@ def test_a_refresh_learns_new_words():
     assert refreshed.summary["mode"] == "refresh"
     assert accuracy(refreshed, unseen) > 0.97
     assert accuracy(refreshed, reviews(200, 3)) > 0.97
-    sure = predict(refreshed, unseen).probabilities.max(axis=1).mean()
-    assert sure > predict(champion, unseen).probabilities.max(axis=1).mean() + 0.05
+    now, before = (
+        predict(v, unseen).probabilities.min(axis=1).mean() for v in (refreshed, champion)
+    )
+    assert now < before / 3
 
 
 def test_text_that_the_champion_left_out_is_not_asked_of_its_callers():

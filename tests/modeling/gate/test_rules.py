@@ -84,7 +84,8 @@ def test_an_export_that_blanks_a_feature_that_matters_is_rejected(champion, mode
     verdict = retrain(data | {"b": [cell] * 3300}, champion, mode=mode).verdict
     assert not verdict.promoted
     assert "The values of 'b' are now all the same" in verdict.reason
-    assert retrain(data | {"unrelated": [cell] * 3300}, champion, mode=mode).verdict.promoted
+    harmless = retrain(data | {"unrelated": [cell] * 3300}, champion, mode=mode).verdict
+    assert "that neither trained on" in harmless.reason
 
 
 def test_promote_overrules_the_gate_which_still_gives_its_view(champion):

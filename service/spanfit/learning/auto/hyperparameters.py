@@ -123,7 +123,7 @@ class Hyperparameters:
     check_rows: int = 512  # trained rows that a check solves on
     check_ridge: float = 0.03
     final_ridge: float = 0.01
-    noiseless: float = 0.01  # below this loss a last solve makes a regression nearly exact
+    noiseless: float = 0.03  # below this loss a last solve makes a regression nearly exact
     overfit: float = 0.95  # a worse check stops training if the trainer's loss is below this share
     doubt: float = 5.0  # the log loss that the reserved rows must save to move the confidence by 1
     clear_skill: float = 0.05  # the share of a constant guess's log loss whose saving earns trust

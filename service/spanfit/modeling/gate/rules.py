@@ -200,6 +200,9 @@ def _against_champion(comparison: Comparison) -> tuple[bool, str]:
     t_statistic = (pair.in_stretches() if comparison.ordered else pair).t_statistic
     if t_statistic > -SIGNIFICANT or pair.own.mean() < SLIGHTLY_HIGHER * pair.other.mean():
         return True, f"It has newer rows, and is not significantly worse ({scores})."
+    constant = comparison.against_constant.take(comparison.shared).other
+    if comparison.ordered and pair.other.mean() > constant.mean():
+        return True, f"Neither version foresaw the newest rows ({scores}), and it has learnt them."
     return False, f"It is significantly worse than the champion ({scores})."
 
 
