@@ -18,25 +18,14 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import psutil
-from sklearn.datasets import make_classification
 
 from benchmarks.markdown import print_table
 from benchmarks.serving.load import Call, Load, load
-from benchmarks.serving.peer import mlserver
+from benchmarks.serving.models import MIXED, MODELS, NUMBERS, PRECISE, WITH_TEXT, X, Y
+from benchmarks.serving.peer import NETWORK, PIPELINE, mlserver
 from benchmarks.serving.variants import STOCK_WORKERS, Variant
 from tests.service import Service, eventually, ok, postgres_database
 
-X, Y = make_classification(10_000, 30, n_informative=12, n_clusters_per_class=4, random_state=0)
-PRECISE, X = X, X.round(4)
-NUMBERS = pl.DataFrame(X, schema=[f"f{at}" for at in range(30)])
-MIXED = NUMBERS.with_columns(
-    pl.col(NUMBERS.columns[20:]).round().cast(int).clip(-3, 3).cast(str).str.replace("^", "level ")
-)
-MODELS = {
-    "default": (NUMBERS, {}),
-    "hundred": (NUMBERS, {"algorithm": "backprop", "options": {"hidden": [100], "max_epochs": 20}}),
-    "mixed": (MIXED, {}),
-}
 ROUNDS, SECONDS = 3, 2
 
 
@@ -62,6 +51,16 @@ def ours(service: Service, model: str, body: object, route: str = "predict") -> 
 def tensor(rows: np.ndarray) -> dict:
     described = {"name": "x", "datatype": "FP64", "shape": rows.shape}
     return {"inputs": [described | {"data": rows.ravel().tolist()}]}
+
+
+def tensors(frame: pl.DataFrame) -> dict:
+    text = {"datatype": "BYTES", "parameters": {"content_type": "str"}}
+    inputs = [
+        {"name": column.name, "shape": [len(frame)], "data": column.to_list()}
+        | (text if column.dtype == pl.String else {"datatype": "FP64"})
+        for column in frame
+    ]
+    return {"inputs": inputs, "parameters": {"content_type": "pd"}}
 
 
 def side_by_side(calls: list[Call], connections: int, seconds: int = SECONDS) -> list[Load]:
@@ -94,7 +93,10 @@ def compared(what: str, mine: Load, peer: Load, rows: int = 1) -> dict:
 
 def single_rows(arguments: argparse.Namespace) -> Iterator[dict]:
     """One row: requests a second"""
-    with spanfit("default") as service, mlserver(arguments.peer, X, Y) as peer:
+    with (
+        spanfit("default") as service,
+        mlserver(arguments.peer, NUMBERS.with_columns(y=Y), NETWORK) as peer,
+    ):
         mine = ours(service, "default", {"rows": X[:1].tolist()})
         plain, batching = (Call(url, json.dumps(tensor(X[:1])).encode()) for url in peer.values())
         yield compared("1 connection", *side_by_side([mine, plain], 1))
@@ -103,11 +105,22 @@ def single_rows(arguments: argparse.Namespace) -> Iterator[dict]:
         yield compared("16 connections, MLServer batching", many, peers[1])
 
 
+def sentence(arguments: argparse.Namespace) -> Iterator[dict]:
+    """One row of three numbers, five categories and a sentence: requests a second"""
+    table, body = WITH_TEXT.with_columns(y=Y), tensors(WITH_TEXT.head(1))
+    with spanfit("text") as service, mlserver(arguments.peer, table, PIPELINE) as peer:
+        assert service.read("/v1/models/text/versions/champion")["types"]["remark"] == "text"
+        mine = ours(service, "text", body, "infer")
+        plain, batching = (Call(url, json.dumps(body).encode()) for url in peer.values())
+        yield compared("1 connection", *side_by_side([mine, plain], 1))
+        yield compared("16 connections, MLServer batching", *side_by_side([mine, batching], 16))
+
+
 def batches(arguments: argparse.Namespace) -> Iterator[dict]:
     """1,000 rows of JSON: rows a second"""
     with (
         spanfit("hundred", "default") as service,
-        mlserver(arguments.peer, X, Y) as peer,
+        mlserver(arguments.peer, NUMBERS.with_columns(y=Y), NETWORK) as peer,
     ):
         for what, x, connections in (
             ("1 connection", X[:1000], 1),
@@ -157,11 +170,6 @@ def busy(arguments: argparse.Namespace) -> Iterator[dict]:
 
 def interface_calls(service: Service, rows: int) -> dict[str, Call]:
     x, mixed = X[:rows], MIXED.head(rows)
-    columns = [
-        {"name": column.name, "shape": [rows], "data": column.to_list()}
-        | {"datatype": "BYTES" if column.dtype == pl.String else "FP64"}
-        for column in mixed
-    ]
     described = {"name": "x", "datatype": "FP64", "shape": x.shape}
     described["parameters"] = {"binary_data_size": x.nbytes}
     head = json.dumps({"inputs": [described], "parameters": {"binary_data_output": True}})
@@ -180,7 +188,7 @@ def interface_calls(service: Service, rows: int) -> dict[str, Call]:
             head.encode() + x.tobytes(),
             {"Inference-Header-Content-Length": str(len(head))},
         ),
-        "V2, 30 tensors, 10 of them text": ours(service, "mixed", {"inputs": columns}, "infer"),
+        "V2, 30 tensors, 10 of them text": ours(service, "mixed", tensors(mixed), "infer"),
         "MLflow dataframe_split": ours(service, "default", split, "invocations"),
     }
 
@@ -300,7 +308,8 @@ def mechanisms(arguments: argparse.Namespace) -> Iterator[dict]:
 
 
 SECTIONS = {
-    each.__name__: each for each in (single_rows, batches, busy, interfaces, files, mechanisms)
+    each.__name__: each
+    for each in (single_rows, sentence, batches, busy, interfaces, files, mechanisms)
 }
 
 

@@ -9,18 +9,36 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-import numpy as np
+import polars as pl
 
 from tests.service import eventually, free_port
 
 PACKAGES = ["mlserver==1.7.1", "mlserver-sklearn==1.7.1", "uvloop==0.21.*", "httptools"]
 MODELS = {"plain": {}, "batching": {"max_batch_size": 16, "max_batch_time": 0.001}}
 
-_FIT = """
-import joblib, numpy as np
+NETWORK = """
 from sklearn.neural_network import MLPClassifier
-rows = np.load("rows.npz")
-joblib.dump(MLPClassifier((100,), max_iter=20).fit(rows["x"], rows["y"]), "model.joblib")
+model = MLPClassifier((100,), max_iter=20).fit(x.to_numpy(), y)
+"""
+PIPELINE = """
+from sklearn.compose import make_column_transformer
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
+encoder = make_column_transformer(
+    (StandardScaler(), list(x.select_dtypes("number"))),
+    (OneHotEncoder(handle_unknown="ignore"), list(x.select_dtypes(exclude="number"))[:-1]),
+    (TfidfVectorizer(ngram_range=(1, 2)), x.columns[-1]),
+)
+model = make_pipeline(encoder, LogisticRegression()).fit(x, y)
+"""
+_FIT = """
+import joblib, pandas
+x = pandas.read_csv("rows.csv")
+y = x.pop("y")
+{}
+joblib.dump(model, "model.joblib")
 """
 
 
@@ -33,13 +51,13 @@ def _install(environment: Path) -> None:
 
 
 @contextmanager
-def mlserver(environment: Path, x: np.ndarray, y: np.ndarray) -> Iterator[dict[str, str]]:
-    """Serves one network of 100 hidden units twice. Yields the URL of each configuration."""
+def mlserver(environment: Path, table: pl.DataFrame, model: str) -> Iterator[dict[str, str]]:
+    """Serves one model of the table's `y` twice. Yields the URL of each configuration."""
     _install(environment)
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        np.savez(folder / "rows.npz", x=x, y=y)
-        fit = [environment / "bin/python", "-W", "ignore", "-c", _FIT]
+        table.write_csv(folder / "rows.csv")
+        fit = [environment / "bin/python", "-W", "ignore", "-c", _FIT.format(model)]
         subprocess.run(fit, cwd=folder, check=True)
         port = _configure(folder)
         start = ["env", "OPENBLAS_NUM_THREADS=1", environment / "bin/mlserver", "start", "."]

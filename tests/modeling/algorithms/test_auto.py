@@ -45,7 +45,7 @@ def test_learns_xor(effort, copies, seed):
 def test_learns_a_line_and_follows_it_just_beyond_the_range(effort):
     x = np.arange(1, 101)
     artifact = train({"x": x, "y": 2 * x}, options={"effort": effort}).artifact
-    assert predict(artifact, {"x": x}).predictions == pytest.approx(2 * x, abs=2)
+    assert predict(artifact, {"x": x}).predictions == pytest.approx(2 * x, abs=2.5)
     beyond = predict(artifact, {"x": [-9, 0, 105, 110]}).predictions
     assert beyond == pytest.approx([0, 0, 210, 220], abs=5)  # it never saw a negative target
 

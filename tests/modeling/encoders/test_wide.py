@@ -226,3 +226,10 @@ def test_importance_and_drift_see_text_and_times_of_day():
     assert shifted(rows(300, 1)) == set()
     assert shifted(rows(300, 1, "cyrillic")) == {"review"}
     assert shifted(rows(300, 1) | {"time": [f"03:{n % 60:02}" for n in range(300)]}) == {"time"}
+
+
+def test_text_with_too_many_rows_and_classes_is_refused_and_not_ignored(monkeypatch):
+    monkeypatch.setattr(wide_training, "MOST_SCORES", 1000)
+    with pytest.raises(InvalidError, match="'review' can be learnt from 500 rows at most"):
+        train(reviews(600))
+    assert accuracy(train(reviews(600), window=500).artifact, reviews(100, 1)) > 0.95

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from spanfit.learning.auto.plan import Plan
-from spanfit.learning.problem import Index, Matrix, Rows, Targets
+from spanfit.learning.problem import Index, Matrix, Rows, Targets, TrainingError
 from spanfit.learning.solvers.sparse_ridge import DenseDesign, solve_sets
 from spanfit.modeling.encoders.base import EncodedRows, Encoder
 from spanfit.modeling.encoders.dense import DenseEncoder
@@ -14,7 +14,7 @@ from spanfit.modeling.encoders.quantiles import learn_encoder
 from spanfit.modeling.encoders.wide import Effects, Linear, WideEncoder, Words
 from spanfit.modeling.encoders.wide_search import choose
 from spanfit.modeling.encoders.wide_solving import goals_of, raw_goals, solve
-from spanfit.modeling.features.inputs import Inputs
+from spanfit.modeling.features.inputs import Inputs, Kind
 
 KEPT_CELLS = 2**25  # a larger table's dense weights are solved on as many rows as fit in these
 SEARCHED_CELLS = 2**23  # rows x columns; a term that more would show is too faint to matter
@@ -52,7 +52,7 @@ def learn(inputs: Inputs, targets: Targets, plan: Plan, rng: np.random.Generator
     kept = slice(KEPT_CELLS // dense.width)
     features, weights = dense.encode(inputs.take(kept)).T, targets.row_weights()
     whole = features.shape[1] == len(inputs)
-    if targets.truth_table or len(inputs) * targets.outputs > MOST_SCORES:
+    if targets.truth_table or not _has_room(inputs, targets):
         return Encoded(dense, dense, features.T if whole else EncodedRows(dense, inputs))
     design = DenseDesign(features, weights[kept], plan.tuned.dense_ridge)
     linear = _scales(targets, dense.width, plan)
@@ -102,6 +102,19 @@ def update(
     design, keys = _no_features(targets.row_weights()), encoder.terms.keys(inputs)
     _, served, scores = solve(encoder, inputs, keys, design, fixed, targets, folds, plan)
     return served, scores * encoder.linear.gains
+
+
+def _has_room(inputs: Inputs, targets: Targets) -> bool:
+    """A table can do without a wide model, unless it has text, which nothing else reads."""
+    if len(inputs) * targets.outputs <= MOST_SCORES:
+        return True
+    if texts := [role.name for role in inputs.roles if role.kind is Kind.TEXT]:
+        raise TrainingError(
+            f"With {targets.outputs:,} classes or targets, the text in {texts[0]!r} can be learnt "
+            f"from {MOST_SCORES // targets.outputs:,} rows at most. Use a `window` of that many, "
+            "or `ignore` the column."
+        )
+    return False
 
 
 def _scales(targets: Targets, width: int, plan: Plan) -> Linear:
