@@ -24,6 +24,8 @@ paths:
                   revision: 2
                   rows: 7043
                   bytes: 312004
+                  id:
+                  - customer
                   columns:
                   - name: tenure
                     type: number
@@ -67,6 +69,7 @@ paths:
   /v1/datasets/{name}:
     put:
       summary: Create a dataset, or replace its rows
+      description: Only the rows that differ from the newest revision's count as new.
       tags:
       - datasets
       operationId: upload_dataset
@@ -76,12 +79,14 @@ paths:
           content:
             application/json:
               schema:
-                $ref: '#/components/schemas/Dataset'
+                $ref: '#/components/schemas/Written'
               example:
                 name: churn
                 revision: 2
                 rows: 7043
                 bytes: 312004
+                id:
+                - customer
                 columns:
                 - name: tenure
                   type: number
@@ -91,17 +96,23 @@ paths:
                 keep_revisions: 10
                 keep_rows: 100000
                 created_at: '2027-01-04T09:30:00Z'
+                changes:
+                  added: 120
+                  updated: 3
+                  removed: 0
         '200':
           description: OK
           content:
             application/json:
               schema:
-                $ref: '#/components/schemas/Dataset'
+                $ref: '#/components/schemas/Written'
               example:
                 name: churn
                 revision: 2
                 rows: 7043
                 bytes: 312004
+                id:
+                - customer
                 columns:
                 - name: tenure
                   type: number
@@ -111,6 +122,10 @@ paths:
                 keep_revisions: 10
                 keep_rows: 100000
                 created_at: '2027-01-04T09:30:00Z'
+                changes:
+                  added: 120
+                  updated: 3
+                  removed: 0
         '400':
           $ref: '#/components/responses/Problem400'
         '401':
@@ -215,6 +230,22 @@ paths:
         schema:
           type: string
         required: false
+      - in: query
+        name: id
+        description: The columns that identify a row, separated by commas. By default
+          the dataset keeps the id that it has, and an empty value removes it.
+        schema:
+          type:
+          - string
+          - 'null'
+          default: null
+        required: false
+      - in: header
+        name: Idempotency-Key
+        description: For 24 hours, a repeat of this request with this key gets the
+          first answer.
+        schema:
+          type: string
       requestBody:
         required: true
         description: 'A table: CSV, JSON, JSON Lines, Parquet, xlsx or ARFF, gzipped
@@ -272,6 +303,8 @@ paths:
                 revision: 2
                 rows: 7043
                 bytes: 312004
+                id:
+                - customer
                 columns:
                 - name: tenure
                   type: number
@@ -305,7 +338,7 @@ paths:
           maximum: 2147483647
         required: false
     patch:
-      summary: Set how much of a dataset to keep
+      summary: Set a dataset's id, or how much of it to keep
       tags:
       - datasets
       operationId: set_dataset_retention
@@ -315,12 +348,14 @@ paths:
           content:
             application/json:
               schema:
-                $ref: '#/components/schemas/Dataset'
+                $ref: '#/components/schemas/Written'
               example:
                 name: churn
                 revision: 2
                 rows: 7043
                 bytes: 312004
+                id:
+                - customer
                 columns:
                 - name: tenure
                   type: number
@@ -330,6 +365,10 @@ paths:
                 keep_revisions: 10
                 keep_rows: 100000
                 created_at: '2027-01-04T09:30:00Z'
+                changes:
+                  added: 120
+                  updated: 3
+                  removed: 0
         '400':
           $ref: '#/components/responses/Problem400'
         '401':
@@ -350,7 +389,7 @@ paths:
         content:
           application/json:
             schema:
-              $ref: '#/components/schemas/Retention'
+              $ref: '#/components/schemas/Settings'
             example:
               keep_revisions: 10
     delete:
@@ -378,9 +417,11 @@ paths:
       parameters: []
   /v1/datasets/{name}/rows:
     post:
-      summary: Append rows
+      summary: Add rows
       description: 'All of them or none. Columns match by name: a new one is accepted,
-        an absent one refused.'
+        an absent one refused. If
+
+        the dataset has an id, a row replaces the one that has the same.'
       tags:
       - datasets
       operationId: append_rows
@@ -390,12 +431,14 @@ paths:
           content:
             application/json:
               schema:
-                $ref: '#/components/schemas/Dataset'
+                $ref: '#/components/schemas/Written'
               example:
                 name: churn
                 revision: 2
                 rows: 7043
                 bytes: 312004
+                id:
+                - customer
                 columns:
                 - name: tenure
                   type: number
@@ -405,6 +448,10 @@ paths:
                 keep_revisions: 10
                 keep_rows: 100000
                 created_at: '2027-01-04T09:30:00Z'
+                changes:
+                  added: 120
+                  updated: 3
+                  removed: 0
         '400':
           $ref: '#/components/responses/Problem400'
         '401':
@@ -555,6 +602,183 @@ paths:
       schema:
         type: string
         pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$
+    patch:
+      summary: Set some columns of rows
+      description: The table has the id and the columns to set, such as labels that
+        came late.
+      tags:
+      - datasets
+      operationId: update_rows
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Written'
+              example:
+                name: churn
+                revision: 2
+                rows: 7043
+                bytes: 312004
+                id:
+                - customer
+                columns:
+                - name: tenure
+                  type: number
+                  missing: 0
+                warnings:
+                - Column 'region' is new, and missing in the earlier rows.
+                keep_revisions: 10
+                keep_rows: 100000
+                created_at: '2027-01-04T09:30:00Z'
+                changes:
+                  added: 120
+                  updated: 3
+                  removed: 0
+        '400':
+          $ref: '#/components/responses/Problem400'
+        '401':
+          $ref: '#/components/responses/Problem401'
+        '403':
+          $ref: '#/components/responses/Problem403'
+        '404':
+          $ref: '#/components/responses/Problem404'
+        '413':
+          $ref: '#/components/responses/Problem413'
+        '422':
+          $ref: '#/components/responses/Problem422'
+        '503':
+          $ref: '#/components/responses/Problem503'
+      x-scope: write
+      parameters:
+      - in: query
+        name: format
+        description: The format, if not the one that the bytes show.
+        schema:
+          type: string
+          enum:
+          - csv
+          - tsv
+          - jsonl
+          - json
+          - parquet
+          - xlsx
+          - arff
+        required: false
+      - in: query
+        name: separator
+        description: What separates fields, as the character or its name. `space`
+          means runs of spaces.
+        schema:
+          type: string
+          enum:
+          - comma
+          - semicolon
+          - tab
+          - \t
+          - pipe
+          - space
+          - ','
+          - ;
+          - "\t"
+          - '|'
+          - ' '
+          - ':'
+          - '~'
+          - ^
+        required: false
+      - in: query
+        name: decimal
+        description: The decimal mark.
+        schema:
+          type: string
+          enum:
+          - .
+          - ','
+        required: false
+      - in: query
+        name: header
+        description: Whether the first row names the columns.
+        schema:
+          type: boolean
+        required: false
+      - in: query
+        name: columns
+        description: Names for the columns, in order, separated by commas.
+        schema:
+          type: string
+        required: false
+      - in: query
+        name: missing
+        description: More spellings of a missing value, separated by commas, such
+          as `-200`.
+        schema:
+          type: string
+        required: false
+      - in: query
+        name: sheet
+        description: A workbook's sheet, by name or by number from 1.
+        schema:
+          type: string
+        required: false
+      - in: query
+        name: date_format
+        description: How dates are written, in strftime notation, such as `%d/%m/%Y`.
+        schema:
+          type: string
+        required: false
+      - in: query
+        name: text
+        description: Columns to keep as text, separated by commas.
+        schema:
+          type: string
+        required: false
+      - in: query
+        name: charset
+        description: The text encoding, if not UTF-8, UTF-16 or Windows-1252.
+        schema:
+          type: string
+        required: false
+      - in: header
+        name: Idempotency-Key
+        description: For 24 hours, a repeat of this request with this key gets the
+          first answer.
+        schema:
+          type: string
+      requestBody:
+        required: true
+        description: 'A table: CSV, JSON, JSON Lines, Parquet, xlsx or ARFF, gzipped
+          or not.'
+        content:
+          text/csv:
+            schema:
+              type: string
+            example: 'tenure,contract,Churn
+
+              3,monthly,Yes
+
+              41,yearly,No
+
+              '
+          application/json:
+            schema: {}
+            example:
+              rows:
+              - tenure: 3
+                contract: monthly
+                Churn: 'Yes'
+          application/octet-stream:
+            schema:
+              type: string
+              format: binary
+          multipart/form-data:
+            schema:
+              type: object
+              properties:
+                file:
+                  type: string
+                  format: binary
     get:
       summary: Read rows back
       tags:
@@ -632,6 +856,190 @@ paths:
           - csv
           - parquet
         required: false
+  /v1/datasets/{name}/rows/delete:
+    post:
+      summary: Delete rows
+      description: The table has their ids. Earlier revisions keep the rows.
+      tags:
+      - datasets
+      operationId: delete_rows
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Written'
+              example:
+                name: churn
+                revision: 2
+                rows: 7043
+                bytes: 312004
+                id:
+                - customer
+                columns:
+                - name: tenure
+                  type: number
+                  missing: 0
+                warnings:
+                - Column 'region' is new, and missing in the earlier rows.
+                keep_revisions: 10
+                keep_rows: 100000
+                created_at: '2027-01-04T09:30:00Z'
+                changes:
+                  added: 120
+                  updated: 3
+                  removed: 0
+        '400':
+          $ref: '#/components/responses/Problem400'
+        '401':
+          $ref: '#/components/responses/Problem401'
+        '403':
+          $ref: '#/components/responses/Problem403'
+        '404':
+          $ref: '#/components/responses/Problem404'
+        '413':
+          $ref: '#/components/responses/Problem413'
+        '422':
+          $ref: '#/components/responses/Problem422'
+        '503':
+          $ref: '#/components/responses/Problem503'
+      x-scope: write
+      parameters:
+      - in: query
+        name: format
+        description: The format, if not the one that the bytes show.
+        schema:
+          type: string
+          enum:
+          - csv
+          - tsv
+          - jsonl
+          - json
+          - parquet
+          - xlsx
+          - arff
+        required: false
+      - in: query
+        name: separator
+        description: What separates fields, as the character or its name. `space`
+          means runs of spaces.
+        schema:
+          type: string
+          enum:
+          - comma
+          - semicolon
+          - tab
+          - \t
+          - pipe
+          - space
+          - ','
+          - ;
+          - "\t"
+          - '|'
+          - ' '
+          - ':'
+          - '~'
+          - ^
+        required: false
+      - in: query
+        name: decimal
+        description: The decimal mark.
+        schema:
+          type: string
+          enum:
+          - .
+          - ','
+        required: false
+      - in: query
+        name: header
+        description: Whether the first row names the columns.
+        schema:
+          type: boolean
+        required: false
+      - in: query
+        name: columns
+        description: Names for the columns, in order, separated by commas.
+        schema:
+          type: string
+        required: false
+      - in: query
+        name: missing
+        description: More spellings of a missing value, separated by commas, such
+          as `-200`.
+        schema:
+          type: string
+        required: false
+      - in: query
+        name: sheet
+        description: A workbook's sheet, by name or by number from 1.
+        schema:
+          type: string
+        required: false
+      - in: query
+        name: date_format
+        description: How dates are written, in strftime notation, such as `%d/%m/%Y`.
+        schema:
+          type: string
+        required: false
+      - in: query
+        name: text
+        description: Columns to keep as text, separated by commas.
+        schema:
+          type: string
+        required: false
+      - in: query
+        name: charset
+        description: The text encoding, if not UTF-8, UTF-16 or Windows-1252.
+        schema:
+          type: string
+        required: false
+      - in: header
+        name: Idempotency-Key
+        description: For 24 hours, a repeat of this request with this key gets the
+          first answer.
+        schema:
+          type: string
+      requestBody:
+        required: true
+        description: 'A table: CSV, JSON, JSON Lines, Parquet, xlsx or ARFF, gzipped
+          or not.'
+        content:
+          text/csv:
+            schema:
+              type: string
+            example: 'tenure,contract,Churn
+
+              3,monthly,Yes
+
+              41,yearly,No
+
+              '
+          application/json:
+            schema: {}
+            example:
+              rows:
+              - tenure: 3
+                contract: monthly
+                Churn: 'Yes'
+          application/octet-stream:
+            schema:
+              type: string
+              format: binary
+          multipart/form-data:
+            schema:
+              type: object
+              properties:
+                file:
+                  type: string
+                  format: binary
+    parameters:
+    - in: path
+      name: name
+      required: true
+      schema:
+        type: string
+        pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$
   /v1/models/{name}/train:
     post:
       summary: Train a version
@@ -4754,6 +5162,14 @@ components:
           type: integer
           description: As stored.
           example: 312004
+        id:
+          type:
+          - array
+          - 'null'
+          description: The columns that identify a row.
+          items:
+            type: string
+            example: customer
         columns:
           type: array
           items:
@@ -4782,6 +5198,7 @@ components:
       - bytes
       - columns
       - created_at
+      - id
       - keep_revisions
       - keep_rows
       - name
@@ -4806,9 +5223,98 @@ components:
       - items
       - next
       additionalProperties: false
-    Retention:
+    Changes:
       type: object
       properties:
+        added:
+          type: integer
+          example: 120
+        updated:
+          type: integer
+          description: Rows that had the same id and other values.
+          example: 3
+        removed:
+          type: integer
+          description: With those that `keep_rows` let go.
+          example: 0
+      required:
+      - added
+      - removed
+      - updated
+      additionalProperties: false
+    Written:
+      type: object
+      properties:
+        name:
+          type: string
+          example: churn
+        revision:
+          type: integer
+          example: 2
+        rows:
+          type: integer
+          example: 7043
+        bytes:
+          type: integer
+          description: As stored.
+          example: 312004
+        id:
+          type:
+          - array
+          - 'null'
+          description: The columns that identify a row.
+          items:
+            type: string
+            example: customer
+        columns:
+          type: array
+          items:
+            $ref: '#/components/schemas/Column'
+        warnings:
+          type: array
+          items:
+            type: string
+            example: Column 'region' is new, and missing in the earlier rows.
+        keep_revisions:
+          type:
+          - integer
+          - 'null'
+          example: 10
+        keep_rows:
+          type:
+          - integer
+          - 'null'
+          example: 100000
+        created_at:
+          type: string
+          format: date-time
+          description: Of this revision.
+          example: '2027-01-04T09:30:00Z'
+        changes:
+          $ref: '#/components/schemas/Changes'
+      required:
+      - bytes
+      - changes
+      - columns
+      - created_at
+      - id
+      - keep_revisions
+      - keep_rows
+      - name
+      - revision
+      - rows
+      - warnings
+      additionalProperties: false
+    Settings:
+      type: object
+      properties:
+        id:
+          type:
+          - array
+          - 'null'
+          description: The columns that identify a row. Null removes the id.
+          items:
+            type: string
         keep_revisions:
           type:
           - integer

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from spanfit import limits
+from spanfit.cache import Cache
 from spanfit.counters import ProcessLock
 from spanfit.errors import NotFoundError
 from spanfit.modeling.artifact.predictor import Predictor
 from spanfit.registry.db.database import Database
 from spanfit.registry.db.lookups import wait_for_caches
 from spanfit.registry.models import refs, versions
-from spanfit.serving.cache import Cache
 from spanfit.serving.leases import Leases
 from spanfit.tables.prediction_input.batches import CellReader
 
@@ -62,15 +62,15 @@ class LoadedVersions:
         self._db = db
         self.recent = RecentRefs(capacity // SMALLEST_BYTES)
         self._refs = Leases(self._resolve, db.is_away)
-        self._cache = Cache(self._load, capacity)
+        self._cache = Cache[ResolvedRef, LoadedVersion](capacity)
 
     def get(self, model: str, ref: str) -> LoadedVersion:
         resolved = self._refs.get((model, ref))
         try:
-            return self._cache.get(resolved)
+            return self._cache.get(resolved, self._load)
         except NotFoundError:  # deleted since the lookup, so the ref may mean another by now
             wait_for_caches()
-            return self._cache.get(self._refs.get((model, ref)))
+            return self._cache.get(self._refs.get((model, ref)), self._load)
 
     def _resolve(self, named: tuple[str, str]) -> ResolvedRef:
         resolved = ResolvedRef(named[0], *refs.resolve(self._db, *named))

@@ -22,7 +22,7 @@ def decode_chunks(
     """The chunks' rows in order. One may lack a column, or hold it in an older or newer type."""
     wanted = tuple(column for column in columns if names is None or column.name in names)
     schema = pl.Schema({column.name: column.dtype for column in wanted})
-    frames = [_conformed(_decode(chunk, names), schema) for chunk in chunks]
+    frames = [conformed(_decode(chunk, names), schema) for chunk in chunks]
     return Table(pl.concat(frames) if frames else pl.DataFrame(schema=schema), wanted)
 
 
@@ -34,7 +34,7 @@ def _decode(chunk: bytes, names: Collection[str] | None) -> pl.DataFrame:
     return pl.read_parquet(chunk, columns=positions or [0])
 
 
-def _conformed(frame: pl.DataFrame, schema: pl.Schema) -> pl.DataFrame:
+def conformed(frame: pl.DataFrame, schema: pl.Schema) -> pl.DataFrame:
     if frame.schema == schema:
         return frame
     nulls = pl.Series(dtype=pl.Null).clear(frame.height)

@@ -43,13 +43,19 @@ class ReadOptionsSchema(ma.Schema):
 
 
 def read_table(
-    body: bytes, options: ReadOptions = NO_OPTIONS, known: Sequence[Column] = ()
+    body: bytes,
+    options: ReadOptions = NO_OPTIONS,
+    known: Sequence[Column] = (),
+    optional: Collection[str] = (),
 ) -> Table:
-    """With `known` columns, this is an append: the result has those first, then any new ones."""
+    """With `known` columns, this is an append: the result has those first, then any new ones.
+
+    It lacks those of the `optional` ones that the body lacks.
+    """
     names = [column.name for column in known]
     grid = read_grid(body, options, names)
-    found = grid.locate(names)
-    old = {found[column.name]: column for column in known}
+    found = grid.locate(names, optional)
+    old = {found[column.name]: column for column in known if column.name in found}
     _check_text_option(options.text, [*names, *grid.names], known)
     cells = _gather(grid, _may_be_numbers(grid, options, old))
     new = [p for p in cells if p not in old and not _is_empty_or_index(grid, p, cells[p])]
@@ -65,7 +71,8 @@ def read_table(
         added = excerpt([grid.names[position] for position in new])
         grid.warnings.append(f"New columns, which are empty in earlier rows: {added}.")
     frame = pl.DataFrame({column.name: values for column, values in typed})
-    return Table(frame, tuple(column for column, _ in typed), list(dict.fromkeys(grid.warnings)))
+    warnings = list(dict.fromkeys(grid.warnings))
+    return Table(frame, tuple(column for column, _ in typed), warnings, grid.place)
 
 
 def _check_text_option(text: Sequence[str], names: Sequence[str], known: Sequence[Column]) -> None:

@@ -1,6 +1,6 @@
 """A typed table, and what its cells mean."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from enum import StrEnum
@@ -69,6 +69,10 @@ class Column:
         return value
 
 
+def by_row(row: int) -> str:
+    return f"Row {row + 1}"
+
+
 @dataclass(frozen=True, slots=True)
 class Table:
     """`frame` holds Int64 or Float64, String, Boolean and UTC Datetime columns; missing is null."""
@@ -76,6 +80,7 @@ class Table:
     frame: pl.DataFrame
     columns: tuple[Column, ...]
     warnings: list[str] = field(default_factory=list)
+    place: Callable[[int], str] = field(default=by_row, compare=False)  # where a row was written
 
     def __len__(self) -> int:
         return self.frame.height

@@ -35,6 +35,7 @@ def test_an_upload_is_described_and_reads_back(service, name):
         {"name": "flag", "type": "boolean", "missing": 1},
     ]
     assert dataset["created_at"].endswith("Z")
+    assert dataset.pop("changes") == {"added": 3, "updated": 0, "removed": 0}
     assert service.read(f"/v1/datasets/{name}") == dataset
     assert rows_of(service, name) == ROWS
     assert rows_of(service, name, limit=2) == ROWS[:2]
@@ -87,7 +88,7 @@ def test_merging_chunks_changes_no_revision(service, name):
 def test_a_bad_append_stores_nothing(service, name, body, status, named):
     before = service.upload(name, CSV)
     assert named in refusal(service.post(f"/v1/datasets/{name}/rows", content=body), status)
-    assert service.read(f"/v1/datasets/{name}") == before
+    assert service.read(f"/v1/datasets/{name}") | {"changes": before["changes"]} == before
 
 
 def test_appends_at_once_lose_no_row(service, name):

@@ -132,8 +132,12 @@ def test_the_same_rows_are_not_new_after_polars_changes_its_hash(db, keep_rows, 
     hash_rows = pl.DataFrame.hash_rows
     monkeypatch.setattr(pl.DataFrame, "hash_rows", lambda frame: hash_rows(frame, seed=1))
     assert arrived_after(b"t,n\na,1\nc,3\nb,2\n") == {"n": 3, "t": 3}
-    assert arrived_after(b"n,t\n1,a\n2,c\n3,b\n") == {"n": 6, "t": 6}
-    assert arrived_after(b"n,u\n1,a\n2,c\n3,b\n") == {"n": 9, "t": 6, "u": 3}
+    assert arrived_after(b"n,t\n1,a\n2,c\n3,b\n") == {"n": 5, "t": 5}
+    assert arrived_after(b"n,u\n1,a\n2,c\n3,b\n") == {
+        "n": 5 + (keep_rows or 3),
+        "t": 5,
+        "u": keep_rows or 3,
+    }
 
 
 @pytest.mark.parametrize("backend", ["postgres"])

@@ -48,4 +48,6 @@ def uploaded_file() -> tuple[bytes, str | None]:
 def idempotency(body: bytes) -> Idempotency | None:
     key = request.headers.get("Idempotency-Key")
     query = [(name, value) for name, value in request.args.items() if name not in _ANSWER_ONLY]
+    if request.method != "POST":  # one path can take several, and they do different things
+        query.append(("", request.method))
     return Idempotency.of(request.path, key, body, query) if key else None

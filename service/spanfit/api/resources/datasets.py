@@ -1,6 +1,6 @@
-"""Datasets: upload, append, describe, read back, retain and delete."""
+"""Datasets: upload, change rows, describe, read back, retain and delete."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import Any
 
@@ -14,6 +14,7 @@ from spanfit.api.http.routing import Blueprint, json_response
 from spanfit.api.http.schemas import A_TIME, PageQuery, like
 from spanfit.registry.datasets import store, uploads
 from spanfit.registry.db.database import Document
+from spanfit.registry.db.idempotency import Idempotency
 from spanfit.registry.db.paging import Page
 from spanfit.tables.options import ReadOptions
 from spanfit.tables.reading import ReadOptionsSchema, read_table
@@ -36,6 +37,7 @@ class DatasetSchema(Schema):
     revision = like(2)
     rows = like(7043)
     bytes = like(312_004, "As stored.")
+    id = like(["customer"], "The columns that identify a row.", null=True)
     columns = like([ColumnSchema])
     warnings = like(["Column 'region' is new, and missing in the earlier rows."])
     keep_revisions = like(10, null=True)
@@ -43,11 +45,36 @@ class DatasetSchema(Schema):
     created_at = like(A_TIME, "Of this revision.")
 
 
+class ChangesSchema(Schema):
+    added = like(120)
+    updated = like(3, "Rows that had the same id and other values.")
+    removed = like(0, "With those that `keep_rows` let go.")
+
+
+class WrittenSchema(DatasetSchema):
+    changes = like(ChangesSchema)
+
+
 class RowsSchema(Schema):
     rows = like([{"tenure": 3, "contract": "monthly", "Churn": "Yes"}])
 
 
-class RetentionSchema(Schema):
+class UploadQuery(ReadOptionsSchema):
+    id = fields.String(
+        load_default=None,
+        metadata={
+            "description": "The columns that identify a row, separated by commas. By default the "
+            "dataset keeps the id that it has, and an empty value removes it."
+        },
+    )
+
+
+class SettingsSchema(Schema):
+    id = fields.List(
+        fields.String(),
+        allow_none=True,
+        metadata={"description": "The columns that identify a row. Null removes the id."},
+    )
     keep_revisions = schemas.keep_field("revisions")
     keep_rows = schemas.keep_field("rows")
 
@@ -70,16 +97,20 @@ def list_datasets(limit: int, cursor: int | None) -> Document:
 @routes.operation(
     "PUT",
     "/<name:name>",
-    query=ReadOptionsSchema,
-    returns={201: DatasetSchema, 200: DatasetSchema},
+    query=UploadQuery,
+    returns={201: WrittenSchema, 200: WrittenSchema},
     requestBody=schemas.TABLE_BODY,
+    parameters=[schemas.IDEMPOTENCY_KEY],
 )
-def upload_dataset(name: str, **options: Any) -> Response:
-    """Create a dataset, or replace its rows"""
+def upload_dataset(name: str, id: str | None, **options: Any) -> Response:
+    """Create a dataset, or replace its rows
+
+    Only the rows that differ from the newest revision's count as new.
+    """
     body, charset = context.uploaded_file()
     table = read_table(body, ReadOptions.from_query(options, charset))
-    del body  # a large one should not wait in memory while its chunks are written
-    dataset = uploads.replace(db(), name, table)
+    names = None if id is None else _distinct(filter(None, map(str.strip, id.split(","))))
+    dataset = uploads.replace(db(), name, table, names, context.idempotency(body))
     return json_response(dataset, 201 if dataset["revision"] == 1 else 200)
 
 
@@ -92,12 +123,14 @@ def describe_dataset(name: str, revision: int | None) -> Document:
 @routes.operation(
     "PATCH",
     "/<name:name>",
-    body=RetentionSchema,
+    body=SettingsSchema,
     example={"keep_revisions": 10},
-    returns={200: DatasetSchema},
+    returns={200: WrittenSchema},
 )
 def set_dataset_retention(name: str, body: dict[str, Any]) -> Document:
-    """Set how much of a dataset to keep"""
+    """Set a dataset's id, or how much of it to keep"""
+    if "id" in body:
+        uploads.set_id(db(), name, _distinct(body.pop("id") or ()))
     return uploads.set_retention(db(), name, **body)
 
 
@@ -110,22 +143,47 @@ def delete_dataset(name: str) -> None:
     store.delete(db(), name)
 
 
-@routes.operation(
-    "POST",
-    "/<name:name>/rows",
+_writes_rows = partial(
+    routes.operation,
     query=ReadOptionsSchema,
-    returns={200: DatasetSchema},
+    returns={200: WrittenSchema},
     requestBody=schemas.TABLE_BODY,
     parameters=[schemas.IDEMPOTENCY_KEY],
 )
-def append_rows(name: str, **options: Any) -> Document:
-    """Append rows
 
-    All of them or none. Columns match by name: a new one is accepted, an absent one refused.
+
+@_writes_rows("POST", "/<name:name>/rows")
+def append_rows(name: str, **options: Any) -> Document:
+    """Add rows
+
+    All of them or none. Columns match by name: a new one is accepted, an absent one refused. If
+    the dataset has an id, a row replaces the one that has the same.
     """
+    return uploads.append(db(), name, *_sent_rows(options))
+
+
+@_writes_rows("PATCH", "/<name:name>/rows")
+def update_rows(name: str, **options: Any) -> Document:
+    """Set some columns of rows
+
+    The table has the id and the columns to set, such as labels that came late.
+    """
+    return uploads.update_rows(db(), name, *_sent_rows(options))
+
+
+@_writes_rows("POST", "/<name:name>/rows/delete")
+def delete_rows(name: str, **options: Any) -> Document:
+    """Delete rows
+
+    The table has their ids. Earlier revisions keep the rows.
+    """
+    return uploads.delete_rows(db(), name, *_sent_rows(options))
+
+
+def _sent_rows(options: dict[str, Any]) -> tuple[Callable[..., Table], Idempotency | None]:
     body, charset = context.uploaded_file()
     read = partial(read_table, body, ReadOptions.from_query(options, charset))
-    return uploads.append(db(), name, read, context.idempotency(body))
+    return read, context.idempotency(body)
 
 
 @routes.operation(
@@ -146,6 +204,10 @@ def read_rows(name: str, revision: int | None, limit: int | None, format: str) -
         pieces = (to_csv(table, header=index == 0) for index, table in enumerate(batches))
         return Response(pieces, mimetype="text/csv")
     return Response(_as_json(batches), mimetype="application/json")
+
+
+def _distinct(names: Iterable[str]) -> list[str]:
+    return list(dict.fromkeys(names))
 
 
 def _as_json(batches: Iterable[Table]) -> Iterator[bytes]:

@@ -3,26 +3,37 @@
 Revisions name row positions, not chunks, so chunks can be merged and cut without changing one.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import NamedTuple
 
 import msgspec
+import numpy as np
 import polars as pl
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from spanfit.errors import ConflictError, DamagedError
 from spanfit.limits import MEGABYTE
+from spanfit.registry.datasets import tombstones
+from spanfit.registry.datasets.revisions import damaged
+from spanfit.registry.datasets.tombstones import NO_POSITIONS, Positions, Span
 from spanfit.registry.db import blobs
-from spanfit.registry.db.schema import Blob, Chunk, Revision
+from spanfit.registry.db.schema import Blob, Chunk, Revision, new_token
 from spanfit.tables.chunks import decode_chunks, encode_chunk
 from spanfit.tables.table import Column, Table
 
 _CHUNK_BYTES = 8 * MEGABYTE
 _CHUNK_CELLS = _CHUNK_BYTES // 8  # a small chunk can be huge once decoded
 _MERGED_AT_ONCE = 8
+_EXTENTS = (
+    sa.select(Chunk.start, Chunk.stop, Chunk.size, Chunk.token)
+    .filter_by(dataset_id=sa.bindparam("dataset_id"), generation=sa.bindparam("generation"))
+    .where(Chunk.stop > sa.bindparam("start"), Chunk.start < sa.bindparam("stop"))
+    .order_by(Chunk.stop)
+)
 
 
 def columns_of(revision: Revision) -> list[Column]:
@@ -34,43 +45,97 @@ def split(frame: pl.DataFrame) -> list[pl.DataFrame]:
     return list(frame.iter_slices(max(1, -(-frame.height // count))))
 
 
+def regrouped(frames: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    """The same rows in frames of about a chunk."""
+    waiting, size = list[pl.DataFrame](), 0.0
+    for frame in frames:
+        if frame.height:
+            waiting.append(frame)
+            size += frame.estimated_size()
+        if size >= _CHUNK_BYTES / 2:
+            yield from split(pl.concat(waiting))
+            waiting, size = [], 0
+    if waiting:
+        yield pl.concat(waiting) if waiting[1:] else waiting[0]
+
+
+class Extent(NamedTuple):
+    start: int
+    stop: int
+    size: int
+    token: int
+
+
 @dataclass(frozen=True, slots=True)
 class StoredRows:
     """Rows as fetched, so that a long decoding need not hold a transaction open."""
 
-    chunks: list[bytes]
-    columns: list[Column]
-    skipped: int
-    count: int
+    chunks: list[tuple[int, bytes]]  # each after its first position
+    columns: Sequence[Column]
+    wanted: Span
+    names: list[str] | None = None  # of `columns`, if the chunks have others too
 
     def decode(self) -> Table:
-        table = decode_chunks(self.chunks, self.columns)
-        return Table(table.frame.slice(self.skipped, self.count), table.columns)
+        frames = [self._wanted_rows(*chunk) for chunk in self.chunks]
+        if not frames:
+            return decode_chunks([], self.columns)
+        return Table(pl.concat(frames), tuple(self.columns))
+
+    def _wanted_rows(self, first: int, data: bytes) -> pl.DataFrame:
+        start = max(self.wanted.start, first)
+        frame = decode_chunks([data], self.columns, self.names).frame
+        frame = frame.slice(start - first, self.wanted.stop - start)
+        if not len(gaps := self.wanted.gaps_between(start, start + frame.height)):
+            return frame
+        is_live = np.ones(frame.height, bool)
+        is_live[gaps - start] = False
+        return frame.filter(is_live)
 
 
-def fetch(session: Session, revision: Revision, start: int, stop: int) -> StoredRows:
-    """Rows `start` to `stop` of the revision's generation."""
+def fetch(
+    session: Session,
+    revision: Revision,
+    start: int,
+    stop: int,
+    gaps: Positions = NO_POSITIONS,
+    columns: Sequence[Column] | None = None,
+) -> StoredRows:
+    """Positions `start` to `stop` of the revision's generation, less `gaps`."""
     wanted = Chunk.start, Chunk.size, Blob.data, Blob.crc32
     query = _overlapping(revision, start, stop).with_only_columns(*wanted)
-    found = session.execute(query.join_from(Chunk, Blob)).all()
-    skipped = start - found[0].start if found else 0
-    if start < stop and (not found or skipped < 0):  # a generation loses its oldest rows first
-        raise ConflictError(
-            "revision_deleted", f"Revision {revision.number} was deleted while it was read."
-        )
+    found = session.execute(query.join_from(Chunk, Blob)).all() if start < stop else []
+    if start < stop and (not found or start < found[0].start):  # the oldest rows go first
+        raise _deleted(revision)
     if not all(blobs.is_sound(c.data, c.crc32) and len(c.data) == c.size for c in found):
-        raise DamagedError(
-            "dataset_damaged",
-            f"Revision {revision.number} of dataset {revision.dataset.name!r} is damaged: some of "
-            "its rows do not match their checksum. Upload the table again, or restore a backup.",
-        )
-    return StoredRows([chunk.data for chunk in found], columns_of(revision), skipped, stop - start)
+        raise damaged(revision)
+    stored = [(chunk.start, chunk.data) for chunk in found]
+    columns = columns or columns_of(revision)
+    is_part = len(columns) < len(revision.column_set.columns)
+    names = [column.name for column in columns] if is_part else None
+    return StoredRows(stored, columns, Span(start, stop, gaps), names)
 
 
 def fetch_newest(session: Session, revision: Revision, count: int | None) -> StoredRows:
     """The revision's last `count` rows, or all of them."""
-    start = revision.start if count is None else max(revision.start, revision.stop - count)
-    return fetch(session, revision, start, revision.stop)
+    span = tombstones.span_of(session, revision)
+    start = span.position_of(0 if count is None else max(span.rows - count, 0))
+    return fetch(session, revision, start, span.stop, span.gaps)
+
+
+def extents(session: Session, revision: Revision) -> list[Extent]:
+    """The chunks that hold the revision's rows, in order."""
+    where = {"dataset_id": revision.dataset_id, "generation": revision.generation}
+    where |= {"start": revision.start, "stop": revision.stop}
+    found = [Extent(*row) for row in session.connection().execute(_EXTENTS, where)]
+    if revision.rows and (not found or revision.start < found[0].start):
+        raise _deleted(revision)
+    return found
+
+
+def _deleted(revision: Revision) -> ConflictError:
+    return ConflictError(
+        "revision_deleted", f"Revision {revision.number} was deleted while it was read."
+    )
 
 
 def spans(session: Session, revision: Revision, start: int, stop: int) -> Iterator[tuple[int, int]]:
@@ -118,6 +183,7 @@ def _rewrite(session: Session, revision: Revision, old: Sequence[Chunk], start: 
     for chunk in old[1:]:
         session.delete(chunk)
     kept.start, kept.size, kept.blob_id = start, len(data), blobs.add(session, data)
+    kept.token = new_token()
     session.execute(sa.delete(Blob).where(Blob.id.in_(blob_ids)))
 
 

@@ -3,8 +3,8 @@
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
-from spanfit.registry.datasets import chunks
-from spanfit.registry.db.schema import Chunk, ColumnSet, Job, Revision
+from spanfit.registry.datasets import chunks, tombstones
+from spanfit.registry.db.schema import Chunk, ColumnSet, Job, Revision, Tombstones
 
 
 def trim_rows(session: Session, revision: Revision) -> None:
@@ -12,18 +12,22 @@ def trim_rows(session: Session, revision: Revision) -> None:
     keep = revision.dataset.keep_rows
     if keep is None or revision.rows <= keep:
         return
-    cut = revision.stop - keep
-    if keep < cut - revision.start:  # read whichever side is shorter
-        missing = _count_missing(session, revision, cut, revision.stop)
+    span = tombstones.span_of(session, revision)
+    cut = span.position_of(revision.rows - keep)
+    if revision.stop - cut < cut - revision.start:  # read whichever side is shorter
+        missing = _count_missing(session, revision, cut, revision.stop, span.gaps)
     else:
-        lost = _count_missing(session, revision, revision.start, cut)
+        lost = _count_missing(session, revision, revision.start, cut, span.gaps)
         missing = [had - gone for had, gone in zip(revision.missing, lost, strict=True)]
     revision.start, revision.missing = cut, missing
+    revision.gaps = len(span.gaps_between(cut, revision.stop))
 
 
-def _count_missing(session: Session, revision: Revision, start: int, stop: int) -> list[int]:
+def _count_missing(
+    session: Session, revision: Revision, start: int, stop: int, gaps: tombstones.Positions
+) -> list[int]:
     counts = (
-        chunks.fetch(session, revision, *span).decode().frame.null_count().row(0)
+        chunks.fetch(session, revision, *span, gaps).decode().frame.null_count().row(0)
         for span in chunks.spans(session, revision, start, stop)
     )
     return [sum(column) for column in zip(*counts, strict=True)]
@@ -59,5 +63,11 @@ def apply_to_dataset(session: Session, newest: Revision) -> list[int]:
     unlisted = Chunk.generation != following.order_by(Revision.number).limit(1).scalar_subquery()
     gone = sa.delete(Chunk).where(Chunk.dataset_id == dataset.id, unlisted)
     blob_ids = list(connection.scalars(gone.returning(Chunk.blob_id)))
+    if blob_ids:
+        left = sa.select(Chunk.generation).where(Chunk.dataset_id == dataset.id)
+        stale = sa.delete(Tombstones).filter_by(dataset_id=dataset.id)
+        connection.execute(stale.where(Tombstones.generation.not_in(left)))
     first_row = session.scalars(oldest.with_only_columns(Revision.start)).one()
+    if first_row and dataset.id_columns:
+        tombstones.drop_before(session, newest, first_row)
     return blob_ids + chunks.drop_before(session, newest, first_row)

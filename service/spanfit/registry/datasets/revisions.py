@@ -3,15 +3,26 @@
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
-from spanfit.errors import NotFoundError
+from spanfit.errors import DamagedError, NotFoundError
 from spanfit.names import check_name
 from spanfit.registry.db import entities
 from spanfit.registry.db.database import Document
 from spanfit.registry.db.schema import Dataset, Revision
 
+_NEWEST = (
+    sa.select(Revision)
+    .join(Dataset, (Revision.dataset_id == Dataset.id) & (Revision.number == Dataset.revision))
+    .where(Dataset.name == sa.bindparam("name"))
+)
+
 
 def by_name(session: Session, dataset: str, number: int | None = None) -> Revision:
     return find(session, entities.find(session, Dataset, dataset), number)
+
+
+def newest(session: Session, dataset: str) -> Revision:
+    """In one query, since every write begins with it."""
+    return session.scalar(_NEWEST, {"name": dataset}) or by_name(session, dataset)
 
 
 def find(session: Session, dataset: Dataset, number: int | None = None) -> Revision:
@@ -37,6 +48,7 @@ def describe(revision: Revision) -> Document:
         "revision": revision.number,
         "rows": revision.rows,
         "bytes": revision.size,
+        "id": revision.dataset.id_columns or None,
         "columns": [
             {"name": column["name"], "type": column["type"], "missing": missing}
             for column, missing in columns
@@ -46,6 +58,14 @@ def describe(revision: Revision) -> Document:
         "keep_rows": revision.dataset.keep_rows,
         "created_at": revision.created_at,
     }
+
+
+def damaged(revision: Revision) -> DamagedError:
+    return DamagedError(
+        "dataset_damaged",
+        f"Revision {revision.number} of dataset {revision.dataset.name!r} is damaged: some of "
+        "its rows do not match their checksum. Upload the table again, or restore a backup.",
+    )
 
 
 def pin(session: Session, dataset: str, number: int | None = None) -> Revision:

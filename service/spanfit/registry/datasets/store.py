@@ -6,7 +6,7 @@ import sqlalchemy as sa
 
 from spanfit.errors import ConflictError
 from spanfit.limits import MEGABYTE
-from spanfit.registry.datasets import chunks, revisions
+from spanfit.registry.datasets import chunks, revisions, tombstones
 from spanfit.registry.db import blobs, entities
 from spanfit.registry.db.database import Database, Document
 from spanfit.registry.db.paging import Page
@@ -52,18 +52,21 @@ def batches(db: Database, name: str, number: int | None, count: int | None) -> I
     """A revision's first `count` rows, a chunk at a time, with no transaction held in between."""
     with db.read() as session:
         revision = revisions.by_name(session, name, number)
-        stop = min(revision.start + (count or revision.rows), revision.stop)
+        whole = tombstones.span_of(session, revision)
+        stop = whole.position_of(count or whole.rows)
         spans = chunks.spans(session, revision, revision.start, stop)
         # Under keep_rows the next append may remove some. Otherwise only a delete or an upload can.
         if revision.dataset.keep_rows or revision.size <= _FETCHED_AT_ONCE:
-            fetched = [chunks.fetch(session, revision, *span) for span in spans]
+            fetched = [chunks.fetch(session, revision, *span, whole.gaps) for span in spans]
             return (stored.decode() for stored in fetched)
-    return (_read(db, revision, *span) for span in spans)
+    return (_read(db, revision, *span, whole.gaps) for span in spans)
 
 
-def _read(db: Database, revision: Revision, start: int, stop: int) -> Table:
+def _read(
+    db: Database, revision: Revision, start: int, stop: int, gaps: tombstones.Positions
+) -> Table:
     with db.read() as session:
-        stored = chunks.fetch(session, revision, start, stop)
+        stored = chunks.fetch(session, revision, start, stop, gaps)
     return stored.decode()
 
 

@@ -2,6 +2,7 @@
 
 from datetime import UTC, datetime
 from enum import StrEnum
+from secrets import randbits
 from typing import Annotated, Any, ClassVar
 
 import msgspec
@@ -30,6 +31,7 @@ class Watermark(msgspec.Struct, frozen=True):
     labelled: int  # rows with a target that had ever arrived
     generation: int = msgspec.field(name="series")
     stop: int
+    gaps: int = 0
 
 
 class WatermarkJson(sa.TypeDecorator[Watermark]):
@@ -45,6 +47,10 @@ class WatermarkJson(sa.TypeDecorator[Watermark]):
 
 def utcnow() -> datetime:
     return datetime.now(UTC)
+
+
+def new_token() -> int:
+    return randbits(63)
 
 
 def _refers_to(column: str, on_delete: str | None = None, **options: Any) -> Mapped[Any]:
@@ -99,6 +105,8 @@ class Dataset(Base):
     updated_at: Mapped[Created]
     # Per column, how many values ever arrived. It only grows, so a schedule sees what is new.
     arrived: Mapped[Json] = mapped_column(default=dict)
+    id_columns: Mapped[Json] = mapped_column(default=list, server_default="[]")
+    unique_column: Mapped[str | None]  # without an id, a column that has looked like one so far
 
 
 class ColumnSet(Base):
@@ -112,7 +120,7 @@ class ColumnSet(Base):
 
 
 class Revision(Base):
-    """Rows `start` to `stop` of a generation: an upload, and the appends that followed it."""
+    """Positions `start` to `stop` of a generation, less those that have a tombstone by then."""
 
     __tablename__ = "revisions"
     __table_args__ = (sa.UniqueConstraint("dataset_id", "number"), _IDS_NEVER_REUSED)
@@ -124,6 +132,7 @@ class Revision(Base):
     generation: Mapped[int] = mapped_column("series")  # the number of the revision that began it
     start: Mapped[int]
     stop: Mapped[int]
+    gaps: Mapped[int] = mapped_column(server_default="0")  # how many those are
     size: Mapped[int]
     created_at: Mapped[Created]
     missing: Mapped[Json]  # a count per column
@@ -134,7 +143,7 @@ class Revision(Base):
 
     @property
     def rows(self) -> int:
-        return self.stop - self.start
+        return self.stop - self.start - self.gaps
 
 
 class Chunk(Base):
@@ -148,6 +157,22 @@ class Chunk(Base):
     start: Mapped[int]
     size: Mapped[int]
     blob_id: Mapped[int] = _refers_to("blobs.id", index=True)
+    # Names these bytes in caches. A blob's id would not do: a restored database gives it out again.
+    token: Mapped[int] = mapped_column(server_default="0")
+
+
+class Tombstones(Base):
+    """Pairs of a position in a generation, and the first revision that lacks its row."""
+
+    __tablename__ = "tombstones"
+    __table_args__ = (sa.Index(None, "dataset_id", "generation"),)
+
+    id: Mapped[Id]
+    dataset_id: Mapped[int] = _refers_to("datasets.id", "CASCADE")
+    generation: Mapped[int]
+    size: Mapped[int]  # in pairs
+    stop: Mapped[int]  # past the last position
+    data: Mapped[bytes]
 
 
 class Model(Base):

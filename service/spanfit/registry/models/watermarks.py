@@ -15,7 +15,9 @@ def at(revision: Revision, targets: Sequence[str]) -> Watermark:
     dataset = revision.dataset
     # Arrivals are counted for the newest revision only. An older one leaves everything new.
     labelled = _labelled(dataset, targets) if revision.number == dataset.revision else 0
-    return Watermark(dataset.id, list(targets), labelled, revision.generation, revision.stop)
+    return Watermark(
+        dataset.id, list(targets), labelled, revision.generation, revision.stop, revision.gaps
+    )
 
 
 def raise_to(session: Session, model: Model, mark: Watermark) -> None:
@@ -37,10 +39,10 @@ def labelled_since(mark: Watermark | None, dataset: Dataset) -> int:
 
 
 def rows_since(mark: Watermark, revision: Revision) -> int | None:
-    """How many rows were appended after the mark; None if the rows were replaced since."""
+    """How many rows were appended after the mark; None if any were replaced or removed since."""
     if (mark.dataset_id, mark.generation) != (revision.dataset_id, revision.generation):
         return None
-    return revision.stop - mark.stop
+    return revision.stop - mark.stop if revision.gaps == mark.gaps else None
 
 
 def _labelled(dataset: Dataset, targets: Sequence[str]) -> int:

@@ -13,15 +13,12 @@ from spanfit.errors import InvalidError, TooLargeError, UnparsableError, excerpt
 from spanfit.tables.parsing.mixed import mixed
 from spanfit.tables.parsing.numbers import EXACT, NO_HINTS, DecimalHints
 from spanfit.tables.parsing.words import CellError, as_number, fold, spell
+from spanfit.tables.table import by_row
 
 Rows = Sequence[Sequence[Any]]
 Part = pl.DataFrame | Rows
 
 USE_BINARY = "With curl, send a file with -T or --data-binary: -d drops its line ends."
-
-
-def by_row(row: int) -> str:
-    return f"Row {row + 1}"
 
 
 @dataclass(slots=True)

@@ -16,7 +16,7 @@ import polars as pl
 from numpy.typing import DTypeLike, NDArray
 
 from spanfit.tables.cells import Cells
-from spanfit.tables.formats.grid import by_row, refusal
+from spanfit.tables.formats.grid import refusal
 from spanfit.tables.parsing.dates import read_dates
 from spanfit.tables.parsing.numbers import (
     NO_HINTS,
@@ -27,7 +27,7 @@ from spanfit.tables.parsing.numbers import (
     read_numbers,
 )
 from spanfit.tables.parsing.words import CellError, as_number, read_booleans, read_text, spell
-from spanfit.tables.table import Column, ColumnType, as_floats
+from spanfit.tables.table import Column, ColumnType, as_floats, by_row
 
 Place = Callable[[int], str]
 Block = NDArray[np.float64]

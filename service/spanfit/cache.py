@@ -11,18 +11,17 @@ Item = TypeVar("Item")
 
 
 class Cache(Generic[Key, Item]):
-    """`load` returns an item and its size. The newest item stays, however large it is."""
+    """The newest item stays, however large it is."""
 
-    def __init__(self, load: Callable[[Key], tuple[Item, int]], capacity: int) -> None:
-        self._load = load
+    def __init__(self, capacity: int) -> None:
         self._capacity = capacity
         self._size = 0
         self._items: OrderedDict[Key, tuple[Item, int]] = OrderedDict()
         self._loading: dict[Key, Future[Item]] = {}
         self._lock = threading.Lock()
 
-    def get(self, key: Key) -> Item:
-        """Callers that miss the same key at once share one load."""
+    def get(self, key: Key, load: Callable[[Key], tuple[Item, int]]) -> Item:
+        """`load` gives the item and its size. Callers that miss the same key share one load."""
         with self._lock:
             if key in self._items:
                 self._items.move_to_end(key)
@@ -31,7 +30,7 @@ class Cache(Generic[Key, Item]):
             loading = self._loading.setdefault(key, Future())
         if is_first:
             try:
-                loading.set_result(self._admit(key, *self._load(key)))
+                loading.set_result(self._admit(key, *load(key)))
             except BaseException as error:  # a panic too, or the others would wait for ever
                 loading.set_exception(error)
             finally:
