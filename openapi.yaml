@@ -1040,6 +1040,262 @@ paths:
       schema:
         type: string
         pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$
+  /v1/datasets/{name}/source:
+    put:
+      summary: Set a dataset's source
+      description: Creates the dataset if need be. The first pull is at the first
+        tick, or on `sync`.
+      tags:
+      - sources
+      operationId: set_source
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/DatasetSource'
+              example:
+                dataset: churn
+                connection: shop
+                query: select * from customers
+                every: 15m
+                cron: 30 2 * * *
+                timezone: UTC
+                id:
+                - customer
+                cursor: updated_at
+                time_limit: 600.0
+                next_run_at: '2027-01-04T09:30:00Z'
+                last_run:
+                  at: '2027-01-04T09:30:00Z'
+                  outcome: succeeded
+                  job: 5f0c6a1d0b7e4c39a2d8e4b6c1f37a90
+                  reason: The query gave no rows.
+                  changes:
+                    added: 12
+                    updated: 3
+                    removed: 0
+        '400':
+          $ref: '#/components/responses/Problem400'
+        '401':
+          $ref: '#/components/responses/Problem401'
+        '403':
+          $ref: '#/components/responses/Problem403'
+        '404':
+          $ref: '#/components/responses/Problem404'
+        '413':
+          $ref: '#/components/responses/Problem413'
+        '422':
+          $ref: '#/components/responses/Problem422'
+        '503':
+          $ref: '#/components/responses/Problem503'
+      x-scope: admin
+      parameters: []
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/SourceRequest'
+            example:
+              connection: shop
+              query: select * from customers
+              every: 15m
+    parameters:
+    - in: path
+      name: name
+      required: true
+      schema:
+        type: string
+        pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$
+    get:
+      summary: Describe a dataset's source
+      tags:
+      - sources
+      operationId: describe_source
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/DatasetSource'
+              example:
+                dataset: churn
+                connection: shop
+                query: select * from customers
+                every: 15m
+                cron: 30 2 * * *
+                timezone: UTC
+                id:
+                - customer
+                cursor: updated_at
+                time_limit: 600.0
+                next_run_at: '2027-01-04T09:30:00Z'
+                last_run:
+                  at: '2027-01-04T09:30:00Z'
+                  outcome: succeeded
+                  job: 5f0c6a1d0b7e4c39a2d8e4b6c1f37a90
+                  reason: The query gave no rows.
+                  changes:
+                    added: 12
+                    updated: 3
+                    removed: 0
+        '401':
+          $ref: '#/components/responses/Problem401'
+        '403':
+          $ref: '#/components/responses/Problem403'
+        '404':
+          $ref: '#/components/responses/Problem404'
+        '422':
+          $ref: '#/components/responses/Problem422'
+        '503':
+          $ref: '#/components/responses/Problem503'
+      x-scope: read
+      parameters: []
+    delete:
+      summary: Delete a dataset's source, and keep its rows
+      tags:
+      - sources
+      operationId: delete_source
+      responses:
+        '204':
+          description: No Content
+        '401':
+          $ref: '#/components/responses/Problem401'
+        '403':
+          $ref: '#/components/responses/Problem403'
+        '404':
+          $ref: '#/components/responses/Problem404'
+        '422':
+          $ref: '#/components/responses/Problem422'
+        '503':
+          $ref: '#/components/responses/Problem503'
+      x-scope: admin
+      parameters: []
+  /v1/datasets/{name}/sync:
+    post:
+      summary: Pull from the source now
+      description: 'Answers with the job: 200 if it ended within `wait`, and otherwise
+        202.'
+      tags:
+      - sources
+      operationId: sync_dataset
+      responses:
+        '202':
+          description: Accepted
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PullJob'
+              example:
+                id: 5f0c6a1d0b7e4c39a2d8e4b6c1f37a90
+                model: churn
+                dataset: churn
+                kind: train
+                state: succeeded
+                trigger: request
+                progress: 1.0
+                attempts: 1
+                created_at: '2027-01-04T09:30:00Z'
+                started_at: '2027-01-04T09:30:00Z'
+                finished_at: '2027-01-04T09:30:00Z'
+                error:
+                  code: time_limit
+                  detail: The job ran past its time_limit of 600 s.
+                result:
+                  revision: 7
+                  rows: 7043
+                  changes:
+                    added: 12
+                    updated: 3
+                    removed: 0
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PullJob'
+              example:
+                id: 5f0c6a1d0b7e4c39a2d8e4b6c1f37a90
+                model: churn
+                dataset: churn
+                kind: train
+                state: succeeded
+                trigger: request
+                progress: 1.0
+                attempts: 1
+                created_at: '2027-01-04T09:30:00Z'
+                started_at: '2027-01-04T09:30:00Z'
+                finished_at: '2027-01-04T09:30:00Z'
+                error:
+                  code: time_limit
+                  detail: The job ran past its time_limit of 600 s.
+                result:
+                  revision: 7
+                  rows: 7043
+                  changes:
+                    added: 12
+                    updated: 3
+                    removed: 0
+        '409':
+          description: Conflict
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/JobProblem'
+        '400':
+          $ref: '#/components/responses/Problem400'
+        '401':
+          $ref: '#/components/responses/Problem401'
+        '403':
+          $ref: '#/components/responses/Problem403'
+        '404':
+          $ref: '#/components/responses/Problem404'
+        '413':
+          $ref: '#/components/responses/Problem413'
+        '422':
+          $ref: '#/components/responses/Problem422'
+        '429':
+          $ref: '#/components/responses/Problem429'
+        '503':
+          $ref: '#/components/responses/Problem503'
+      x-scope: write
+      parameters:
+      - in: query
+        name: wait
+        description: Seconds to wait for the end, capped at 55.
+        schema:
+          type: number
+          default: 0.0
+          minimum: 0.0
+        required: false
+      - in: query
+        name: require
+        description: Any other outcome by the end of `wait` is a 409.
+        schema:
+          type:
+          - string
+          - 'null'
+          default: null
+          enum:
+          - succeeded
+          - null
+        required: false
+      - in: query
+        name: reshape
+        description: Pull all rows, and take whatever columns the query now has.
+        schema:
+          type: boolean
+          default: false
+        required: false
+    parameters:
+    - in: path
+      name: name
+      required: true
+      schema:
+        type: string
+        pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$
   /v1/models/{name}/train:
     post:
       summary: Train a version
@@ -1054,10 +1310,11 @@ paths:
           content:
             application/json:
               schema:
-                $ref: '#/components/schemas/Job'
+                $ref: '#/components/schemas/TrainingJob'
               example:
                 id: 5f0c6a1d0b7e4c39a2d8e4b6c1f37a90
                 model: churn
+                dataset: churn
                 kind: train
                 state: succeeded
                 trigger: request
@@ -1086,10 +1343,11 @@ paths:
           content:
             application/json:
               schema:
-                $ref: '#/components/schemas/Job'
+                $ref: '#/components/schemas/TrainingJob'
               example:
                 id: 5f0c6a1d0b7e4c39a2d8e4b6c1f37a90
                 model: churn
+                dataset: churn
                 kind: train
                 state: succeeded
                 trigger: request
@@ -1191,10 +1449,11 @@ paths:
           content:
             application/json:
               schema:
-                $ref: '#/components/schemas/Job'
+                $ref: '#/components/schemas/TrainingJob'
               example:
                 id: 5f0c6a1d0b7e4c39a2d8e4b6c1f37a90
                 model: churn
+                dataset: churn
                 kind: train
                 state: succeeded
                 trigger: request
@@ -1223,10 +1482,11 @@ paths:
           content:
             application/json:
               schema:
-                $ref: '#/components/schemas/Job'
+                $ref: '#/components/schemas/TrainingJob'
               example:
                 id: 5f0c6a1d0b7e4c39a2d8e4b6c1f37a90
                 model: churn
+                dataset: churn
                 kind: train
                 state: succeeded
                 trigger: request
@@ -1332,6 +1592,7 @@ paths:
                 items:
                 - id: 5f0c6a1d0b7e4c39a2d8e4b6c1f37a90
                   model: churn
+                  dataset: churn
                   kind: train
                   state: succeeded
                   trigger: request
@@ -1353,8 +1614,7 @@ paths:
                       accuracy: 0.81
                       baseline:
                         accuracy: 0.73
-                    warnings:
-                    - 12 rows have no target, and were left out.
+                    warnings: []
                 next: '17'
         '401':
           $ref: '#/components/responses/Problem401'
@@ -1427,6 +1687,7 @@ paths:
               example:
                 id: 5f0c6a1d0b7e4c39a2d8e4b6c1f37a90
                 model: churn
+                dataset: churn
                 kind: train
                 state: succeeded
                 trigger: request
@@ -1448,8 +1709,7 @@ paths:
                     accuracy: 0.81
                     baseline:
                       accuracy: 0.73
-                  warnings:
-                  - 12 rows have no target, and were left out.
+                  warnings: []
         '409':
           description: Conflict
           content:
@@ -1512,6 +1772,7 @@ paths:
               example:
                 id: 5f0c6a1d0b7e4c39a2d8e4b6c1f37a90
                 model: churn
+                dataset: churn
                 kind: train
                 state: succeeded
                 trigger: request
@@ -1533,8 +1794,7 @@ paths:
                     accuracy: 0.81
                     baseline:
                       accuracy: 0.73
-                  warnings:
-                  - 12 rows have no target, and were left out.
+                  warnings: []
         '400':
           $ref: '#/components/responses/Problem400'
         '401':
@@ -4145,6 +4405,8 @@ paths:
 tags:
 - name: datasets
   description: Tables, in immutable revisions.
+- name: sources
+  description: Rows that Spanfit pulls from a database.
 - name: training
   description: Training jobs.
 - name: predictions
@@ -5347,6 +5609,386 @@ components:
       required:
       - rows
       additionalProperties: false
+    SourceRequest:
+      type: object
+      properties:
+        every:
+          type:
+          - string
+          - 'null'
+          default: null
+          maxLength: 200
+          description: 'An interval: `30s`, `15m`, `6h` or `1d`.'
+        cron:
+          type:
+          - string
+          - 'null'
+          default: null
+          maxLength: 200
+          description: 'Instead of `every`: minute, hour, day, month and weekday,
+            or a name such as `@daily`. Of six fields, the first is the second.'
+        timezone:
+          type: string
+          default: UTC
+          maxLength: 200
+          description: The IANA time zone of `cron`.
+        connection:
+          type: string
+          description: A name in `SPANFIT_SOURCES`.
+        query:
+          type: string
+          description: One SELECT.
+        id:
+          type:
+          - array
+          - 'null'
+          default: null
+          minItems: 1
+          description: The columns that identify a row. One may be given as a string.
+          items:
+            type: string
+        cursor:
+          type:
+          - string
+          - 'null'
+          default: null
+          description: A column that grows when a row changes.
+        time_limit:
+          type: number
+          default: 600.0
+          minimum: 0.0
+          maximum: 86400.0
+          description: Seconds that a pull may take.
+      required:
+      - connection
+      - query
+      additionalProperties: false
+    Pull:
+      type: object
+      properties:
+        at:
+          type: string
+          format: date-time
+          example: '2027-01-04T09:30:00Z'
+        outcome:
+          type: string
+          description: '`succeeded`, `failed` or `cancelled`.'
+          example: succeeded
+        job:
+          type: string
+          example: 5f0c6a1d0b7e4c39a2d8e4b6c1f37a90
+        reason:
+          type:
+          - string
+          - 'null'
+          description: Of a failure.
+          example: The query gave no rows.
+        changes:
+          type:
+          - object
+          - 'null'
+          description: Of a success.
+          example: &id001
+            added: 12
+            updated: 3
+            removed: 0
+          additionalProperties: {}
+      required:
+      - at
+      - changes
+      - job
+      - outcome
+      - reason
+      additionalProperties: false
+    DatasetSource:
+      type: object
+      properties:
+        dataset:
+          type: string
+          example: churn
+        connection:
+          type: string
+          example: shop
+        query:
+          type: string
+          example: select * from customers
+        every:
+          type:
+          - string
+          - 'null'
+          example: 15m
+        cron:
+          type:
+          - string
+          - 'null'
+          example: 30 2 * * *
+        timezone:
+          type: string
+          example: UTC
+        id:
+          type:
+          - array
+          - 'null'
+          items:
+            type: string
+            example: customer
+        cursor:
+          type:
+          - string
+          - 'null'
+          example: updated_at
+        time_limit:
+          type: number
+          example: 600.0
+        next_run_at:
+          type: string
+          format: date-time
+          example: '2027-01-04T09:30:00Z'
+        last_run:
+          description: The last pull that has ended.
+          anyOf:
+          - $ref: '#/components/schemas/Pull'
+          - type: 'null'
+      required:
+      - connection
+      - cron
+      - cursor
+      - dataset
+      - every
+      - id
+      - last_run
+      - next_run_at
+      - query
+      - time_limit
+      - timezone
+      additionalProperties: false
+    JobError:
+      type: object
+      properties:
+        code:
+          type: string
+          example: time_limit
+        detail:
+          type: string
+          example: The job ran past its time_limit of 600 s.
+      required:
+      - code
+      - detail
+      additionalProperties: false
+    PullResult:
+      type: object
+      properties:
+        revision:
+          type: integer
+          description: The dataset's newest, which is a new one only if rows changed.
+          example: 7
+        rows:
+          type: integer
+          description: Of that revision.
+          example: 7043
+        changes:
+          type: object
+          example: *id001
+          additionalProperties: {}
+      required:
+      - changes
+      - revision
+      - rows
+      additionalProperties: false
+    PullJob:
+      type: object
+      properties:
+        id:
+          type: string
+          example: 5f0c6a1d0b7e4c39a2d8e4b6c1f37a90
+        model:
+          type:
+          - string
+          - 'null'
+          description: Null for a pull.
+          example: churn
+        dataset:
+          type:
+          - string
+          - 'null'
+          description: Null unless it is a pull.
+          example: churn
+        kind:
+          type: string
+          description: '`train`, `retrain` or `pull`.'
+          example: train
+        state:
+          type: string
+          description: '`queued`, `running`, `succeeded`, `failed` or `cancelled`.'
+          example: succeeded
+        trigger:
+          type: string
+          description: '`request` or `schedule`.'
+          example: request
+        progress:
+          type: number
+          description: From 0 to 1.
+          example: 1.0
+        attempts:
+          type: integer
+          example: 1
+        created_at:
+          type: string
+          format: date-time
+          example: '2027-01-04T09:30:00Z'
+        started_at:
+          type:
+          - string
+          - 'null'
+          format: date-time
+          example: '2027-01-04T09:30:00Z'
+        finished_at:
+          type:
+          - string
+          - 'null'
+          format: date-time
+          example: '2027-01-04T09:30:00Z'
+        error:
+          description: Of a job that failed.
+          anyOf:
+          - $ref: '#/components/schemas/JobError'
+          - type: 'null'
+        result:
+          description: Of a job that succeeded.
+          anyOf:
+          - $ref: '#/components/schemas/PullResult'
+          - type: 'null'
+      required:
+      - attempts
+      - created_at
+      - dataset
+      - error
+      - finished_at
+      - id
+      - kind
+      - model
+      - progress
+      - result
+      - started_at
+      - state
+      - trigger
+      additionalProperties: false
+    Job:
+      type: object
+      properties:
+        id:
+          type: string
+          example: 5f0c6a1d0b7e4c39a2d8e4b6c1f37a90
+        model:
+          type:
+          - string
+          - 'null'
+          description: Null for a pull.
+          example: churn
+        dataset:
+          type:
+          - string
+          - 'null'
+          description: Null unless it is a pull.
+          example: churn
+        kind:
+          type: string
+          description: '`train`, `retrain` or `pull`.'
+          example: train
+        state:
+          type: string
+          description: '`queued`, `running`, `succeeded`, `failed` or `cancelled`.'
+          example: succeeded
+        trigger:
+          type: string
+          description: '`request` or `schedule`.'
+          example: request
+        progress:
+          type: number
+          description: From 0 to 1.
+          example: 1.0
+        attempts:
+          type: integer
+          example: 1
+        created_at:
+          type: string
+          format: date-time
+          example: '2027-01-04T09:30:00Z'
+        started_at:
+          type:
+          - string
+          - 'null'
+          format: date-time
+          example: '2027-01-04T09:30:00Z'
+        finished_at:
+          type:
+          - string
+          - 'null'
+          format: date-time
+          example: '2027-01-04T09:30:00Z'
+        error:
+          description: Of a job that failed.
+          anyOf:
+          - $ref: '#/components/schemas/JobError'
+          - type: 'null'
+        result:
+          description: Of a job that succeeded.
+          example:
+            version: 3
+            promoted: true
+            reason: The model had no champion.
+            metrics: &id002
+              'on': holdout
+              rows: 704
+              accuracy: 0.81
+              baseline:
+                accuracy: 0.73
+            warnings: []
+          anyOf:
+          - $ref: '#/components/schemas/JobResult'
+          - $ref: '#/components/schemas/PullResult'
+          - type: 'null'
+      required:
+      - attempts
+      - created_at
+      - dataset
+      - error
+      - finished_at
+      - id
+      - kind
+      - model
+      - progress
+      - result
+      - started_at
+      - state
+      - trigger
+      additionalProperties: false
+    JobProblem:
+      type: object
+      properties:
+        status:
+          type: integer
+          example: 404
+        title:
+          type: string
+          example: Not Found
+        code:
+          type: string
+          description: Stable, for programs.
+          example: model_not_found
+        detail:
+          type: string
+          description: For people.
+          example: There is no model named 'chrun'. Did you mean 'churn'?
+        job:
+          description: If it is not as `require` asks.
+          $ref: '#/components/schemas/Job'
+      required:
+      - code
+      - detail
+      - status
+      - title
+      additionalProperties: false
     SpecRequest:
       type: object
       properties:
@@ -5479,19 +6121,6 @@ components:
       - dataset
       - target
       additionalProperties: false
-    JobError:
-      type: object
-      properties:
-        code:
-          type: string
-          example: time_limit
-        detail:
-          type: string
-          example: The job ran past its time_limit of 600 s.
-      required:
-      - code
-      - detail
-      additionalProperties: false
     JobResult:
       type: object
       properties:
@@ -5510,12 +6139,7 @@ components:
           - $ref: '#/components/schemas/Metrics'
           - type: 'null'
           description: The version's. Null if release 0.1.0 ran the job.
-          example: &id001
-            'on': holdout
-            rows: 704
-            accuracy: 0.81
-            baseline:
-              accuracy: 0.73
+          example: *id002
         warnings:
           type:
           - array
@@ -5531,18 +6155,27 @@ components:
       - version
       - warnings
       additionalProperties: false
-    Job:
+    TrainingJob:
       type: object
       properties:
         id:
           type: string
           example: 5f0c6a1d0b7e4c39a2d8e4b6c1f37a90
         model:
-          type: string
+          type:
+          - string
+          - 'null'
+          description: Null for a pull.
+          example: churn
+        dataset:
+          type:
+          - string
+          - 'null'
+          description: Null unless it is a pull.
           example: churn
         kind:
           type: string
-          description: '`train` or `retrain`.'
+          description: '`train`, `retrain` or `pull`.'
           example: train
         state:
           type: string
@@ -5588,6 +6221,7 @@ components:
       required:
       - attempts
       - created_at
+      - dataset
       - error
       - finished_at
       - id
@@ -5598,32 +6232,6 @@ components:
       - started_at
       - state
       - trigger
-      additionalProperties: false
-    JobProblem:
-      type: object
-      properties:
-        status:
-          type: integer
-          example: 404
-        title:
-          type: string
-          example: Not Found
-        code:
-          type: string
-          description: Stable, for programs.
-          example: model_not_found
-        detail:
-          type: string
-          description: For people.
-          example: There is no model named 'chrun'. Did you mean 'churn'?
-        job:
-          description: If it is not as `require` asks.
-          $ref: '#/components/schemas/Job'
-      required:
-      - code
-      - detail
-      - status
-      - title
       additionalProperties: false
     Retrain:
       type: object
@@ -6092,7 +6700,7 @@ components:
         metrics:
           allOf:
           - $ref: '#/components/schemas/Metrics'
-          example: *id001
+          example: *id002
         training:
           allOf:
           - $ref: '#/components/schemas/Training'
@@ -6213,7 +6821,7 @@ components:
           anyOf:
           - $ref: '#/components/schemas/Metrics'
           description: On the rows that have a target.
-          example: *id001
+          example: *id002
         warnings:
           type: array
           items:
@@ -6253,7 +6861,7 @@ components:
           anyOf:
           - $ref: '#/components/schemas/Metrics'
           - type: 'null'
-          example: *id001
+          example: *id002
         features:
           type: array
           items:
@@ -6303,6 +6911,26 @@ components:
     Plan:
       type: object
       properties:
+        every:
+          type:
+          - string
+          - 'null'
+          default: null
+          maxLength: 200
+          description: 'An interval: `30s`, `15m`, `6h` or `1d`.'
+        cron:
+          type:
+          - string
+          - 'null'
+          default: null
+          maxLength: 200
+          description: 'Instead of `every`: minute, hour, day, month and weekday,
+            or a name such as `@daily`. Of six fields, the first is the second.'
+        timezone:
+          type: string
+          default: UTC
+          maxLength: 200
+          description: The IANA time zone of `cron`.
         mode:
           type: string
           default: auto
@@ -6330,26 +6958,6 @@ components:
           - never
           description: When the new version becomes the champion. `if_better` is when
             the gate agrees.
-        every:
-          type:
-          - string
-          - 'null'
-          default: null
-          maxLength: 200
-          description: 'An interval: `30s`, `15m`, `6h` or `1d`.'
-        cron:
-          type:
-          - string
-          - 'null'
-          default: null
-          maxLength: 200
-          description: 'Instead of `every`: minute, hour, day, month and weekday,
-            or a name such as `@daily`. Of six fields, the first is the second.'
-        timezone:
-          type: string
-          default: UTC
-          maxLength: 200
-          description: The IANA time zone of `cron`.
         min_new_rows:
           type: integer
           default: 1

@@ -10,7 +10,7 @@ import click
 from spanfit import __version__, limits, logs, temporary
 from spanfit.errors import SpanfitError, UnavailableError
 from spanfit.jobs import children
-from spanfit.settings import Settings
+from spanfit.settings import Connections, Settings, read_connections
 
 if TYPE_CHECKING:
     from spanfit.registry.db.database import Database
@@ -47,6 +47,15 @@ def _ensure_temporary_folder(context: click.Context, option: click.Parameter, da
     return database
 
 
+def _read_sources(context: click.Context, option: click.Parameter, text: str) -> Connections:
+    connections = read_connections(text)
+    for name, url in connections.items():
+        from spanfit.registry.db import urls
+
+        urls.check_source(name, url)
+    return connections
+
+
 _database = _setting(
     "--database",
     "A sqlite:/// or postgresql:// URL.",
@@ -58,6 +67,12 @@ _webhook_hosts = _setting(
     "Hosts that webhooks may go to, separated by commas.",
     default="",
     callback=lambda context, option, text: tuple(text.replace(",", " ").split()),
+)
+_sources = _setting(
+    "--sources",
+    "Databases that datasets may pull from, as name=URL, separated by spaces. Prefer the variable.",
+    default="",
+    callback=_read_sources,
 )
 
 
@@ -79,6 +94,7 @@ def main() -> None:
 @_setting("--api-key", "An admin key. Prefer the variable, which `ps` does not show.")
 @_setting("--public-url", "Where clients reach the service, behind a proxy.", metavar="URL")
 @_webhook_hosts
+@_sources
 @_setting("--max-body-bytes", "The largest request.", type=click.IntRange(1, limits.BODY_BYTES))
 @_setting("--keep-alive", "Seconds that an idle connection stays open.", type=click.IntRange(1))
 def serve(**options: Any) -> None:
@@ -92,6 +108,7 @@ def serve(**options: Any) -> None:
 @_database
 @_setting("--workers", "Training processes.", type=click.IntRange(1))
 @_webhook_hosts
+@_sources
 def worker(**options: Any) -> None:
     """Run the training pool, schedules and webhooks, without the API."""
     from spanfit.jobs import worker

@@ -20,6 +20,7 @@ from spanfit.api.resources import (
     models,
     monitoring,
     schedules,
+    sources,
     versions,
     webhooks,
 )
@@ -32,7 +33,7 @@ from spanfit.serving.loaded import LoadedVersions
 from spanfit.settings import Settings
 
 _RESOURCES = (
-    *(datasets, jobs, native, models, versions, monitoring, schedules, webhooks),
+    *(datasets, sources, jobs, native, models, versions, monitoring, schedules, webhooks),
     *(mlflow, open_inference, health, metrics),
 )
 

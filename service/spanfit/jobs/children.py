@@ -7,7 +7,7 @@ import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
 
-from spanfit.settings import Settings
+from spanfit.settings import Settings, spell_connections
 
 REFUSED = 78  # EX_CONFIG: the exit status of a command that it is useless to start again
 _PARENT = "SPANFIT_PARENT_PID"
@@ -31,6 +31,7 @@ def spawn_command(command: str, settings: Settings) -> subprocess.Popen[bytes]:
         "SPANFIT_DATABASE": settings.database,
         "SPANFIT_WORKERS": str(settings.workers),
         "SPANFIT_WEBHOOK_HOSTS": ",".join(settings.webhook_hosts),
+        "SPANFIT_SOURCES": spell_connections(settings.sources),
     }
     return spawn(["spanfit", command], environment)
 

@@ -1,6 +1,6 @@
 """The worker's trainer processes. Threads cannot be stopped; a process can be killed."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from multiprocessing import Pipe
 from queue import LifoQueue
@@ -10,6 +10,7 @@ import msgspec
 from spanfit.jobs import children
 from spanfit.registry.db.database import Database
 from spanfit.registry.jobs.attempts import Attempt
+from spanfit.settings import Connections, spell_connections
 
 DONE, INTERRUPTED = "done", "interrupted"
 _ONE_THREAD = dict.fromkeys(["OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "POLARS_MAX_THREADS"], "1")
@@ -28,12 +29,12 @@ class TrainerDiedError(Exception):
 
 
 class Trainer:
-    def __init__(self, db: Database) -> None:
+    def __init__(self, environment: Mapping[str, str]) -> None:
         self._connection, theirs = Pipe()
         with theirs:
             self.process = children.spawn(
                 ["spanfit.jobs.trainer", str(theirs.fileno())],
-                {"SPANFIT_DATABASE": db.secret_url, **_ONE_THREAD},
+                {**environment, **_ONE_THREAD},
                 pass_fds=[theirs.fileno()],
             )
         self._is_warm = False
@@ -63,10 +64,13 @@ class Trainer:
 
 
 class Pool:
-    def __init__(self, db: Database, size: int) -> None:
-        self._db = db
+    def __init__(self, db: Database, size: int, sources: Connections) -> None:
+        self._environment = {
+            "SPANFIT_DATABASE": db.secret_url,
+            "SPANFIT_SOURCES": spell_connections(sources),
+        }
         self._is_closed = False
-        self._all = {Trainer(db) for _ in range(size)}
+        self._all = {Trainer(self._environment) for _ in range(size)}
         self._idle = LifoQueue[Trainer]()  # the last one used has the warmest caches
         for trainer in self._all:
             self._idle.put(trainer)
@@ -98,7 +102,7 @@ class Pool:
     def _alive(self, trainer: Trainer) -> Trainer:
         if trainer.process.poll() is None or self._is_closed:
             return trainer
-        replacement = Trainer(self._db)
+        replacement = Trainer(self._environment)
         self._all.add(replacement)
         self._all.discard(trainer)
         return replacement

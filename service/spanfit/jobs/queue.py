@@ -18,7 +18,7 @@ from sqlalchemy.orm import Session
 from spanfit import limits
 from spanfit.errors import BusyError, UnavailableError
 from spanfit.registry.db.database import Database
-from spanfit.registry.db.schema import Job, Model, Revision, Version
+from spanfit.registry.db.schema import Job, Model, Revision, Source, Version
 from spanfit.registry.jobs import records
 from spanfit.registry.models import watermarks
 
@@ -43,6 +43,17 @@ def retraining(model: Model, revision: Revision, champion: Version, **fields: An
     return new_job(model, revision, targets, kind="retrain", time_limit=time_limit, **fields)
 
 
+def new_pull(dataset: str, source: Source, trigger: str, *, reshape: bool = False) -> Job:
+    return Job(
+        model=records.pulls_of(dataset),
+        kind=records.PULL,
+        trigger=trigger,
+        request={"reshape": reshape},
+        time_limit=source.plan["time_limit"],
+        watermark=sa.literal_column("'null'"),  # JSON's, since it reads no revision
+    )
+
+
 class JobQueue:
     def __init__(self, db: Database) -> None:
         self.db = db
@@ -57,7 +68,7 @@ class JobQueue:
         )
 
     def add(self, session: Session, job: Job) -> str:
-        """Records a new job of a locked model, and returns its id."""
+        """Records a new job of a locked model or dataset, and returns its id."""
         waiting = records.count_unfinished(session)
         for count, limit, whose in (
             (waiting.get(job.model, 0), limits.QUEUED_JOBS_PER_MODEL, f"Model {job.model!r}"),

@@ -87,10 +87,10 @@ class Runner:
                 trainer.kill()
                 return "withdrawn"
         trainer.kill()
-        detail = (
-            f"The job ran past its time_limit of {attempt.time_limit:g} s. Raise that, train on "
-            "fewer rows with `window`, or choose a faster algorithm."
-        )
+        fix = "train on fewer rows with `window`, or choose a faster algorithm"
+        if attempt.pulled_dataset:
+            fix = "or give the source a `cursor` or a faster query"
+        detail = f"The job ran past its time_limit of {attempt.time_limit:g} s. Raise that, {fix}."
         attempts.fail(self._db, attempt, "time_limit", detail)
         return "time_limit"
 

@@ -5,15 +5,26 @@ however many schedules there are, transactions are short and a user's job finds 
 """
 
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from spanfit.errors import BusyError, NotFoundError
-from spanfit.jobs.queue import JobQueue, retraining
+from spanfit.jobs.queue import JobQueue, new_pull, retraining
 from spanfit.registry.datasets import revisions
-from spanfit.registry.db.schema import Alias, Dataset, Job, JobState, Model, Node, Schedule, Version
+from spanfit.registry.db.schema import (
+    Alias,
+    Dataset,
+    Job,
+    JobState,
+    Model,
+    Node,
+    Schedule,
+    Source,
+    Version,
+)
 from spanfit.registry.jobs import records, schedules
 from spanfit.registry.models import watermarks
 from spanfit.registry.models.aliases import IS_CHAMPION
@@ -23,7 +34,9 @@ _TICKS_AT_ONCE = 200
 _PASSED_TO_JOB = ("mode", "window", "promote")
 _FIRST_DUE = sa.select(sa.func.min(Schedule.next_run_at))
 _TRAINERS = sa.select(sa.func.sum(Node.trainers))
-_QUEUED = sa.select(sa.func.count(Job.id)).filter_by(state=JobState.QUEUED, trigger="schedule")
+_QUEUED = sa.select(sa.func.count(Job.id)).filter_by(
+    state=JobState.QUEUED, trigger="schedule", kind="retrain"
+)
 # A tick holds models while it waits for a dataset, and a rollback must not wait with it.
 _LOCK_TIMEOUT = sa.text("SET LOCAL lock_timeout = '1s'")
 _DUE = (
@@ -31,6 +44,15 @@ _DUE = (
     .join(Model)
     .where(Schedule.next_run_at <= sa.bindparam("now"))
     .order_by(Schedule.next_run_at)
+    .limit(_TICKS_AT_ONCE)
+    .with_for_update(skip_locked=True)
+)
+_FIRST_PULL = sa.select(sa.func.min(Source.next_run_at))
+_DUE_PULLS = (
+    sa.select(Source, Dataset)
+    .join(Dataset)
+    .where(Source.next_run_at <= sa.bindparam("now"))
+    .order_by(Source.next_run_at)
     .limit(_TICKS_AT_ONCE)
     .with_for_update(skip_locked=True)
 )
@@ -69,6 +91,22 @@ def tick(queue: JobQueue) -> None:
                 _start(queue, session, schedule, model, session.get_one(Version, source.version_id))
                 if (room := room - 1) == 0:
                     break
+
+
+def tick_sources(queue: JobQueue) -> None:
+    """Starts the pulls that are due. A source has one at a time, so they need no other bound."""
+    db = queue.db
+    with db.read() as session:
+        first_due, now = session.scalar(_FIRST_PULL), db.now(session)
+    if first_due is None or first_due > now:
+        return
+    with db.write() as session:
+        busy = records.count_unfinished(session)
+        for source, dataset in session.execute(_DUE_PULLS, {"now": now}).all():
+            source.next_run_at = schedules.next_run(source.plan, now, source.next_run_at)
+            if records.pulls_of(dataset.name) not in busy:
+                with suppress(BusyError):  # the next tick tries again
+                    queue.add(session, new_pull(dataset.name, source, "schedule"))
 
 
 def _room(session: Session) -> int:

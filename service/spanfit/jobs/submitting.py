@@ -1,16 +1,19 @@
-"""Training and retraining on request. What can be known now fails now, and stores nothing."""
+"""Jobs on request. What can be known now fails now, and stores nothing."""
 
 from collections.abc import Mapping
 from typing import Any
 
+import sqlalchemy as sa
+
 from spanfit.errors import ConflictError
-from spanfit.jobs.queue import JobQueue, new_job, retraining
+from spanfit.jobs.queue import JobQueue, new_job, new_pull, retraining
 from spanfit.modeling.artifact.version import summary_of
 from spanfit.modeling.spec import Retrain, Spec
 from spanfit.registry.datasets import chunks, revisions
 from spanfit.registry.db import entities
 from spanfit.registry.db.idempotency import Idempotency
-from spanfit.registry.db.schema import Model
+from spanfit.registry.db.schema import Dataset, Job, JobState, Model
+from spanfit.registry.jobs import records, sources
 from spanfit.registry.models import aliases
 
 
@@ -54,3 +57,15 @@ def retrain(
         if idempotency:
             idempotency.remember(session, model.id, key)
     return key
+
+
+def pull(queue: JobQueue, name: str, reshape: bool) -> str:
+    """A pull that has not begun will do. One that has may be too old for the caller's changes."""
+    with queue.db.write() as session:
+        source = sources.find(session, entities.find(session, Dataset, name, lock=True))
+        job = new_pull(name, source, "request", reshape=reshape)
+        queued = sa.select(Job).filter_by(model=records.pulls_of(name), state=JobState.QUEUED)
+        for other in session.scalars(queued):
+            if (other.request, other.time_limit) == (job.request, job.time_limit):
+                return other.key
+        return queue.add(session, job)

@@ -31,6 +31,8 @@ from spanfit.registry.models import aliases, artifacts
 from spanfit.registry.models.publishing import publish
 from spanfit.registry.webhooks import subscriptions
 from spanfit.registry.webhooks.subscriptions import Event
+from spanfit.settings import read_connections
+from spanfit.sources.pulling import pull
 from spanfit.tables.reading import read_table
 
 _NICENESS = 5  # predictions come first, but must not starve the trainings
@@ -72,6 +74,9 @@ def _run(db: Database, attempt: Attempt, parent: Connection) -> TrainerReport:
             parent.send_bytes(msgspec.json.encode(TrainerReport(min(float(share), 0.99))))
 
     try:
+        if attempt.pulled_dataset:
+            pull(db, attempt, read_connections(os.environ["SPANFIT_SOURCES"]))
+            return TrainerReport(outcome=DONE)
         while not _execute(db, attempt, progress):
             continue
     except UnavailableError:

@@ -57,7 +57,7 @@ def run(settings: Settings, db: Database) -> NoReturn:
     lock_sqlite(db)
 
     node = f"{socket.gethostname()}-{uuid4().hex[:8]}"
-    queue, runner = JobQueue(db), Runner(db, node, Pool(db, settings.workers))
+    queue, runner = JobQueue(db), Runner(db, node, Pool(db, settings.workers, settings.sources))
     heartbeat = recovery.Heartbeat(db, node, settings.workers)
     heartbeat.beat()
     _repeat_in_background(db, 1, heartbeat.beat)
@@ -89,6 +89,7 @@ def _start_tasks(settings: Settings, queue: JobQueue, heartbeat: recovery.Heartb
     _repeat_in_background(db, 1, heartbeat.recover_from_dead_nodes)
     _repeat_in_background(db, 1, partial(_wake_on_work, db))
     _repeat_in_background(db, 0.2, partial(scheduler.tick, queue))
+    _repeat_in_background(db, 0.2, partial(scheduler.tick_sources, queue))
     _repeat_in_background(db, 1, partial(schedules.follow_clock, db))
     _repeat_in_background(db, 1, partial(deliveries.follow_clock, db))
     _repeat_in_background(db, 0.2, WebhookSender(db, settings.webhook_hosts).dispatch)

@@ -10,7 +10,7 @@ from marshmallow import Schema, fields, validate
 from spanfit import limits
 from spanfit.api.http import context, replies, schemas
 from spanfit.api.http.context import db, service
-from spanfit.api.http.routing import Blueprint, json_response
+from spanfit.api.http.routing import Blueprint, Returns, json_response
 from spanfit.api.http.schemas import A_JOB, A_TIME, METRICS, PageQuery, ProblemSchema, like
 from spanfit.errors import ConflictError, UnavailableError
 from spanfit.jobs import submitting
@@ -21,9 +21,10 @@ from spanfit.registry.db.idempotency import Idempotency
 from spanfit.registry.db.paging import Page
 from spanfit.registry.db.schema import JobState
 from spanfit.registry.jobs import records
-from spanfit.schema_fields import real
+from spanfit.schema_fields import COMPONENTS, real
 
 routes = Blueprint("training", __name__, url_prefix="/v1", description="Training jobs.")
+A_CHANGE = {"added": 12, "updated": 3, "removed": 0}
 
 
 class JobErrorSchema(Schema):
@@ -41,10 +42,17 @@ class JobResultSchema(Schema):
     warnings = like(["12 rows have no target, and were left out."], "Likewise.", null=True)
 
 
+class PullResultSchema(Schema):
+    revision = like(7, "The dataset's newest, which is a new one only if rows changed.")
+    rows = like(7043, "Of that revision.")
+    changes = like(A_CHANGE)
+
+
 class JobSchema(Schema):
     id = like(A_JOB)
-    model = like("churn")
-    kind = like("train", "`train` or `retrain`.")
+    model = like("churn", "Null for a pull.", null=True)
+    dataset = like("churn", "Null unless it is a pull.", null=True)
+    kind = like("train", "`train`, `retrain` or `pull`.")
     state = like("succeeded", "`queued`, `running`, `succeeded`, `failed` or `cancelled`.")
     trigger = like("request", "`request` or `schedule`.")
     progress = like(1.0, "From 0 to 1.")
@@ -53,7 +61,26 @@ class JobSchema(Schema):
     started_at = like(A_TIME, null=True)
     finished_at = like(A_TIME, null=True)
     error = like(JobErrorSchema, "Of a job that failed.", null=True)
+    result = fields.Raw(
+        required=True,
+        metadata={
+            "description": "Of a job that succeeded.",
+            "example": {"version": 3, "promoted": True, "reason": "The model had no champion."}
+            | {"metrics": METRICS, "warnings": []},
+            "anyOf": [
+                *({"$ref": COMPONENTS + name} for name in ("JobResult", "PullResult")),
+                {"type": "null"},
+            ],
+        },
+    )
+
+
+class TrainingJobSchema(JobSchema):
     result = like(JobResultSchema, "Of a job that succeeded.", null=True)
+
+
+class PullJobSchema(JobSchema):
+    result = like(PullResultSchema, "Of a job that succeeded.", null=True)
 
 
 class JobProblemSchema(ProblemSchema):
@@ -80,9 +107,10 @@ class JobsQuery(PageQuery):
 
 
 _CONFLICT = {replies.PROBLEM_JSON: {"schema": JobProblemSchema}}
+PULL_SUBMITTED: Returns = {202: PullJobSchema, 200: PullJobSchema, 409: _CONFLICT}
 _SUBMISSION: dict[str, Any] = {
     "query": WaitQuery,
-    "returns": {202: JobSchema, 200: JobSchema, 409: _CONFLICT},
+    "returns": {202: TrainingJobSchema, 200: TrainingJobSchema, 409: _CONFLICT},
     "errors": [429],
     "parameters": [schemas.IDEMPOTENCY_KEY],
 }
@@ -100,7 +128,7 @@ def train_model(name: str, wait: float, require: str | None, body: dict[str, Any
 
     Creates the model if need be. Answers 200 if the job ended within `wait`, and otherwise 202.
     """
-    return _submitted(
+    return submitted(
         submitting.train(service().queue, name, body, _idempotency(body)), wait, require
     )
 
@@ -114,7 +142,7 @@ def train_model(name: str, wait: float, require: str | None, body: dict[str, Any
 )
 def retrain_model(name: str, wait: float, require: str | None, body: dict[str, Any]) -> Response:
     """Repeat the champion's spec on the newest rows"""
-    return _submitted(
+    return submitted(
         submitting.retrain(service().queue, name, body, _idempotency(body)), wait, require
     )
 
@@ -145,9 +173,9 @@ def _idempotency(body: dict[str, Any]) -> Idempotency | None:
     return context.idempotency(orjson.dumps(body, option=orjson.OPT_SORT_KEYS))
 
 
-def _submitted(job: str, wait: float, require: str | None) -> Response:
+def submitted(job: str, wait: float, require: str | None) -> Response:
     response = _awaited(job, wait, require, if_unfinished=202)
-    response.headers["Location"] = url_for(".describe_job", job=job)
+    response.headers["Location"] = url_for("training.describe_job", job=job)
     return response
 
 
@@ -177,7 +205,7 @@ def _shortfall(job: Document, require: str) -> ConflictError | None:
     match job["state"]:
         case JobState.SUCCEEDED:
             result = job["result"]
-            if require == "succeeded" or result["promoted"]:
+            if require == "succeeded" or job["kind"] == records.PULL or result["promoted"]:
                 return None
             detail = f"Version {result['version']} was not promoted. {result['reason']}"
             return ConflictError("not_promoted", detail)

@@ -28,20 +28,23 @@ def _when(description: str, default: str | None = None) -> fields.String:
     )
 
 
-class PlanSchema(RetrainSchema):
+class CadenceSchema(Schema):
     every = _when("An interval: `30s`, `15m`, `6h` or `1d`.")
     cron = _when(
         "Instead of `every`: minute, hour, day, month and weekday, or a name such as `@daily`. "
         "Of six fields, the first is the second."
     )
     timezone = _when("The IANA time zone of `cron`.", "UTC")
-    min_new_rows = whole("Skip a tick with fewer new labelled rows.", 1, load_default=1)
-    paused = fields.Boolean(load_default=False)
 
     @validates_schema
     def _check_cadence(self, plan: dict[str, Any], **_: Any) -> None:
         if (plan["every"] is None) == (plan["cron"] is None):
             raise ValidationError('Give either `every`, as in {"every": "15m"}, or `cron`.')
+
+
+class PlanSchema(RetrainSchema, CadenceSchema):
+    min_new_rows = whole("Skip a tick with fewer new labelled rows.", 1, load_default=1)
+    paused = fields.Boolean(load_default=False)
 
 
 class RunSchema(Schema):

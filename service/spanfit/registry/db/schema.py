@@ -300,6 +300,20 @@ class Schedule(Base):
     last_job: Mapped[str | None] = _refers_to("jobs.key")
 
 
+class Source(Base):
+    """A query on another database, from which a dataset's rows are pulled."""
+
+    __tablename__ = "sources"
+
+    dataset_id: Mapped[int] = _refers_to("datasets.id", "CASCADE", primary_key=True)
+    plan: Mapped[Json]
+    created_at: Mapped[Created]
+    next_run_at: Mapped[datetime] = mapped_column(index=True)
+    last_pull: Mapped[str | None]  # the job that last succeeded
+    position: Mapped[OptionalJson]  # of its cursor; None until this query has been pulled
+    seen: Mapped[bytes] = mapped_column(default=b"", deferred=True)  # see sources/cursors.py
+
+
 class Node(Base):
     """A worker node, and when it last showed that it is alive."""
 

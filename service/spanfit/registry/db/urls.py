@@ -1,6 +1,7 @@
 """Reading the database setting: a SQLAlchemy URL, or anything else that libpq accepts."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from itertools import starmap, zip_longest
 from pathlib import Path
 from urllib.parse import quote, unquote
@@ -23,6 +24,20 @@ def parse(text: str) -> sa.URL:
             "The database URL must look like sqlite:///spanfit.db or postgresql://user@host/name, "
             "with only libpq's parameters, and with any @ in a password written as %40.",
         ) from None
+
+
+def check_source(name: str, text: str) -> None:
+    """Users see a source's errors, which name its host and database."""
+    with suppress(InvalidError):
+        url = parse(text)
+        # What follows a bare @ in a password is taken for one of those.
+        if file_of(url) or "@" not in f"{url.query.get('host', '')}{url.database}":
+            return
+    raise InvalidError(
+        "bad_sources",
+        f"In SPANFIT_SOURCES, {name} must look like sqlite:///shop.db or "
+        "postgresql://user@host/name, with any @ in a password written as %40.",
+    )
 
 
 def file_of(url: sa.URL) -> Path | None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
-from spanfit.registry.db.database import Database
+from spanfit.registry.db.database import Database, Document
 from spanfit.registry.db.schema import Job, JobState, utcnow
 from spanfit.registry.jobs import records
 from spanfit.registry.webhooks import subscriptions
@@ -24,6 +24,10 @@ class Attempt:
     model: str
     token: str
     time_limit: float
+
+    @property
+    def pulled_dataset(self) -> str | None:
+        return records.pulled_dataset(self.model)
 
     @property
     def holds_job(self) -> sa.ColumnElement[bool]:
@@ -85,4 +89,7 @@ def requeue(session: Session, which: sa.ColumnElement[bool], *, refund: bool) ->
 def _fail(session: Session, job: Job, code: str, detail: str) -> None:
     error = {"code": code, "detail": detail}
     if records.finish(session, JobState.FAILED, Job.id == job.id, error=error):
-        subscriptions.emit(session, Event.JOB_FAILED, job.model, {"job": job.key, "error": error})
+        event: Document = {"job": job.key, "error": error}
+        if dataset := records.pulled_dataset(job.model):
+            event |= {"model": None, "dataset": dataset}
+        subscriptions.emit(session, Event.JOB_FAILED, job.model, event)

@@ -12,6 +12,8 @@ from spanfit.registry.db.lookups import wait_for_caches
 from spanfit.registry.db.paging import Page
 from spanfit.registry.db.schema import UNFINISHED, Job, JobState, utcnow
 
+PULL = "pull"
+_PULLS_OF = "datasets/"  # which no model's name can begin with
 _DOCUMENTS = sa.select(
     *(Job.key.label("id"), Job.model, Job.kind, Job.state, Job.trigger, Job.progress, Job.attempts),
     *(Job.created_at, Job.started_at, Job.finished_at, Job.error, Job.result),
@@ -26,6 +28,15 @@ class JobResult:
     reason: str
     metrics: Document | None = None  # release 0.1.0 stored neither of these
     warnings: list[Any] | None = None
+
+
+def pulls_of(dataset: str) -> str:
+    """What a pull has for its model, so that a dataset takes its turn in the queue as one does."""
+    return _PULLS_OF + dataset
+
+
+def pulled_dataset(model: str) -> str | None:
+    return model.removeprefix(_PULLS_OF) if model.startswith(_PULLS_OF) else None
 
 
 def describe(db: Database, key: str) -> Document:
@@ -74,4 +85,6 @@ def count_unfinished(session: Session) -> dict[str, int]:
 
 def _document(row: sa.Row[*tuple[Any, ...]]) -> Document:
     job = dict(zip(_DOCUMENTS.selected_columns.keys(), row, strict=False))
-    return job | {"result": job["result"] and asdict(JobResult(**job["result"]))}
+    if dataset := pulled_dataset(job["model"]):
+        return job | {"model": None, "dataset": dataset}
+    return job | {"dataset": None, "result": job["result"] and asdict(JobResult(**job["result"]))}

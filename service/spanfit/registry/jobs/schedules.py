@@ -9,12 +9,12 @@ from zoneinfo import ZoneInfo
 import orjson
 import sqlalchemy as sa
 from cronsim import CronSim, CronSimError
-from sqlalchemy.orm import Session
+from sqlalchemy.orm import Mapped, Session
 
 from spanfit.errors import InvalidError, NotFoundError
 from spanfit.registry.db import entities
 from spanfit.registry.db.database import Database, Document
-from spanfit.registry.db.schema import Job, Model, Schedule
+from spanfit.registry.db.schema import Job, Model, Schedule, Source
 
 _INTERVAL = re.compile(r"^([1-9][0-9]{0,5})([smhd])$")
 _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days"}
@@ -55,17 +55,22 @@ def delete(db: Database, name: str) -> None:
 
 def follow_clock(db: Database) -> None:
     """Brings forward the ticks that were planned while the clock was ahead."""
-    plan = sa.cast(Schedule.plan, sa.Text)  # most schedules share theirs with many others
-    latest = sa.select(plan, sa.func.max(Schedule.next_run_at)).group_by(plan)
+    _follow_clock(db, Schedule, Schedule.model_id)
+    _follow_clock(db, Source, Source.dataset_id)
+
+
+def _follow_clock(db: Database, table: type[Schedule | Source], key: Mapped[int]) -> None:
+    plan = sa.cast(table.plan, sa.Text)  # most schedules share theirs with many others
+    latest = sa.select(plan, sa.func.max(table.next_run_at)).group_by(plan)
     with db.read() as session:
-        plans = session.execute(latest.where(Schedule.next_run_at.is_not(None))).all()
+        plans = session.execute(latest.where(table.next_run_at.is_not(None))).all()
         now = db.now(session)
     for text, planned in plans:
         if planned and planned > (due := next_run(orjson.loads(text), now)):
-            late = sa.select(Schedule.model_id).where(plan == text, Schedule.next_run_at > due)
-            which = Schedule.model_id.in_(late.with_for_update(skip_locked=True))
+            late = sa.select(key).where(plan == text, table.next_run_at > due)
+            which = key.in_(late.with_for_update(skip_locked=True))
             with db.write() as session:
-                session.connection().execute(sa.update(Schedule).where(which), {"next_run_at": due})
+                session.connection().execute(sa.update(table).where(which), {"next_run_at": due})
 
 
 def _find(session: Session, model: Model) -> Schedule:

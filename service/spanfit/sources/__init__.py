@@ -1,0 +1,1 @@
+"""Pulling a dataset's rows from a query on another database."""
