@@ -28,7 +28,9 @@ class Sketch:
 
     def holds(self, hashes: Hashes) -> Mask:
         short = _shorten(hashes)
-        found: Mask = self.hashes.take(self.hashes.searchsorted(short), mode="clip") == short
+        order, places = short.argsort(), np.empty(len(short), np.intp)
+        places[order] = self.hashes.searchsorted(short[order])  # far quicker in order
+        found: Mask = self.hashes.take(places, mode="clip") == short
         return found
 
     def lacks(self, hashes: Hashes) -> Mask:
