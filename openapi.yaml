@@ -1040,6 +1040,165 @@ paths:
       schema:
         type: string
         pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$
+  /v1/datasets/{name}/erase:
+    post:
+      summary: Erase rows from every revision
+      description: Retrains each model whose champion learnt them. Answers 202 while
+        such a job is unfinished.
+      tags:
+      - erasure
+      operationId: erase_rows
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Erased'
+              example:
+                name: churn
+                revision: 2
+                rows: 7043
+                bytes: 312004
+                id:
+                - customer
+                columns:
+                - name: tenure
+                  type: number
+                  missing: 0
+                warnings:
+                - Column 'region' is new, and missing in the earlier rows.
+                keep_revisions: 10
+                keep_rows: 100000
+                created_at: '2027-01-04T09:30:00Z'
+                changes:
+                  added: 120
+                  updated: 3
+                  removed: 0
+                erased: 2
+                jobs:
+                - id: 5f0c6a1d0b7e4c39a2d8e4b6c1f37a90
+                  model: churn
+                  dataset: churn
+                  kind: train
+                  state: succeeded
+                  trigger: request
+                  progress: 1.0
+                  attempts: 1
+                  created_at: '2027-01-04T09:30:00Z'
+                  started_at: '2027-01-04T09:30:00Z'
+                  finished_at: '2027-01-04T09:30:00Z'
+                  error:
+                    code: time_limit
+                    detail: The job ran past its time_limit of 600 s.
+                  result: &id001
+                    version: 3
+                    promoted: true
+                    reason: The model had no champion.
+                    metrics:
+                      'on': holdout
+                      rows: 704
+                      accuracy: 0.81
+                      baseline:
+                        accuracy: 0.73
+                    warnings: []
+                versions:
+                - model: churn
+                  version: 3
+        '202':
+          description: Accepted
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Erased'
+              example:
+                name: churn
+                revision: 2
+                rows: 7043
+                bytes: 312004
+                id:
+                - customer
+                columns:
+                - name: tenure
+                  type: number
+                  missing: 0
+                warnings:
+                - Column 'region' is new, and missing in the earlier rows.
+                keep_revisions: 10
+                keep_rows: 100000
+                created_at: '2027-01-04T09:30:00Z'
+                changes:
+                  added: 120
+                  updated: 3
+                  removed: 0
+                erased: 2
+                jobs:
+                - id: 5f0c6a1d0b7e4c39a2d8e4b6c1f37a90
+                  model: churn
+                  dataset: churn
+                  kind: train
+                  state: succeeded
+                  trigger: request
+                  progress: 1.0
+                  attempts: 1
+                  created_at: '2027-01-04T09:30:00Z'
+                  started_at: '2027-01-04T09:30:00Z'
+                  finished_at: '2027-01-04T09:30:00Z'
+                  error:
+                    code: time_limit
+                    detail: The job ran past its time_limit of 600 s.
+                  result: *id001
+                versions:
+                - model: churn
+                  version: 3
+        '400':
+          $ref: '#/components/responses/Problem400'
+        '401':
+          $ref: '#/components/responses/Problem401'
+        '403':
+          $ref: '#/components/responses/Problem403'
+        '404':
+          $ref: '#/components/responses/Problem404'
+        '413':
+          $ref: '#/components/responses/Problem413'
+        '422':
+          $ref: '#/components/responses/Problem422'
+        '429':
+          $ref: '#/components/responses/Problem429'
+        '503':
+          $ref: '#/components/responses/Problem503'
+      x-scope: write
+      parameters:
+      - in: query
+        name: wait
+        description: Seconds to wait for the end, capped at 55.
+        schema:
+          type: number
+          default: 0.0
+          minimum: 0.0
+        required: false
+      - in: header
+        name: Idempotency-Key
+        description: For 24 hours, a repeat of this request with this key gets the
+          first answer.
+        schema:
+          type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Erasure'
+            example:
+              column: customer
+              values:
+              - 7590-VHVEG
+    parameters:
+    - in: path
+      name: name
+      required: true
+      schema:
+        type: string
+        pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$
   /v1/datasets/{name}/source:
     put:
       summary: Set a dataset's source
@@ -2431,6 +2590,7 @@ paths:
                   dataset:
                     name: churn
                     revision: 2
+                  holds_erased_rows: false
                   gate:
                     promoted: true
                     reason: It beats the champion.
@@ -2553,6 +2713,7 @@ paths:
                 dataset:
                   name: churn
                   revision: 2
+                holds_erased_rows: false
                 gate:
                   promoted: true
                   reason: It beats the champion.
@@ -2659,6 +2820,7 @@ paths:
                 dataset:
                   name: churn
                   revision: 2
+                holds_erased_rows: false
                 gate:
                   promoted: true
                   reason: It beats the champion.
@@ -4405,6 +4567,8 @@ paths:
 tags:
 - name: datasets
   description: Tables, in immutable revisions.
+- name: erasure
+  description: Forgetting rows for good.
 - name: sources
   description: Rows that Spanfit pulls from a database.
 - name: training
@@ -4724,6 +4888,7 @@ components:
       description: Why a column is no feature.
       enum:
       - constant
+      - id
       - identifier
       - ignored
       - key
@@ -5609,6 +5774,222 @@ components:
       required:
       - rows
       additionalProperties: false
+    Erasure:
+      type: object
+      properties:
+        column:
+          type: string
+          description: It need not be the id.
+        values:
+          type: array
+          minItems: 1
+          description: The rows that have one of these in that column are erased.
+          items: {}
+        delete_versions:
+          type: boolean
+          default: false
+          description: Also delete the versions that hold them, once replaced.
+      required:
+      - column
+      - values
+      additionalProperties: false
+    JobError:
+      type: object
+      properties:
+        code:
+          type: string
+          example: time_limit
+        detail:
+          type: string
+          example: The job ran past its time_limit of 600 s.
+      required:
+      - code
+      - detail
+      additionalProperties: false
+    Job:
+      type: object
+      properties:
+        id:
+          type: string
+          example: 5f0c6a1d0b7e4c39a2d8e4b6c1f37a90
+        model:
+          type:
+          - string
+          - 'null'
+          description: Null for a pull.
+          example: churn
+        dataset:
+          type:
+          - string
+          - 'null'
+          description: Null unless it is a pull.
+          example: churn
+        kind:
+          type: string
+          description: '`train`, `retrain` or `pull`.'
+          example: train
+        state:
+          type: string
+          description: '`queued`, `running`, `succeeded`, `failed` or `cancelled`.'
+          example: succeeded
+        trigger:
+          type: string
+          description: '`request`, `schedule` or `erasure`.'
+          example: request
+        progress:
+          type: number
+          description: From 0 to 1.
+          example: 1.0
+        attempts:
+          type: integer
+          example: 1
+        created_at:
+          type: string
+          format: date-time
+          example: '2027-01-04T09:30:00Z'
+        started_at:
+          type:
+          - string
+          - 'null'
+          format: date-time
+          example: '2027-01-04T09:30:00Z'
+        finished_at:
+          type:
+          - string
+          - 'null'
+          format: date-time
+          example: '2027-01-04T09:30:00Z'
+        error:
+          description: Of a job that failed.
+          anyOf:
+          - $ref: '#/components/schemas/JobError'
+          - type: 'null'
+        result:
+          description: Of a job that succeeded.
+          example:
+            version: 3
+            promoted: true
+            reason: The model had no champion.
+            metrics: &id003
+              'on': holdout
+              rows: 704
+              accuracy: 0.81
+              baseline:
+                accuracy: 0.73
+            warnings: []
+          anyOf:
+          - $ref: '#/components/schemas/JobResult'
+          - $ref: '#/components/schemas/PullResult'
+          - type: 'null'
+      required:
+      - attempts
+      - created_at
+      - dataset
+      - error
+      - finished_at
+      - id
+      - kind
+      - model
+      - progress
+      - result
+      - started_at
+      - state
+      - trigger
+      additionalProperties: false
+    Holder:
+      type: object
+      properties:
+        model:
+          type: string
+          example: churn
+        version:
+          type: integer
+          example: 3
+      required:
+      - model
+      - version
+      additionalProperties: false
+    Erased:
+      type: object
+      properties:
+        name:
+          type: string
+          example: churn
+        revision:
+          type: integer
+          example: 2
+        rows:
+          type: integer
+          example: 7043
+        bytes:
+          type: integer
+          description: As stored.
+          example: 312004
+        id:
+          type:
+          - array
+          - 'null'
+          description: The columns that identify a row.
+          items:
+            type: string
+            example: customer
+        columns:
+          type: array
+          items:
+            $ref: '#/components/schemas/Column'
+        warnings:
+          type: array
+          items:
+            type: string
+            example: Column 'region' is new, and missing in the earlier rows.
+        keep_revisions:
+          type:
+          - integer
+          - 'null'
+          example: 10
+        keep_rows:
+          type:
+          - integer
+          - 'null'
+          example: 100000
+        created_at:
+          type: string
+          format: date-time
+          description: Of this revision.
+          example: '2027-01-04T09:30:00Z'
+        changes:
+          $ref: '#/components/schemas/Changes'
+        erased:
+          type: integer
+          description: Stored rows. One that was updated counts once for each of its
+            states.
+          example: 2
+        jobs:
+          type: array
+          description: One for each model whose champion is being replaced.
+          items:
+            $ref: '#/components/schemas/Job'
+        versions:
+          type: array
+          description: Those that still hold rows erased from this dataset.
+          items:
+            $ref: '#/components/schemas/Holder'
+      required:
+      - bytes
+      - changes
+      - columns
+      - created_at
+      - erased
+      - id
+      - jobs
+      - keep_revisions
+      - keep_rows
+      - name
+      - revision
+      - rows
+      - versions
+      - warnings
+      additionalProperties: false
     SourceRequest:
       type: object
       properties:
@@ -5688,7 +6069,7 @@ components:
           - object
           - 'null'
           description: Of a success.
-          example: &id001
+          example: &id002
             added: 12
             updated: 3
             removed: 0
@@ -5762,19 +6143,6 @@ components:
       - time_limit
       - timezone
       additionalProperties: false
-    JobError:
-      type: object
-      properties:
-        code:
-          type: string
-          example: time_limit
-        detail:
-          type: string
-          example: The job ran past its time_limit of 600 s.
-      required:
-      - code
-      - detail
-      additionalProperties: false
     PullResult:
       type: object
       properties:
@@ -5788,7 +6156,7 @@ components:
           example: 7043
         changes:
           type: object
-          example: *id001
+          example: *id002
           additionalProperties: {}
       required:
       - changes
@@ -5823,7 +6191,7 @@ components:
           example: succeeded
         trigger:
           type: string
-          description: '`request` or `schedule`.'
+          description: '`request`, `schedule` or `erasure`.'
           example: request
         progress:
           type: number
@@ -5856,96 +6224,6 @@ components:
         result:
           description: Of a job that succeeded.
           anyOf:
-          - $ref: '#/components/schemas/PullResult'
-          - type: 'null'
-      required:
-      - attempts
-      - created_at
-      - dataset
-      - error
-      - finished_at
-      - id
-      - kind
-      - model
-      - progress
-      - result
-      - started_at
-      - state
-      - trigger
-      additionalProperties: false
-    Job:
-      type: object
-      properties:
-        id:
-          type: string
-          example: 5f0c6a1d0b7e4c39a2d8e4b6c1f37a90
-        model:
-          type:
-          - string
-          - 'null'
-          description: Null for a pull.
-          example: churn
-        dataset:
-          type:
-          - string
-          - 'null'
-          description: Null unless it is a pull.
-          example: churn
-        kind:
-          type: string
-          description: '`train`, `retrain` or `pull`.'
-          example: train
-        state:
-          type: string
-          description: '`queued`, `running`, `succeeded`, `failed` or `cancelled`.'
-          example: succeeded
-        trigger:
-          type: string
-          description: '`request` or `schedule`.'
-          example: request
-        progress:
-          type: number
-          description: From 0 to 1.
-          example: 1.0
-        attempts:
-          type: integer
-          example: 1
-        created_at:
-          type: string
-          format: date-time
-          example: '2027-01-04T09:30:00Z'
-        started_at:
-          type:
-          - string
-          - 'null'
-          format: date-time
-          example: '2027-01-04T09:30:00Z'
-        finished_at:
-          type:
-          - string
-          - 'null'
-          format: date-time
-          example: '2027-01-04T09:30:00Z'
-        error:
-          description: Of a job that failed.
-          anyOf:
-          - $ref: '#/components/schemas/JobError'
-          - type: 'null'
-        result:
-          description: Of a job that succeeded.
-          example:
-            version: 3
-            promoted: true
-            reason: The model had no champion.
-            metrics: &id002
-              'on': holdout
-              rows: 704
-              accuracy: 0.81
-              baseline:
-                accuracy: 0.73
-            warnings: []
-          anyOf:
-          - $ref: '#/components/schemas/JobResult'
           - $ref: '#/components/schemas/PullResult'
           - type: 'null'
       required:
@@ -6139,7 +6417,7 @@ components:
           - $ref: '#/components/schemas/Metrics'
           - type: 'null'
           description: The version's. Null if release 0.1.0 ran the job.
-          example: *id002
+          example: *id003
         warnings:
           type:
           - array
@@ -6183,7 +6461,7 @@ components:
           example: succeeded
         trigger:
           type: string
-          description: '`request` or `schedule`.'
+          description: '`request`, `schedule` or `erasure`.'
           example: request
         progress:
           type: number
@@ -6513,7 +6791,8 @@ components:
           example: '2027-01-04T09:30:00Z'
         action:
           type: string
-          description: '`promoted`, `rejected`, `moved`, `removed` or `rolled_back`.'
+          description: '`promoted`, `rejected`, `moved`, `removed`, `rolled_back`
+            or `erased`.'
           example: rolled_back
       required:
       - action
@@ -6576,6 +6855,10 @@ components:
           example: 2
         dataset:
           $ref: '#/components/schemas/Source'
+        holds_erased_rows:
+          type: boolean
+          description: Whether it may have learnt rows that were erased since.
+          example: false
         gate:
           anyOf:
           - $ref: '#/components/schemas/Verdict'
@@ -6700,7 +6983,7 @@ components:
         metrics:
           allOf:
           - $ref: '#/components/schemas/Metrics'
-          example: *id002
+          example: *id003
         training:
           allOf:
           - $ref: '#/components/schemas/Training'
@@ -6736,6 +7019,7 @@ components:
       - description
       - features
       - gate
+      - holds_erased_rows
       - ignored
       - job
       - libraries
@@ -6821,7 +7105,7 @@ components:
           anyOf:
           - $ref: '#/components/schemas/Metrics'
           description: On the rows that have a target.
-          example: *id002
+          example: *id003
         warnings:
           type: array
           items:
@@ -6861,7 +7145,7 @@ components:
           anyOf:
           - $ref: '#/components/schemas/Metrics'
           - type: 'null'
-          example: *id002
+          example: *id003
         features:
           type: array
           items:

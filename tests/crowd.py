@@ -1,4 +1,4 @@
-"""Clients that upload, append, train and predict at once, and then check what they were promised.
+"""Clients that write and erase rows, train and predict at once, and check what they were promised.
 
 Each repeats a request until it is acknowledged, so in the end the service must hold exactly what
 was sent: nothing lost, and nothing twice.
@@ -18,6 +18,7 @@ import httpx
 from tests.service import eventually, ok
 
 _SHARED = 4  # datasets and models, so that clients get in each other's way
+_WITH_ID = ("shared0", "shared1")
 _GIVE_UP_SECONDS = 120
 
 
@@ -26,7 +27,8 @@ class Crowd:
 
     def __init__(self, service, seed, clients=16):
         self.service, self._seed, self._clients = service, seed, clients
-        self.rows = defaultdict(list)  # by dataset, the ids that were acknowledged
+        self.rows = defaultdict(dict)  # by dataset and id, the rows that were acknowledged
+        self.erased = defaultdict(set)
         self.jobs = set()
         self.retried = 0  # jobs, as counted by the audit
         self.statuses = []
@@ -37,8 +39,8 @@ class Crowd:
         rng = random.Random(self._seed)
         for name in (f"shared{number}" for number in range(_SHARED)):
             rows = self._new_rows(rng, 60)
-            self.service.upload(name, rows)
-            self.rows[name] += [row["id"] for row in rows]
+            self.service.upload(name, rows, id="id" if name in _WITH_ID else "")
+            self.rows[name] |= {row["id"]: row for row in rows}
             self.jobs.add(self.service.train(name, **_spec(name))["id"])
         self._threads = ThreadPoolExecutor(self._clients)
         self._work = [self._threads.submit(self._act, number) for number in range(self._clients)]
@@ -54,9 +56,15 @@ class Crowd:
         """Asserts every promise, and returns how many jobs ended in each way."""
         read = self.service.read
         eventually(lambda: not any(job["finished_at"] is None for job in self._all("jobs")), 120, 1)
-        for name, ids in self.rows.items():
-            stored = read(f"/v1/datasets/{name}/rows", limit=len(ids) + 1)["rows"]
-            assert sorted(row["id"] for row in stored) == sorted(ids), name
+        for name, rows in self.rows.items():
+            stored = read(f"/v1/datasets/{name}/rows", limit=len(rows) + 1)["rows"]
+            assert sorted(stored, key=lambda row: row["id"]) == [rows[n] for n in sorted(rows)]
+        for name, ids in self.erased.items():
+            newest = read(f"/v1/datasets/{name}")["revision"]
+            for revision in range(1, newest + 1, 1 + newest // 20):
+                stored = read(f"/v1/datasets/{name}/rows", revision=revision)["rows"]
+                assert ids.isdisjoint(row["id"] for row in stored)
+            assert not read(f"/v1/models/{name}/versions/champion")["holds_erased_rows"]
 
         jobs = self._all("jobs")
         assert {job["id"] for job in jobs} == self.jobs
@@ -80,13 +88,17 @@ class Crowd:
 
     def _act(self, number):
         rng, job = random.Random(f"{self._seed} {number}"), None
+        own = defaultdict(list)  # a client changes only its own rows, so their order is known
         with httpx.Client(base_url=self.service.url, timeout=60, trust_env=False) as client:
             while not self._stop.wait(rng.uniform(0, 0.1)):
                 shared, choice = f"shared{rng.randrange(_SHARED)}", rng.random()
                 if choice < 0.05:
                     self._store(client, "PUT", f"own{uuid4().hex}", "", self._new_rows(rng, 50))
                 elif choice < 0.35:
-                    self._store(client, "POST", shared, "/rows", self._new_rows(rng, 5))
+                    self._store(client, "POST", shared, "/rows", rows := self._new_rows(rng, 5))
+                    own[shared] += [row["id"] for row in rows]
+                elif choice < 0.42 and own[shared]:
+                    self._change(client, rng, shared, own[shared].pop())
                 elif choice < 0.5:
                     job = self._train(client, rng, shared, job)
                 else:
@@ -95,7 +107,18 @@ class Crowd:
 
     def _store(self, client, method, name, suffix, rows):
         self._insist(client, method, f"/v1/datasets/{name}{suffix}", rows)
-        self.rows[name].extend([row["id"] for row in rows])
+        self.rows[name].update({row["id"]: row for row in rows})
+
+    def _change(self, client, rng, name, id):
+        path, choice = f"/v1/datasets/{name}", rng.random()
+        if choice < 0.1:
+            answer = self._insist(client, "POST", f"{path}/erase", {"column": "id", "values": [id]})
+            self.jobs.update(job["id"] for job in answer["jobs"])
+            self.erased[name].add(self.rows[name].pop(id)["id"])
+        elif name in _WITH_ID and choice < 0.4:
+            self._insist(client, "POST", f"{path}/rows/delete", [self.rows[name].pop(id)])
+        elif name in _WITH_ID:
+            self._store(client, "POST", name, "/rows", [self._new_rows(rng, 1)[0] | {"id": id}])
 
     def _train(self, client, rng, name, last_job):
         """One job at a time, so that the queue is never empty and never overflows."""

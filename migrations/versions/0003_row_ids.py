@@ -12,6 +12,15 @@ INTEGER = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 def upgrade() -> None:
     op.add_column("datasets", sa.Column("id_columns", sa.JSON, nullable=False, server_default="[]"))
     op.add_column("datasets", sa.Column("unique_column", sa.Text(), nullable=True))
+    op.add_column("datasets", sa.Column("erasures", INTEGER, nullable=False, server_default="0"))
+    op.add_column("versions", sa.Column("taint", sa.Text(), nullable=True))
+    op.create_index(op.f("ix_versions_taint"), "versions", ["taint"])
+    op.create_table(
+        "purges",
+        sa.Column("id", INTEGER, nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_purges")),
+        sqlite_autoincrement=True,
+    )
     op.add_column("revisions", sa.Column("gaps", INTEGER, nullable=False, server_default="0"))
     op.add_column("chunks", sa.Column("token", INTEGER, nullable=False, server_default="0"))
     op.execute("UPDATE chunks SET token = blob_id")

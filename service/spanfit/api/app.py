@@ -14,6 +14,7 @@ from spanfit.api.http.routing import scope_of
 from spanfit.api.predict import dispatch, mlflow, native, open_inference
 from spanfit.api.resources import (
     datasets,
+    erasures,
     health,
     jobs,
     metrics,
@@ -33,7 +34,8 @@ from spanfit.serving.loaded import LoadedVersions
 from spanfit.settings import Settings
 
 _RESOURCES = (
-    *(datasets, sources, jobs, native, models, versions, monitoring, schedules, webhooks),
+    *(datasets, erasures, sources),
+    *(jobs, native, models, versions, monitoring, schedules, webhooks),
     *(mlflow, open_inference, health, metrics),
 )
 

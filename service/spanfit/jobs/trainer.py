@@ -7,6 +7,7 @@ import signal
 import sys
 import time
 from contextlib import suppress
+from dataclasses import replace
 from multiprocessing.connection import Connection
 
 import msgspec
@@ -14,18 +15,24 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from spanfit import logs, monitoring
-from spanfit.errors import ConflictError, DamagedError, SpanfitError, UnavailableError
+from spanfit.errors import (
+    ConflictError,
+    DamagedError,
+    NotFoundError,
+    SpanfitError,
+    UnavailableError,
+)
 from spanfit.jobs import children
 from spanfit.jobs.pool import DONE, INTERRUPTED, TrainerReport
 from spanfit.learning.problem import Progress
 from spanfit.modeling.artifact.version import DamagedVersion, TrainedVersion, summary_of
-from spanfit.modeling.gate.rules import judge
+from spanfit.modeling.gate.rules import after_erasure, judge
 from spanfit.modeling.pipeline import retrain, train
 from spanfit.modeling.spec import Retrain, Spec
 from spanfit.registry.datasets import store
-from spanfit.registry.db import entities
+from spanfit.registry.db import entities, purges
 from spanfit.registry.db.database import Database
-from spanfit.registry.db.schema import Job, Model, Revision, Version
+from spanfit.registry.db.schema import Dataset, Job, Model, Revision, Version
 from spanfit.registry.jobs.attempts import Attempt
 from spanfit.registry.models import aliases, artifacts
 from spanfit.registry.models.publishing import publish
@@ -79,6 +86,7 @@ def _run(db: Database, attempt: Attempt, parent: Connection) -> TrainerReport:
             return TrainerReport(outcome=DONE)
         while not _execute(db, attempt, progress):
             continue
+        purges.carry_out(db)
     except UnavailableError:
         return TrainerReport(outcome=INTERRUPTED)
     except SpanfitError as error:
@@ -102,6 +110,7 @@ def _execute(db: Database, attempt: Attempt, progress: Progress) -> bool:
         revision = session.get_one(Revision, job.revision_id)
         version, champion = _champion(session, job.model)
         drift_is_awaited = subscriptions.subscribers(session, Event.DRIFT_DETECTED, job.model)
+    champion, erasures = _beside(db, revision, version, champion), revision.dataset.erasures
 
     parent = drift = None
     if job.kind == "train":
@@ -109,9 +118,13 @@ def _execute(db: Database, attempt: Attempt, progress: Progress) -> bool:
         candidate, verdict = train(table, job.request, champion, progress)
     elif version and champion and _can_repeat(version, job, revision):
         parent, asked = version.number, Retrain.of(job.request)
+        if version.taint:  # a refresh would keep what the hidden layers have learnt
+            asked = msgspec.structs.replace(asked, mode="full")
         spec = Spec.of(champion.summary.repeated(asked))
         table = store.newest_rows(db, revision, spec.rows_needed)
         candidate, verdict = retrain(table, champion, asked, progress)
+        if version.taint:
+            verdict = after_erasure(verdict, candidate)
         if drift_is_awaited and isinstance(champion, TrainedVersion):
             report = monitoring.drift_of(db, version, champion, revision.number)
             drift = report if report["drifted"] else None
@@ -122,14 +135,35 @@ def _execute(db: Database, attempt: Attempt, progress: Progress) -> bool:
             "another dataset or target. Retrain again.",
         )
 
-    while not publish(db, attempt, candidate.version, verdict, parent, drift):
+    while not publish(db, attempt, candidate.version, verdict, parent, drift, erasures):
         with db.read() as session:
             version, champion = _champion(session, job.model)
+            dataset = session.get(Dataset, revision.dataset_id)
+        if not dataset or dataset.erasures != erasures or (version and version.taint):
+            return False
         if parent and not (version and version.parent == parent):
             # The new champion may have another spec, as after a rollback.
             return False
-        verdict = judge(candidate, champion)
+        verdict = judge(candidate, _beside(db, revision, version, champion))
     return True
+
+
+def _beside(
+    db: Database, revision: Revision, version: Version | None, champion: _Champion | None
+) -> _Champion | None:
+    """The champion, with what the store knows of its rows and the revision's."""
+    id = revision.dataset.id_columns
+    if not (id and version and isinstance(champion, TrainedVersion)):
+        return champion
+    own_rows, spec = None, champion.spec
+    is_by_id = spec.key is None and spec.order_by is None
+    is_same_dataset = version.watermark.dataset_id == revision.dataset_id
+    if is_by_id and is_same_dataset and champion.fingerprint.identity.columns != id:
+        with suppress(NotFoundError, ConflictError, DamagedError):
+            own = store.revision_of(db, version.dataset, version.revision)
+            own_rows = store.newest_rows(db, own, spec.rows_needed)
+    later_rows = store.rows_since(db, revision, version.watermark)
+    return replace(champion, later_rows=later_rows, own_rows=own_rows)
 
 
 def _can_repeat(champion: Version, job: Job, revision: Revision) -> bool:

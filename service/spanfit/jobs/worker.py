@@ -27,6 +27,7 @@ from spanfit.jobs.webhook_sender import WebhookSender
 from spanfit.registry.db import blobs, engines, idempotency
 from spanfit.registry.db.database import Database
 from spanfit.registry.jobs import nodes, schedules
+from spanfit.registry.models import erased
 from spanfit.registry.webhooks import deliveries
 from spanfit.settings import Settings
 
@@ -156,6 +157,7 @@ def _tidy(db: Database) -> None:
     idempotency.expire(db)
     deliveries.expire(db)
     blobs.sweep(db)
+    erased.sweep(db)
     db.return_space()
 
 

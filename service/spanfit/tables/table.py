@@ -81,6 +81,7 @@ class Table:
     columns: tuple[Column, ...]
     warnings: list[str] = field(default_factory=list)
     place: Callable[[int], str] = field(default=by_row, compare=False)  # where a row was written
+    id: tuple[str, ...] = ()  # the columns that identify a row
 
     def __len__(self) -> int:
         return self.frame.height

@@ -7,6 +7,8 @@ from functools import partial
 import pytest
 
 from spanfit.errors import NotFoundError
+from spanfit.jobs import erasing
+from spanfit.jobs.queue import JobQueue
 from spanfit.registry.datasets import edits, store, uploads
 from spanfit.registry.db.database import Database
 from spanfit.registry.db.migration import migrate
@@ -88,6 +90,17 @@ class Game:
         assert stored == rows
         self.revisions[answer["revision"]] = stored
 
+    def erase(self):
+        column, value = self.random.choice(
+            [("n", self.random.randrange(25))] * 5 + [("spend", 2.5)]
+        )
+        answer = erasing.erase(JobQueue(self.db), "d", erasing.Erasure(column, [value]), "test")
+        had = len(self.newest)
+        for number, rows in self.revisions.items():
+            self.revisions[number] = {k: row for k, row in rows.items() if row[column] != value}
+        self.revisions[answer["revision"]] = self.newest
+        assert answer["changes"]["removed"] == had - len(self.newest)
+
     def retain(self):
         self.keep_rows = self.random.choice([None, None, 15])
         keep = {"keep_rows": self.keep_rows, "keep_revisions": self.random.choice([None, 3, 20])}
@@ -120,7 +133,9 @@ def test_every_revision_is_what_a_dictionary_would_hold(database_url, seed, id, 
     monkeypatch.setattr(edits, "_HARMLESS_GAPS", 60)  # so that rows are also stored afresh
     migrate(db := Database(database_url))
     game = Game(db, seed, id)
-    moves = [game.upsert] * 6 + [game.patch, game.delete] * 2 + [game.upload, game.retain]
+    moves = (
+        [game.upsert] * 6 + [game.patch, game.delete] * 2 + [game.upload, game.retain, game.erase]
+    )
     for _ in range(100):
         game.random.choice(moves)()
         for number in {max(game.revisions), game.random.choice([*game.revisions])}:

@@ -212,6 +212,6 @@ def _distinct(names: Iterable[str]) -> list[str]:
 
 def _as_json(batches: Iterable[Table]) -> Iterator[bytes]:
     yield b'{"rows":['
-    for index, table in enumerate(batches):
+    for index, table in enumerate(filter(len, batches)):
         yield (b"," if index else b"") + to_json(table)[1:-1]
     yield b"]}\n"

@@ -54,7 +54,7 @@ class JobSchema(Schema):
     dataset = like("churn", "Null unless it is a pull.", null=True)
     kind = like("train", "`train`, `retrain` or `pull`.")
     state = like("succeeded", "`queued`, `running`, `succeeded`, `failed` or `cancelled`.")
-    trigger = like("request", "`request` or `schedule`.")
+    trigger = like("request", "`request`, `schedule` or `erasure`.")
     progress = like(1.0, "From 0 to 1.")
     attempts = like(1)
     created_at = like(A_TIME)

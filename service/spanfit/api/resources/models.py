@@ -63,7 +63,9 @@ class MoveSchema(_Move):
 
 class HistoryEntrySchema(_Move):
     at = like(A_TIME)
-    action = like("rolled_back", "`promoted`, `rejected`, `moved`, `removed` or `rolled_back`.")
+    action = like(
+        "rolled_back", "`promoted`, `rejected`, `moved`, `removed`, `rolled_back` or `erased`."
+    )
 
 
 class ModelsQuery(PageQuery):

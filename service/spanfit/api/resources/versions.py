@@ -62,6 +62,7 @@ class VersionSchema(Schema):
     aliases = like(["champion"])
     parent = like(2, "The champion that it was retrained from.", null=True)
     dataset = like(SourceSchema)
+    holds_erased_rows = like(False, "Whether it may have learnt rows that were erased since.")
     gate = schemas.record_field(Verdict, _VERDICT, "Whether it became the champion, and why.")
     job = like(A_JOB)
     bytes = like(160_406)

@@ -40,6 +40,27 @@ class Sketch:
         return absent
 
 
+@dataclass(frozen=True, slots=True)
+class Identity:
+    """The id by whose hash rows were held out, so that each keeps its side when it is updated."""
+
+    columns: list[str]
+    # Ids on the other side than their hash says, where they were before the id was declared.
+    moved: NDArray[np.uint32]
+    held: NDArray[np.uint32]  # a sketch of those in the holdout
+
+    @classmethod
+    def of(cls, columns: list[str], moved: Hashes | None = None) -> Self:
+        none = np.empty(0, np.uint32)
+        return cls(columns, none if moved is None else np.sort(_shorten(moved)), none)
+
+    def has_moved(self, ids: Hashes) -> Mask:
+        return Sketch(self.moved).holds(ids) if len(self.moved) else np.zeros(len(ids), bool)
+
+    def was_held(self, ids: Hashes) -> Mask:
+        return Sketch(self.held).holds(ids) if len(self.held) else np.zeros(len(ids), bool)
+
+
 class HoldoutLoss(NamedTuple):
     """A version's loss on its holdout."""
 
@@ -74,6 +95,7 @@ class Fingerprint:
     profile: Profile
     score: HoldoutLoss | None
     origin: Origin
+    identity: Identity
 
     def new_rows(self, hashes: RowHashes, *, windowed: bool) -> Mask:
         """The rows that arrived after these. A row whose label has changed is one of them."""
@@ -100,8 +122,11 @@ class Fingerprint:
             "profile": profile.config,
             "score": self.score and self.score._asdict(),
             "origin": self.origin._asdict(),
+            "id": self.identity.columns,
         }
         tensors = {"seen": self.seen.hashes, "trained": self.trained.hashes}
+        if self.identity.columns:
+            tensors |= {"moved": self.identity.moved, "held": self.identity.held}
         trial = np.frombuffer(self.holdout_weights, np.uint8)
         return tensor_file.pack(State(config, {**tensors, "trial": trial, **profile.tensors}))
 
@@ -109,6 +134,7 @@ class Fingerprint:
     def load(cls, file: bytes) -> Self:
         stored = tensor_file.unpack(file)
         config, tensors = stored.config, stored.tensors
+        id = config.get("id")
         return cls(
             config["hashed"],
             config["rows"],
@@ -119,6 +145,7 @@ class Fingerprint:
             Profile.from_state(State(config["profile"], tensors)),
             config["score"] and HoldoutLoss(**config["score"]),
             Origin(**config["origin"]),
+            Identity(id, tensors["moved"], tensors["held"]) if id else Identity.of([]),
         )
 
 

@@ -94,6 +94,7 @@ class Exclusion(StrEnum):
     IDENTIFIER = "identifier"
     ROW_NUMBER = "row_number"
     KEY = "key"
+    ID = "id"
     WEIGHT = "weight"
     IGNORED = "ignored"
     NEW_COLUMN = "new_column"

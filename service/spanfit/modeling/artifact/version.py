@@ -14,6 +14,7 @@ from spanfit.modeling.artifact.stored import Artifact
 from spanfit.modeling.artifact.summary import Summary
 from spanfit.modeling.features.selected_rows import subsample
 from spanfit.modeling.spec import Spec
+from spanfit.tables.table import Table
 
 MOST_SCORED_OUTPUTS = 1_000_000  # rows x outputs
 
@@ -24,6 +25,9 @@ class TrainedVersion:
     summary: Summary
     predictor: Predictor
     fingerprint: Fingerprint
+    # What only the store can tell of a champion, beside the table that it now meets:
+    later_rows: int = 0  # how many of the last were added or changed since it was trained
+    own_rows: Table | None = None  # those that it was trained on, if the id has changed since
 
     @classmethod
     def load(cls, artifact: Artifact) -> Self:

@@ -52,8 +52,9 @@ class VersionOnData:
 
     @property
     def hashes(self) -> RowHashes:
-        spec = self.version.spec
-        return self.data.row_hashes(self.version.fingerprint.hashed, spec.targets, spec.key)
+        spec, known = self.version.spec, self.version.fingerprint
+        id = [name for name in known.identity.columns if name in self.data.columns]
+        return self.data.row_hashes(known.hashed, spec.targets, spec.key, id)
 
     @cached_property
     def labelled(self) -> Index:
@@ -65,7 +66,10 @@ class VersionOnData:
         if self.all_new:
             return np.ones(len(self.data), bool)
         known = self.version.fingerprint
-        return known.new_rows(self.hashes, windowed=self.version.spec.window == known.rows)
+        new = known.new_rows(self.hashes, windowed=self.version.spec.window == known.rows)
+        if count := self.version.later_rows:  # of a large table, the fingerprint knows a sample
+            new |= self.data.stored_last(count) & ~known.seen.holds(self.hashes.rows)
+        return new
 
     def unseen(self, rows: Index) -> Mask:
         """Which of the rows it can be scored on without having learnt from them."""
@@ -78,7 +82,8 @@ class VersionOnData:
 
     def outputs(self, rows: Index) -> Outputs:
         """For a row of its own holdout, those of the network that had not yet learnt from it."""
-        version, new = self.version, self.new[rows]
+        version = self.version
+        new = self.new[rows] & ~version.fingerprint.identity.was_held(self.hashes.groups[rows])
         if version.holdout_model is version.predictor or new.all():
             return version.predictor.outputs(self.cells(rows))
         held = version.holdout_model.outputs(self.cells(rows[~new]))

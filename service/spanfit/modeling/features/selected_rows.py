@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from spanfit.learning.problem import Index, Matrix
+from spanfit.learning.problem import Index, Mask, Matrix
 from spanfit.modeling.features.hashing import Hashes, RowHashes, hash_rows, mix
 from spanfit.modeling.features.inputs import Text
 from spanfit.tables.cells import Cells
@@ -19,14 +19,18 @@ class SelectedRows:
     def __init__(
         self, table: Table, order_by: str | None = None, window: int | None = None
     ) -> None:
-        frame = table.frame
+        frame, self._stored_rows = table.frame, len(table)
+        self._order: Index | None = None
         if order_by is not None:
             times = table.values(order_by)
             if times.null_count() or not times.is_sorted():
-                frame = frame.sort(order_by, maintain_order=True)
+                places = times.to_frame("at").with_row_index().sort("at", maintain_order=True)
+                self._order = places["index"].to_numpy()
+                frame = frame[self._order]
         if window is not None and window < frame.height:
             frame = frame.tail(window)
         self.columns = {column.name: column for column in table.columns}
+        self.id = list(table.id)
         self._table = Table(frame, table.columns)
         self._values: dict[str, NDArray[Any]] = {}
         self._levels: dict[str, list[str]] = {}
@@ -35,6 +39,11 @@ class SelectedRows:
 
     def __len__(self) -> int:
         return len(self._table)
+
+    def stored_last(self, count: int) -> Mask:
+        """Which rows are among the table's last `count`, before it was sorted."""
+        places = np.arange(self._stored_rows) if self._order is None else self._order
+        return places[self._stored_rows - len(self) :] >= self._stored_rows - count
 
     def has(self, column: Column) -> bool:
         return column.name in self.columns and alike(column, self.columns[column.name])
@@ -83,9 +92,11 @@ class SelectedRows:
             self._hashes[wanted] = hash_rows(len(self), columns, self._levels)
         return self._hashes[wanted]
 
-    def row_hashes(self, hashed: list[str], targets: list[str], key: str | None) -> RowHashes:
-        if (wanted := (tuple(hashed), tuple(targets), key)) not in self._row_hashes:
-            groups = self.hashes(hashed if key is None else [key])
+    def row_hashes(
+        self, hashed: list[str], targets: list[str], key: str | None, id: Sequence[str] = ()
+    ) -> RowHashes:
+        if (wanted := (tuple(hashed), tuple(targets), key, tuple(id))) not in self._row_hashes:
+            groups = self.hashes((id or hashed) if key is None else [key])
             contents = mix(self.hashes(hashed) + self.hashes(targets))
             self._row_hashes[wanted] = RowHashes(hashed, groups, contents)
         return self._row_hashes[wanted]

@@ -45,6 +45,8 @@ def _obstacle(training: TrainingSet, champion: TrainedVersion) -> str | None:
             return f"A refresh cannot learn the new class {new_class!r}."
     if predictor.labels.log_link and (training.truth(rows, labels) < 0).any():
         return "The target has become negative, which the champion's network cannot predict."
+    if dropped := [name for name in predictor.schema.names if name not in training.schema.names]:
+        return f"A refresh cannot unlearn the id {dropped[0]!r}."
     used = set(predictor.schema.used)
     if new := [name for name in training.schema.used if name not in used]:
         return f"A refresh cannot learn the new feature {new[0]!r}."

@@ -1,7 +1,7 @@
 """A new version before the gate: trained or refreshed, scored, and summarised."""
 
 import platform
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from importlib import metadata
 from time import perf_counter
@@ -152,7 +152,9 @@ def _summarise(training: TrainingSet, run: _Run, origin: Origin | None = None) -
 def _fingerprint(
     training: TrainingSet, run: _Run, loss: HoldoutLoss | None, origin: Origin
 ) -> Fingerprint:
-    hashes = training.hashes
+    hashes, identity = training.hashes, training.identity
+    if identity.columns and len(training.holdout):
+        identity = replace(identity, held=Sketch.of(hashes.groups[training.holdout]).hashes)
     return Fingerprint(
         hashes.hashed,
         len(training.data),
@@ -163,6 +165,7 @@ def _fingerprint(
         Profile.of(training.cells(subsample(training.labelled, PROFILED_ROWS)), run.served.schema),
         loss,
         origin,
+        identity,
     )
 
 

@@ -27,6 +27,7 @@ REASONS = {
     Exclusion.IDENTIFIER: "identifier: nearly every row has a value of its own",
     Exclusion.ROW_NUMBER: "identifier: it numbers the rows",
     Exclusion.KEY: "identifier: it is the spec's `key`",
+    Exclusion.ID: "identifier: it is the dataset's `id`. To learn from it, name it in `types`",
     Exclusion.WEIGHT: "it is the spec's `weight`",
     Exclusion.IGNORED: "named in `ignore`",
     Exclusion.NEW_COLUMN: (
@@ -62,6 +63,8 @@ def select_features(
     kept = {column.name: column for column in parent.predictor.columns} if parent else {}
     _check_still_there(data, list(kept.values()))
     reasons = _barred(data, spec, parent)
+    if not spec.features:  # an id that was declared since: callers may go on sending it
+        kept = {name: kept[name] for name in kept if reasons.get(name) is not Exclusion.ID}
     names = spec.features or [n for n in data.columns if n not in reasons and n not in spec.targets]
     constants, kinds = _constants(data, names, rows), _kinds(data, names, rows, spec)
     declared = tuple(spec.types or ())
@@ -100,7 +103,7 @@ def select_features(
         )
     schema = FeatureSchema(
         tuple(features.values()),
-        optional=(*parent.predictor.optional, *joining) if parent else (),
+        optional=(*(n for n in parent.predictor.optional if n in kept), *joining) if parent else (),
         idle=tuple(name for name in constants if name in features),
         kinds={name: kind for name, kind in kinds.items() if name in features},
         declared=declared,
@@ -136,6 +139,8 @@ def _barred(data: SelectedRows, spec: Spec, parent: TrainedVersion | None) -> di
             reason = before.get(name, Exclusion.NEW_COLUMN)
             if reason in (Exclusion.NEW_COLUMN, Exclusion.ROW_NUMBER):
                 reasons[name] = reason
+    meant = {*spec.targets, *(spec.types or ())}
+    reasons |= {name: Exclusion.ID for name in data.id if name not in meant}
     if spec.key is not None:
         reasons[spec.key] = Exclusion.KEY
     if spec.weight:

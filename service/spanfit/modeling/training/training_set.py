@@ -6,6 +6,7 @@ import numpy as np
 from msgspec import UNSET, structs
 
 from spanfit.learning.problem import Index, Matrix, Task
+from spanfit.modeling.artifact.fingerprint import Identity
 from spanfit.modeling.artifact.summary import IgnoredColumn
 from spanfit.modeling.artifact.version import TrainedVersion
 from spanfit.modeling.features.hashing import RowHashes
@@ -37,6 +38,7 @@ class TrainingSet:
     unlabelled: int
     truth_table: bool  # the training rows list every possible input, each with one answer
     warnings: list[str]
+    identity: Identity
 
     @property
     def labelled(self) -> Index:
@@ -75,14 +77,16 @@ def prepare(
 
     inherited = champion.fingerprint.hashed if champion else []
     hashed, spare = _identifying(data, rows, inherited, schema.names, spec)
-    hashes = data.row_hashes(hashed, spec.targets, spec.key)
     complete = labels.task is not Task.REGRESSION and _is_truth_table(
         data, schema.used, rows, truth
     )
     share = spec.holdout
     if share is None:
         share = DEFAULT_HOLDOUT if spare and not (complete or spec.learner.memorises) else 0.0
-    held = holdout.choose(hashes.groups[rows], share, spec, truth if labels.classes else None)
+    identity = holdout.identity(data, spec, share, champion)
+    hashes = data.row_hashes(hashed, spec.targets, spec.key, identity.columns)
+    classes = truth if labels.classes else None
+    held = holdout.choose(hashes.groups[rows], share, spec, classes, identity)
     share = share if held.any() else 0.0
     return TrainingSet(
         request,
@@ -97,6 +101,7 @@ def prepare(
         unlabelled=unlabelled,
         truth_table=complete and not share,
         warnings=warnings,
+        identity=identity,
     )
 
 

@@ -1,7 +1,9 @@
 """Reading, listing and deleting datasets."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
+import numpy as np
 import sqlalchemy as sa
 
 from spanfit.errors import ConflictError
@@ -19,6 +21,7 @@ from spanfit.registry.db.schema import (
     Revision,
     Schedule,
     Version,
+    Watermark,
 )
 from spanfit.registry.models.aliases import IS_CHAMPION
 from spanfit.tables.table import Table
@@ -45,7 +48,18 @@ def listing(db: Database, page: Page) -> Document:
 def newest_rows(db: Database, revision: Revision, count: int | None = None) -> Table:
     with db.read() as session:
         stored = chunks.fetch_newest(session, revision, count)
-    return stored.decode()
+    table, id = stored.decode(), revision.dataset.id_columns
+    return replace(table, id=tuple(id)) if set(id) <= set(table.frame.columns) else table
+
+
+def rows_since(db: Database, revision: Revision, mark: Watermark) -> int:
+    """How many of the revision's last rows were added or changed after the mark, if known."""
+    if (mark.dataset_id, mark.generation) != (revision.dataset_id, revision.generation):
+        return 0
+    with db.read() as session:
+        span = tombstones.span_of(session, revision)
+    start = min(max(mark.stop, span.start), span.stop)
+    return span.stop - start - len(span.gaps_between(start, span.stop))
 
 
 def batches(db: Database, name: str, number: int | None, count: int | None) -> Iterator[Table]:
@@ -66,6 +80,7 @@ def _read(
     db: Database, revision: Revision, start: int, stop: int, gaps: tombstones.Positions
 ) -> Table:
     with db.read() as session:
+        gaps = np.union1d(gaps, tombstones.span_of(session, revision).gaps)  # after an erasure
         stored = chunks.fetch(session, revision, start, stop, gaps)
     return stored.decode()
 

@@ -49,9 +49,8 @@ class Span:
 
 
 def span_of(session: Session, revision: Revision) -> Span:
+    """It does not trust `revision.gaps`, which an erasure may have raised since it was read."""
     start, stop = revision.start, revision.stop
-    if not revision.gaps:
-        return Span(start, stop, NO_POSITIONS)
     positions, numbers = of_generation(session, revision).T
     gaps = np.sort(
         positions[(numbers <= revision.number) & (positions >= start) & (positions < stop)]

@@ -17,7 +17,7 @@ from spanfit.registry.db.schema import Blob, Chunk, Version, utcnow
 
 _REMOVED_AT_ONCE = 16
 _LONGEST_STAGING = timedelta(hours=1)
-_UNUSED = sa.and_(
+UNUSED = sa.and_(
     *(
         ~sa.exists().where(reference == Blob.id)
         for reference in (Chunk.blob_id, Version.weights_id, Version.fingerprint_id)
@@ -41,17 +41,23 @@ def is_sound(data: object, checksum: int | None) -> bool:
     return isinstance(data, bytes) and checksum in (None, crc32(data))
 
 
+def remove(session: Session, ids: Sequence[int]) -> None:
+    """In this transaction, for bytes that must not outlive it."""
+    for blob_id in ids:
+        session.connection().execute(sa.delete(Blob).where(Blob.id == blob_id, UNUSED))
+
+
 def discard(db: Database, ids: Sequence[int]) -> None:
     """Removes those of `ids` that nothing refers to."""
     with suppress(UnavailableError):  # the caller's work is done, and the sweep will do the rest
         for start in range(0, len(ids), _REMOVED_AT_ONCE):
             batch = ids[start : start + _REMOVED_AT_ONCE]
             with db.write() as session:
-                session.connection().execute(sa.delete(Blob).where(Blob.id.in_(batch), _UNUSED))
+                session.connection().execute(sa.delete(Blob).where(Blob.id.in_(batch), UNUSED))
         if ids:
             db.return_space()
 
 
 def sweep(db: Database) -> None:
-    abandoned = sa.select(Blob.id).where(Blob.created_at < utcnow() - _LONGEST_STAGING, _UNUSED)
+    abandoned = sa.select(Blob.id).where(Blob.created_at < utcnow() - _LONGEST_STAGING, UNUSED)
     discard(db, db.select(abandoned).scalars().all())

@@ -93,6 +93,15 @@ class Blob(Base):
     crc32: Mapped[int | None]  # release 0.1.0 stored none
 
 
+class Purge(Base):
+    """A reminder that erased bytes may still be in the database's files."""
+
+    __tablename__ = "purges"
+    __table_args__ = _IDS_NEVER_REUSED
+
+    id: Mapped[Id]
+
+
 class Dataset(Base):
     __tablename__ = "datasets"
     __table_args__ = _IDS_NEVER_REUSED
@@ -106,6 +115,7 @@ class Dataset(Base):
     # Per column, how many values ever arrived. It only grows, so a schedule sees what is new.
     arrived: Mapped[Json] = mapped_column(default=dict)
     id_columns: Mapped[Json] = mapped_column(default=list, server_default="[]")
+    erasures: Mapped[int] = mapped_column(default=0, server_default="0")  # so far
     unique_column: Mapped[str | None]  # without an id, a column that has looked like one so far
 
 
@@ -190,6 +200,13 @@ class Model(Base):
     created_at: Mapped[Created]
 
 
+class Taint(StrEnum):
+    """What becomes of a version that has learnt rows which were erased since."""
+
+    KEPT = "kept"
+    TO_DELETE = "to_delete"
+
+
 class Version(Base):
     __tablename__ = "versions"
     __table_args__ = (sa.UniqueConstraint("model_id", "number"), _IDS_NEVER_REUSED)
@@ -212,6 +229,7 @@ class Version(Base):
     tags: Mapped[Json]
     gate: Mapped[Json]
     summary: Mapped[Json]
+    taint: Mapped[str | None] = mapped_column(index=True)
 
 
 class Alias(Base):

@@ -3,6 +3,7 @@
 import logging
 import threading
 import time
+from collections.abc import Iterable
 from concurrent.futures import Future
 from dataclasses import dataclass
 
@@ -20,7 +21,7 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True, slots=True)
 class _Wait:
-    job: str
+    jobs: frozenset[str]
     began: float
     deadline: float
     over: Future[None]
@@ -37,8 +38,11 @@ class JobWatcher:
 
     def watch(self, job: str, seconds: float) -> Future[None]:
         """Done when the job has ended or the time is up. Cancel it to stop waiting."""
+        return self.watch_all([job], seconds)
+
+    def watch_all(self, jobs: Iterable[str], seconds: float) -> Future[None]:
         now = time.monotonic()
-        wait = _Wait(job, now, now + seconds, Future())
+        wait = _Wait(frozenset(jobs), now, now + seconds, Future())
         with self._lock:
             if not self._waits:
                 threading.Thread(target=self._run, daemon=True).start()
@@ -49,9 +53,10 @@ class JobWatcher:
     def _run(self) -> None:
         while waits := self._pending():
             self._pause(waits)
-            unfinished, now = self._unfinished({wait.job for wait in waits}), time.monotonic()
+            unfinished = self._unfinished({job for wait in waits for job in wait.jobs})
+            now = time.monotonic()
             for wait in waits:
-                is_over = wait.job not in unfinished or now >= wait.deadline
+                is_over = wait.jobs.isdisjoint(unfinished) or now >= wait.deadline
                 if is_over and wait.over.set_running_or_notify_cancel():
                     wait.over.set_result(None)
 

@@ -12,11 +12,19 @@ from spanfit.modeling.artifact.version import TrainedVersion
 from spanfit.modeling.gate.rules import Verdict
 from spanfit.registry.db import blobs
 from spanfit.registry.db.database import Database, Document
-from spanfit.registry.db.schema import HistoryEntry, Job, JobState, Model, Revision, Version
+from spanfit.registry.db.schema import (
+    Dataset,
+    HistoryEntry,
+    Job,
+    JobState,
+    Model,
+    Revision,
+    Version,
+)
 from spanfit.registry.jobs import records
 from spanfit.registry.jobs.attempts import Attempt
 from spanfit.registry.jobs.records import JobResult
-from spanfit.registry.models import aliases, versions
+from spanfit.registry.models import aliases, erased, versions
 from spanfit.registry.webhooks import subscriptions
 from spanfit.registry.webhooks.subscriptions import Event
 
@@ -28,8 +36,10 @@ def publish(
     verdict: Verdict,
     parent: int | None,
     drift: Document | None,
+    erasures: int = 0,
 ) -> bool:
-    """False, with nothing stored, if the verdict is on a version that is no longer champion.
+    """False, with nothing stored, if the verdict is on a version that is no longer champion, or
+    if the dataset's count of `erasures` is no longer what it was before the rows were read.
 
     Does nothing if the job is no longer this attempt's. `drift` is the parent's, if any was found.
     """
@@ -39,6 +49,9 @@ def publish(
         job = session.scalar(sa.select(Job).where(attempt.holds_job).with_for_update())
         if model is None or job is None:
             return True
+        present = sa.select(Dataset.erasures).filter_by(id=job.watermark.dataset_id)
+        if session.scalar(present.with_for_update(read=True)) != erasures:
+            return False
         champion = aliases.holder(session, model)
         if (champion and champion.number) != verdict.champion_version:
             return False
@@ -60,6 +73,7 @@ def publish(
             entry.actor, entry.reason = actor, reason
             session.add(entry)
             subscriptions.emit(session, Event.VERSION_REJECTED, model.name, event)
+        erased.delete_replaced(session, model)
         unused = versions.apply_retention(session, model)
     blobs.discard(db, unused)
     return True

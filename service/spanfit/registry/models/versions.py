@@ -98,6 +98,7 @@ def _documents(session: Session, model: str, versions: Sequence[Version]) -> lis
             "dataset": {"name": version.dataset, "revision": version.revision},
             **version.summary,
             "spec": version.summary["spec"] | {"revision": version.revision},
+            "holds_erased_rows": version.taint is not None,
             "gate": version.gate,
             "job": version.job,
             "bytes": version.size,
