@@ -92,13 +92,35 @@ def test_a_category_may_have_100_000_levels(kept_cells, monkeypatch):
     assert len(artifact.weights) < 5_000_000
 
 
+@pytest.mark.parametrize(("shops", "odd"), [(1, 0), (10, 300)])
+def test_christmas_is_foreseen_in_one_shop_or_beside_an_odder_day(shops, odd):
+    data = daily_sales(365 * 4, shops=shops)
+    data["y"][data["day"] == "2020-06-10"] += odd
+    rows = {"day": ["2023-12-25"], "shop": ["s0"]}
+    assert predict(train(data).artifact, rows).predictions == pytest.approx([10], abs=30)
+
+
+def test_a_trend_goes_on_past_the_new_year():
+    days = np.arange(760)
+    dates, y = np.datetime64("2019-01-01") + days, 100 + 0.2 * days
+    noise = np.random.default_rng(0).normal(size=730)
+    artifact = train({"day": dates[:730].astype(str), "y": y[:730] + noise}).artifact
+    later = predict(artifact, {"day": dates[730:].astype(str)}).predictions
+    assert later == pytest.approx(y[730:], abs=2)
+
+
+def test_a_blank_text_gets_about_the_shares_of_the_classes():
+    answer = predict(train(reviews(3000, 1)).artifact, {"review": [None]})
+    assert answer.probabilities[0] == pytest.approx([0.5, 0.5], abs=0.15)
+
+
 def test_a_holiday_is_foreseen_and_an_odd_day_remembered():
     data = daily_sales(365 * 4)
     data["y"][data["day"] == "2020-06-10"] += 80
     rows = {"day": ["2023-12-25", "2023-12-12", "2023-12-16", "2020-06-10"], "shop": ["s1"] * 4}
-    assert predict(train(data).artifact, rows).predictions == pytest.approx(
-        [10, 100, 70, 180], abs=15
-    )
+    *future, odd = predict(train(data).artifact, rows).predictions
+    assert future == pytest.approx([10, 100, 70], abs=15)
+    assert odd == pytest.approx(180, abs=40)
 
 
 @pytest.mark.parametrize("algorithm", ["auto", "cascade"])

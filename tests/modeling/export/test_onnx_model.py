@@ -108,6 +108,13 @@ def test_the_export_reads_text_ids_and_calendars_as_the_service_does(target):
     assert_same(retrain(joined(data, business(300, 2)), artifact, mode="refresh").artifact, rows)
 
 
+def test_the_export_folds_turkish_and_greek_capitals_as_the_service_does():
+    artifact = train(reviews(600, angry_words="iptal οδός")).artifact
+    rows = {"review": ["İPTAL my order", "IPTAL it", "ΟΔΌΣ today"]}
+    assert predict(artifact, rows).predictions == ["angry"] * 3
+    assert_same(artifact, rows)
+
+
 def test_the_export_predicts_nothing_negative_where_the_service_does_not():
     data, rows = sales(400), sales(500, seed=1)
     artifact = train(data | {"y": (data["y"] - 550).clip(0) ** 2}).artifact

@@ -93,6 +93,32 @@ def test_one_mistyped_target_is_named_and_left_out(algorithm, typo):
     assert np.abs(predict(artifact, unseen).predictions - unseen["y"]).mean() < 15
 
 
+@pytest.mark.parametrize(("rows", "usual", "large"), [(8, "basic", "enterprise"), (1, 2, 900)])
+def test_large_targets_that_a_feature_explains_are_no_mistakes(rows, usual, large):
+    data, is_large = sales(5000), np.arange(5000) < rows
+    data["y"][is_large] *= 200
+    data["size"] = np.where(is_large, large, usual if rows > 1 else np.arange(5000) % 9 + usual)
+    assert train(data).artifact.summary["training"]["rows"] == 5000
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_totals_of_mostly_zeros_are_unbiased(seed):
+    rng = np.random.default_rng(seed)
+    x = rng.normal(size=10_000)
+    y = (rng.random(10_000) < 0.05 * np.exp(0.7 * x)) * rng.lognormal(7, 1, 10_000)
+    predictions = predict(train({"x": x, "y": y}).artifact, {"x": x}).predictions
+    assert predictions.sum() == pytest.approx(y.sum(), rel=0.02)
+
+
+@pytest.mark.parametrize("mode", ["refresh", "full"])
+def test_a_tiny_new_series_beside_huge_ones_gets_its_own_level(mode):
+    rng, item = np.random.default_rng(0), np.arange(12_000) % 40
+    data = {"item": [f"i{n}" for n in item], "y": rng.poisson(np.geomspace(0.2, 8000, 40)[item])}
+    later = joined(data, {"item": ["tiny"] * 100, "y": rng.poisson(0.3, 100)})
+    version = retrain(later, train(data).artifact, mode=mode).artifact
+    assert predict(version, {"item": ["tiny"]}).predictions == pytest.approx([0.3], abs=0.3)
+
+
 def test_a_long_tail_is_no_mistake():
     data = sales(2000)
     assert (

@@ -79,7 +79,7 @@ class Hyperparameters:
     part_gain: float = 0.13
 
     # The encoder
-    short_list: int = 16  # in a list up to this long, every level has an input of its own
+    short_list: int = 48  # in a list up to this long, every level has an input of its own
     common_share: float = 0.015  # of the rows, for a level of a longer list to have one
     few_values: int = 8  # a number with no more gets a ramp for each, as the weekday does
     margin: float = 0.5  # how far past the training range an input counts, as a share of it
@@ -95,7 +95,7 @@ class Hyperparameters:
     # The optimiser. A triple is for the first, the middle and the output layer.
     spreads: tuple[float, ...] = (0.22, 0.5, 0.05)  # of the net inputs at the start
     rates: tuple[float, ...] = (1.45, 1.0, 0.77)
-    size_power: float = 0.35  # with a log link, errors count as shares of this power of the size
+    size_power: float = 0.6  # with a log link, errors count as shares of this power of the size
     momentum: float = 0.8
     loss_memory: float = 0.6
     gram_every: int = 10  # steps; the Gram matrices change slowly, except at the start

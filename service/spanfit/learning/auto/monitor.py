@@ -60,16 +60,20 @@ class Monitor:
         best = self._stopping.best
         *hidden, output = best.layers if best and stopped else layers
         kind = self._batches.kind
-        regression, sizes = kind is Loss.SQUARED, kind is Loss.POISSON
-        solving = stopped or (regression and trainer_loss < self._tuned.noiseless)
-        confidence, trust = self._judge(best) if best and not (regression or sizes) else (1, 1)
-        if not (solving or sizes) and confidence == 1:
+        regression = kind is Loss.SQUARED
+        # Where most targets lie near the lowest, a slightly wrong bias spoils the totals.
+        totals = kind is Loss.POISSON or (regression and self._batches.sample.wanted.min() > -1)
+        solving = (
+            stopped or kind is Loss.POISSON or (regression and trainer_loss < self._tuned.noiseless)
+        )
+        confidence, trust = self._judge(best) if best and not (regression or totals) else (1, 1)
+        if not (solving or totals) and confidence == 1:
             return [*hidden, output]
         problem = self._problem(hidden, self._batches.head(rows))
         if solving:
             steps = 1 if regression else 2
             output = self._solve_near(output, problem, self._tuned.final_ridge, steps)
-        if sizes:
+        if totals:
             output = _with_true_means(output, problem, steps=1)
         if best and confidence < 1:
             if stopped:  # this layer may be sharper than the check's, which was judged
@@ -125,5 +129,6 @@ def _with_true_means(output: Matrix, problem: OutputProblem, steps: int) -> Matr
     output, shares = output.copy(), (problem.wanted * problem.weights).mean(axis=1)
     for _ in range(steps):
         means = (problem.outputs(output) * problem.weights).mean(axis=1)
-        output[:, -1] += np.log((shares + 1e-30) / (means + 1e-30))
+        linear = problem.kind is Loss.SQUARED
+        output[:, -1] += shares - means if linear else np.log((shares + 1e-30) / (means + 1e-30))
     return output

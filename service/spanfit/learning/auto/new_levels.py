@@ -10,7 +10,9 @@ from spanfit.learning.solvers.output_layer import OutputProblem, wanted_outputs
 
 STEPS = 24
 FIRST_RATE = 0.3
-NOISE = 0.1  # assumed of standardised numbers, to weigh their rows against the prior
+NOISE = (
+    0.1  # assumed of standardised numbers or relative sizes, to weigh their rows against the prior
+)
 
 
 def with_level(
@@ -26,8 +28,9 @@ def with_level(
     mean = known.mean(axis=0)
     basis = (known - mean) / len(known) ** 0.5
     nets = inputs @ first.weights + first.bias + mean
-    weights = targets.row_weights() / (NOISE if targets.loss is Loss.SQUARED else 1)
     wanted = wanted_outputs(targets, len(inputs) ** 2, np.float32)
+    noises = {Loss.SQUARED: NOISE, Loss.POISSON: NOISE * float(wanted.mean()) + 1e-6}
+    weights = targets.row_weights() / noises.get(targets.loss, 1)
     problem = OutputProblem(nets[:0], wanted, targets.loss, weights)
 
     def objective(mixture: Matrix) -> tuple[float, Matrix]:

@@ -22,7 +22,7 @@ MOST_DISTINCT = 0.8  # of the rows
 RANKING_ROWS = 4096
 EXPLAINED = 0.01  # with less than this share left, the dense features say all there is
 LEAST_RIDGE = 0.3
-OUTLYING = 4.0  # standard deviations, at which a residual is cut off for the search
+OUTLYING = 8.0  # standard deviations, at which a residual is cut off for the search
 DIRECTIONS = 2  # of the outputs; the search follows only the largest
 SPELLING_EVIDENCE = 3.0  # standard errors
 SIZE_BINS = 16
@@ -34,6 +34,7 @@ class Key(NamedTuple):
     size: int
     ordered: bool  # its codes rise with a number
     crossed: bool  # it may join other keys
+    recurs: bool  # unlike a date, its values will come again
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,8 +82,11 @@ def search(
         for candidate in candidates:
             some = rows if len(candidate) == 1 else min(rows, plan.tuned.cross_rows)
             gains[candidate] = _left_out(_cells(keys, candidate, some), residuals[:, :some]).gain
-        for candidate in sorted(candidates, key=gains.__getitem__, reverse=True):
-            if gains[candidate] < least or len(terms) >= plan.effort.most_terms:
+        # What a holiday explains must not be put down to single days, which tell nothing later.
+        promising = [candidate for candidate in candidates if gains[candidate] >= least]
+        promising.sort(key=lambda term: (not all(keys[at].recurs for at in term), -gains[term]))
+        for candidate in promising:
+            if len(terms) >= plan.effort.most_terms:
                 break
             trial = _left_out(_cells(keys, candidate, rows), residuals)
             if trial.gain < least:

@@ -69,10 +69,13 @@ def _update(encoder: Encoder, network: Network, new: Update, options: AutoOption
     plan, scores = _plan(options, inputs, new.targets), np.empty((0, len(inputs)), np.float32)
     common = plan.tuned.common_share * (len(inputs) + new.earlier_weight * len(new.earlier))
     if isinstance(encoder, WideEncoder):
+        familiar = np.logical_and.reduce((inputs.codes < known)[:, list(encoder.keyed)], axis=1)
         encoder, scores = wide_training.update(
-            replace(encoder, dense=dense), inputs, new.targets, plan
+            replace(encoder, dense=dense), inputs, new.targets, plan, familiar
         )
-    for feature, code in _common_new_levels(inputs, known, encoder.keyed, common):
+    # The network trusts the wide model with a level only if it has met others without an input.
+    keyed = [at for at in encoder.keyed if dense.levels.has_rare(at, known[at])]
+    for feature, code in _common_new_levels(inputs, known, keyed, common):
         rows = np.flatnonzero(inputs.codes[:, feature] == code)[:MOST_LEVEL_ROWS]
         slots, first = dense.levels.of(feature), len(scores) + dense.first_level
         encoded = WithScores(scores, EncodedRows(dense, inputs))[rows]

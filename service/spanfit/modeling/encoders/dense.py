@@ -88,6 +88,11 @@ class Levels(NamedTuple):
         """A view of one feature's slots, by code."""
         return np.split(self.slots, self.offsets[1:])[feature]
 
+    def has_rare(self, feature: int, codes: int) -> bool:
+        """Whether a level among its first so many codes shares the column for "unknown"."""
+        slots = self.of(feature)
+        return bool((slots[1:codes] == slots[0]).any())
+
     def grown(self, cardinalities: Sequence[int]) -> Self:
         """For vocabularies that have new levels at their ends. Those count as unknown."""
         parts = zip(np.split(self.slots, self.offsets[1:]), cardinalities, strict=False)

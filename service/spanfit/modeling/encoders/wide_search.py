@@ -11,7 +11,7 @@ from spanfit.learning.problem import Matrix
 from spanfit.modeling.encoders.dense import LARGEST
 from spanfit.modeling.encoders.wide import Names, Terms
 from spanfit.modeling.features.inputs import Inputs, Kind
-from spanfit.modeling.features.times import CALENDAR_PARTS
+from spanfit.modeling.features.times import CALENDAR_PARTS, PASSING_PARTS
 from spanfit.modeling.features.words import WORDY, mean_pieces
 
 GLANCE_ROWS = 1024
@@ -33,8 +33,10 @@ def choose(
     candidates, fine = _candidates(inputs, plan.tuned)
     numbers, found_values = inputs.numbers.shape[1], map(terms.distinct, candidates.keys(inputs))
     first_fine = len(candidates.sources) - fine
+    part = candidates.sources - numbers - inputs.codes.shape[1]
+    recurs = (part < 0) | ~np.isin(part % CALENDAR_PARTS, PASSING_PARTS)
     keys = [
-        terms.Key(codes, len(seen), candidates.sources[at] < numbers, at < first_fine)
+        terms.Key(codes, len(seen), candidates.sources[at] < numbers, at < first_fine, recurs[at])
         for at, (seen, codes) in enumerate(found_values)
     ]
     goals, residuals, share = terms.leading(goals, residuals)

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from spanfit.learning.auto.plan import Plan
-from spanfit.learning.problem import Index, Matrix, Targets, Task
+from spanfit.learning.problem import Index, Mask, Matrix, Targets, Task
 from spanfit.learning.solvers.sparse_ridge import DenseDesign, SparseDesign, solve_sets
 from spanfit.modeling.encoders.wide import (
     KEY_RANGE,
@@ -29,6 +29,7 @@ from spanfit.modeling.features.inputs import Inputs
 from spanfit.modeling.features.words import piece_ids
 
 FEWEST_USES = 2  # a word of one text alone could only repeat that text's target
+BLANKED = 40  # one row in so many hides its text, so that a blank one gets honest probabilities
 MOST_WEIGHTS = 2**19  # that one solve adds for the words of a column
 
 
@@ -59,10 +60,12 @@ def solve(
     targets: Targets,
     folds: Index,
     plan: Plan,
+    familiar: Mask | bool = True,
 ) -> Solved:
     """`start` gives the effects, and the evidence for them, before these rows.
 
     `fixed` is rows x outputs of the dense features' scores, to which those of `dense` are added.
+    `familiar` rows have no new category, so only they can show that the whole target has moved.
     """
     design = _Design.of(start, inputs, keys, plan)
     (rows, outputs), width, last = fixed.shape, len(dense.features), int(folds.max()) + 1
@@ -72,10 +75,9 @@ def solve(
     masks[:, last] = dense.row_weights
     sparse, prior = design.sparse, design.prior
     residuals = goals_of(targets, start.linear) - fixed - sparse.cells @ (sparse.contents @ prior)
-    if not width:  # a new level of the target is the output layer's to learn
-        residuals -= np.average(
-            residuals[: targets.trained], 0, dense.row_weights[: targets.trained]
-        )
+    if not width:  # such a move is the output layer's to learn
+        shares = (dense.row_weights * familiar)[: targets.trained]
+        residuals -= shares @ residuals[: targets.trained] / (shares.sum() + 1)
     steps = plan.effort.text_solve_steps if start.words else plan.effort.solve_steps
     weights = solve_sets(dense, sparse, residuals, masks, steps)
     by_set, evidence = weights.reshape(len(weights), last + 1, outputs), sparse.squares(masks)
@@ -91,7 +93,10 @@ def solve(
     terms = len(start.terms.ridges)
     before = design.evidence.take(design.places[:terms]) * start.linear.count_share
     counts = np.log1p(before + evidence.take(picks[:terms]))
-    return Solved(encoder, served, score_lines(linear.T, effects.take(picks, axis=0), counts))
+    parts = effects.take(picks, axis=0)
+    if targets.task is not Task.REGRESSION:
+        parts[terms:, BLANKED::BLANKED] = 0
+    return Solved(encoder, served, score_lines(linear.T, parts, counts))
 
 
 class _Design(NamedTuple):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from spanfit.learning.auto.plan import Plan
-from spanfit.learning.problem import Index, Matrix, Rows, Targets, TrainingError
+from spanfit.learning.problem import Index, Mask, Matrix, Rows, Targets, TrainingError
 from spanfit.learning.solvers.sparse_ridge import DenseDesign, solve_sets
 from spanfit.modeling.encoders.base import EncodedRows, Encoder
 from spanfit.modeling.encoders.dense import DenseEncoder
@@ -94,13 +94,13 @@ def learn(inputs: Inputs, targets: Targets, plan: Plan, rng: np.random.Generator
 
 
 def update(
-    encoder: WideEncoder, inputs: Inputs, targets: Targets, plan: Plan
+    encoder: WideEncoder, inputs: Inputs, targets: Targets, plan: Plan, familiar: Mask
 ) -> tuple[WideEncoder, Matrix]:
     """With what new rows add to the evidence so far; and those rows' scores, out of fold."""
     fixed = _linear_scores(encoder.linear, encoder.dense, inputs)
     folds = targets.folds(REFRESH_FOLDS)
     design, keys = _no_features(targets.row_weights()), encoder.terms.keys(inputs)
-    _, served, scores = solve(encoder, inputs, keys, design, fixed, targets, folds, plan)
+    _, served, scores = solve(encoder, inputs, keys, design, fixed, targets, folds, plan, familiar)
     return served, scores * encoder.linear.gains
 
 
@@ -131,7 +131,7 @@ def _scales(targets: Targets, width: int, plan: Plan) -> Linear:
 
 def _gains(scores: Matrix, outputs: int, plan: Plan) -> Matrix:
     spreads = scores.std(axis=1, keepdims=True)
-    total = spreads[:outputs].mean() + 1e-6
+    total = scores[:outputs].std(axis=1).mean() + 1e-6
     # A part that folds by entity or time leave at zero must not be blown up for other rows.
     gains = plan.tuned.part_gain / np.maximum(spreads, 0.02 * total + 1e-6)
     gains[:outputs] = plan.tuned.score_gain / total

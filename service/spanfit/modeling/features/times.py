@@ -7,15 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from spanfit.learning.problem import Matrix, Targets
+from spanfit.learning.problem import Mask, Matrix, Targets
 from spanfit.modeling.features.onnx_graph import Graph, Value
 from spanfit.modeling.features.selected_rows import subsample
 
 DAY = 86400.0
 MARCH_2000 = 11017  # days; in a year that starts in March, a leap day moves no other day
 CALENDAR_PARTS = 6
+PASSING_PARTS = (3, 4)  # the day and the week, which never come again
 CYCLES = ((1.0, DAY), (DAY, 7.0), (DAY, 365.2425))  # seconds in a step, and steps in a turn
 FEWEST_TURNS = 1.5  # a cycle that has not repeated says no more than the time itself
+TREND_LEAVES = 0.25  # of the variance; with more noise, a cycle could hide in it
 FILL_ROWS = 2000
 FILL_BINS = 28  # a multiple of the week's seven
 _CLOCK = re.compile(r"([01]?\d|2[0-3]):([0-5]\d)(?::([0-5]\d)(?:\.\d+)?)? ?(?:([AaPp])\.?[Mm]\.?)?")
@@ -83,18 +85,26 @@ def learn_cycles(source: int, seconds: Matrix, targets: Targets) -> list[Cycle]:
     span = np.ptp(seconds[known]) if len(known) else 0
     sample = subsample(known, FILL_ROWS)
     cycles = (Cycle(source, *cycle) for cycle in CYCLES if span >= FEWEST_TURNS * np.prod(cycle))
-    return [
-        replace(cycle, fill=_typical_phase(cycle, seconds[sample], targets.take(sample)))
-        for cycle in cycles
-        if np.ptp(cycle.phases(seconds[known])) > 0
-    ]
+    desired, useful = targets.take(sample).desired(), []
+    for cycle in (each for each in cycles if np.ptp(each.phases(seconds[known])) > 0):
+        phases = cycle.phases(seconds[sample])
+        parts = (phases / cycle.turn * FILL_BINS).astype(np.intp)
+        members = parts == np.unique(parts)[:, None]
+        if not _is_only_trend(members, seconds[sample], desired):
+            useful.append(replace(cycle, fill=_typical_phase(members, phases, desired)))
+    return useful
 
 
-def _typical_phase(cycle: Cycle, seconds: Matrix, targets: Targets) -> float:
+def _is_only_trend(members: Mask, seconds: Matrix, desired: Matrix) -> bool:
+    """Such a cycle would take a share of the trend, and give it back at its next turn."""
+    time, desired = seconds - seconds.mean(), desired - desired.mean(axis=0)
+    left = desired - np.outer(time, time @ desired / (time @ time + 1e-20))
+    by_part = np.square(members @ left).mean(axis=1) / members.sum(axis=1)
+    return bool(left.var() < TREND_LEAVES * desired.var() and by_part.mean() < 2 * left.var())
+
+
+def _typical_phase(members: Mask, phases: Matrix, desired: Matrix) -> float:
     """A phase from the part of the cycle whose targets are most like those of the whole."""
-    phases, desired = cycle.phases(seconds), targets.desired()
-    parts = np.unique((phases / cycle.turn * FILL_BINS).astype(np.intp), return_inverse=True)[1]
-    members = parts == np.arange(parts.max() + 1)[:, None]
     means = members @ desired / members.sum(axis=1, keepdims=True)
     typical = np.sort(phases[members[np.square(means - desired.mean(axis=0)).sum(axis=1).argmin()]])
     return float(typical[len(typical) // 2])

@@ -7,6 +7,7 @@ piece.
 
 import re
 from collections.abc import Callable, Sequence
+from functools import cache
 from itertools import product
 from zlib import crc32
 
@@ -38,17 +39,29 @@ def piece_ids(texts: Sequence[str], id_of: Callable[[str], int]) -> tuple[NDArra
     for text in texts:
         starts.append(len(ids))
         ids.append(0)
-        ids += map(id_of, _pieces(text.lower()))
+        ids += map(id_of, _pieces(_lower(text)))
     return np.array(ids, np.int64), np.array(starts, np.intp)
 
 
 def in_every_case(piece: str) -> list[str]:
     """ONNX cannot fold case without a locale, so an export lists them."""
-    letters = (
-        {letter, letter.upper()} if letter.upper().lower() == letter else {letter}
-        for letter in piece
-    )
-    return sorted(map("".join, product(*letters)))
+    return sorted(map("".join, product(*(_spellings().get(letter, letter) for letter in piece))))
+
+
+def _lower(text: str) -> str:
+    """Letter by letter, which `str.lower` is not for Turkish i and Greek final sigma."""
+    lower = text.replace("\u0130", "i").lower()
+    return lower.replace("\u0131", "i").replace("\u03c2", "\u03c3")
+
+
+@cache
+def _spellings() -> dict[str, str]:
+    """The characters that become each lower-case letter."""
+    found: dict[str, str] = {}
+    for letter in map(chr, range(0x20000)):
+        if (lower := _lower(letter)) != letter:
+            found[lower] = found.get(lower, lower) + letter
+    return found
 
 
 def mean_pieces(texts: Sequence[str]) -> float:
@@ -60,5 +73,5 @@ def mean_pieces(texts: Sequence[str]) -> float:
 
 def sampled_piece(text: str) -> str:
     """One of a text's pieces, as if at random, but always the same."""
-    pieces: list[str] = _pieces(text.lower()) or [""]
+    pieces: list[str] = _pieces(_lower(text)) or [""]
     return pieces[crc32(text.encode()) % len(pieces)]

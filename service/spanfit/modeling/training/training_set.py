@@ -122,7 +122,7 @@ def _label(
         task, doubt = infer_task(cells.numbers, known.task if known else None)
     warnings = [doubt] if doubt else []
     if task is Task.REGRESSION:
-        kept, wild = without_wild_targets(rows, cells.numbers, spec)
+        kept, wild = without_wild_targets(data, rows, cells.numbers, spec)
         rows, cells, warnings = rows[kept], cells.take(np.flatnonzero(kept)), warnings + wild
     # A retraining has it from the champion, and must not fail when a third class arrives.
     positive = None if retrain or spec.positive is UNSET else spec.positive

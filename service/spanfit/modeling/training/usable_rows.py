@@ -6,6 +6,7 @@ from spanfit.errors import InvalidError
 from spanfit.learning.problem import Index, Mask, Matrix
 from spanfit.modeling.features.selected_rows import SelectedRows
 from spanfit.modeling.spec import Spec
+from spanfit.tables.table import ColumnType
 
 WILD_SHARE = 0.002  # of the rows at most, and one more
 WILD_FACTOR = 30.0  # times as far from the median as every other target
@@ -22,9 +23,16 @@ def with_weight(data: SelectedRows, rows: Index, name: str) -> Index:
     return rows[weights > 0]
 
 
-def without_wild_targets(rows: Index, numbers: Matrix, spec: Spec) -> tuple[Mask, list[str]]:
+def without_wild_targets(
+    data: SelectedRows, rows: Index, numbers: Matrix, spec: Spec
+) -> tuple[Mask, list[str]]:
     """The rows to keep, and a warning that names a value that can only be a mistake."""
     wild = _is_wild(numbers)
+    if len(suspects := np.flatnonzero(wild.any(axis=1))):
+        unused = {*spec.targets, *(spec.ignore or ())}
+        for name in spec.features or data.columns.keys() - unused:
+            is_number = data.columns[name].type is ColumnType.NUMBER
+            wild[suspects[_stand_apart(data.values(name)[rows], suspects, is_number)]] = False
     if not wild.any():
         return ~wild[:, 0], []
     (row, target), kept = np.argwhere(wild)[0], wild.sum(axis=1) == 0
@@ -35,6 +43,15 @@ def without_wild_targets(rows: Index, numbers: Matrix, spec: Spec) -> tuple[Mask
         f"The target {spec.targets[target]!r} is {numbers[row, target]:.15g}{place}, and otherwise "
         f"from {usual.min():.6g} to {usual.max():.6g}. That row was left out as a mistake{more}."
     ]
+
+
+def _stand_apart(values: Matrix, suspects: Index, is_number: bool) -> Mask:
+    """Those that a feature explains: it is extreme too, or has a value that is mostly theirs."""
+    _, codes, counts = np.unique(values, return_inverse=True, return_counts=True)
+    own = codes[suspects]
+    together = np.bincount(own)[own]
+    apart: Mask = (together > 1) & (2 * together >= counts[own]) & ~np.isnan(values[suspects])
+    return apart | _is_wild(np.nan_to_num(values)[:, None])[suspects, 0] if is_number else apart
 
 
 def _is_wild(numbers: Matrix) -> Mask:
