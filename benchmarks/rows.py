@@ -5,6 +5,7 @@ import io
 import os
 import time
 from contextlib import ExitStack
+from functools import partial
 from statistics import median
 from tempfile import TemporaryDirectory
 
@@ -22,8 +23,9 @@ APPENDS = {1: 40, 100: 40, 10_000: 7}  # rows, and how often
 READS = 5
 
 
-def customers(random, ids):
+def customers(random, ids, *, text):
     rows = len(ids)
+    ids = "c-" + pl.Series(ids).hash().cast(pl.String) if text else ids
     return pl.DataFrame(
         {"customer": ids}
         | {f"x{i}": random.normal(size=rows).round(4) for i in range(5)}
@@ -46,15 +48,16 @@ def database_bytes(db):
     return db.select(sa.text("SELECT pg_database_size(current_database()), 1")).one()
 
 
-def measure(url, size):
+def measure(url, size, text):
+    some = partial(customers, text=text)
     random, db = np.random.default_rng(0), Database(url)
-    customers(random, np.arange(size)).write_parquet(table := io.BytesIO())
+    some(random, np.arange(size)).write_parquet(table := io.BytesIO())
 
     def update(service):
-        body = customers(random, random.choice(size, UPDATED_AT_ONCE, replace=False)).write_csv()
+        body = some(random, random.choice(size, UPDATED_AT_ONCE, replace=False)).write_csv()
         return milliseconds(service.append, "keyed", body)
 
-    with Service(url, workers=0, web_processes=1) as service:
+    with Service(url, workers=0) as service:
         service.upload("keyed", table.getvalue(), id="customer")
         service.upload("plain", table.getvalue())
         before = np.prod(database_bytes(db))
@@ -72,16 +75,16 @@ def measure(url, size):
         for rows, repeats in APPENDS.items():
             appends = {name: [] for name in reads}
             for _ in range(repeats):
-                body = customers(random, np.arange(size, size := size + rows)).write_csv()
+                body = some(random, np.arange(size, size := size + rows)).write_csv()
                 for name, times in appends.items():
                     times.append(milliseconds(service.append, name, body))
             yield f"Append of {rows:,} with an id, over one without", _ratio(appends)
 
-        labels = customers(random, random.choice(size, UPDATED_AT_ONCE, replace=False))
+        labels = some(random, random.choice(size, UPDATED_AT_ONCE, replace=False))
         body = labels["customer", "left"].write_csv()
         patch = milliseconds(lambda: ok(service.patch("/v1/datasets/keyed/rows", content=body)))
         yield "Set one column of 100 scattered rows", f"{patch:.0f} ms"
-    with Service(url, workers=0, web_processes=1) as service:
+    with Service(url, workers=0) as service:
         yield "A new process's first update", f"{update(service):.0f} ms"
     db.close()
 
@@ -95,13 +98,14 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=2_000_000)
     parser.add_argument("--postgres", default=os.environ.get("SPANFIT_TEST_POSTGRES"))
+    parser.add_argument("--text-ids", action="store_true", help="random text, not rising numbers")
     arguments = parser.parse_args()
     with ExitStack() as stack:
         urls = {"SQLite": f"sqlite:///{stack.enter_context(TemporaryDirectory())}/spanfit.db"}
         if arguments.postgres:
             urls["Postgres"] = stack.enter_context(postgres_database(arguments.postgres))
         for name, url in urls.items():
-            figures = measure(url, arguments.rows)
+            figures = measure(url, arguments.rows, arguments.text_ids)
             print_table(name, ({"What": what, "Result": result} for what, result in figures))
 
 
