@@ -71,9 +71,9 @@ def progress(db: Database, document: Document) -> Document:
 
 def _history_entry(model: Model, dataset: str, versions: list[int], actor: str) -> HistoryEntry:
     entry = HistoryEntry(model_id=model.id, action="erased", alias=aliases.CHAMPION, actor=actor)
-    which = f"{len(versions):,} versions up to" if versions[1:] else "version"
+    earlier = f" and {len(versions) - 1:,} before it" if versions[1:] else ""
     entry.version = versions[-1]
-    entry.reason = f"Rows of dataset {dataset} were erased, which {which} {versions[-1]} may hold."
+    entry.reason = f"Version {versions[-1]}{earlier} may hold rows erased from dataset {dataset}."
     return entry
 
 

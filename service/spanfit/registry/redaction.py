@@ -16,6 +16,7 @@ from spanfit.registry.db.schema import (
     Model,
     Revision,
 )
+from spanfit.registry.jobs import records
 
 _QUOTED = re.compile(r"(?<!\w)'([^']+?)(?:'(?!\w)|\.\.\.)")
 _SHORTEST_CUT = 40  # a message may quote only so much of a long value
@@ -41,6 +42,7 @@ def redact(session: Session, dataset: Dataset, cells: Collection[str]) -> None:
             setattr(record, column.key, redacted(getattr(record, column.key)))
 
     on_dataset = sa.type_coerce(Job.watermark, sa.JSON)["dataset_id"].as_integer() == dataset.id
+    on_dataset |= Job.model == records.pulls_of(dataset.name)
     models = sa.select(Model.id).where(Model.name.in_(sa.select(Job.model).where(on_dataset)))
     rewrite(Revision.warnings, Revision.dataset_id == dataset.id)
     rewrite(IdempotencyRecord.outcome, IdempotencyRecord.key.startswith(f"{dataset.id}:"))

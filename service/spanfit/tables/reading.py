@@ -54,7 +54,8 @@ def read_table(
     """
     names = [column.name for column in known]
     grid = read_grid(body, options, names)
-    found = grid.locate(names, optional)
+    # Rows without names cannot tell which columns they lack.
+    found = grid.locate(names, () if grid.too_short else optional)
     old = {found[column.name]: column for column in known if column.name in found}
     _check_text_option(options.text, [*names, *grid.names], known)
     cells = _gather(grid, _may_be_numbers(grid, options, old))

@@ -9,7 +9,7 @@ import pytest
 import sqlalchemy as sa
 
 from spanfit.errors import ConflictError
-from spanfit.registry.datasets import revisions, uploads
+from spanfit.registry.datasets import revisions, store, uploads
 from spanfit.registry.db.database import Database
 from spanfit.registry.db.migration import migrate
 from spanfit.registry.db.schema import ColumnSet, Dataset, Model
@@ -36,6 +36,20 @@ def test_a_dataset_made_again_while_a_job_waits_for_it_is_held_for_the_job(postg
         assert pinned.result().dataset.name == "d"
         with db.write() as deleter:
             assert not deleter.scalar(sa.select(Dataset.id).with_for_update(skip_locked=True))
+    db.close()
+
+
+def test_an_upsert_that_is_overtaken_is_planned_again(database_url):
+    migrate(db := Database(database_url))
+    uploads.replace(db, "d", read_table(b"id,n\n1,0\n"), ["id"])
+
+    def read_while_another_writes(_columns):
+        uploads.append(db, "d", lambda _: read_table(b"id,n\n1,1\n2,1\n"))
+        return read_table(b"id,n\n1,2\n2,2\n")
+
+    answer = uploads.append(db, "d", read_while_another_writes)
+    assert answer["changes"] == {"added": 0, "updated": 2, "removed": 0}
+    assert store.newest_rows(db, store.revision_of(db, "d")).frame.rows() == [(1, 2), (2, 2)]
     db.close()
 
 

@@ -51,7 +51,7 @@ def keys(rows: Rows, names: Sequence[str], *, may_repeat: bool = False) -> Hashe
         same = found == found[is_repeat.argmax()]
         row = next(iter(rows.where(same).parts())).row(0, named=True)
         value = ", ".join(excerpt(row[name]) for name in names)
-        others = f" So are {len(repeated) - 1:,} other ids." if len(repeated) > 1 else ""
+        others = f" In all, {len(repeated):,} ids are." if len(repeated) > 1 else ""
         raise InvalidError(
             "repeated_id",
             f"{lines(rows, np.flatnonzero(same))}: the id ({_listed(names)}) {value} is repeated."
