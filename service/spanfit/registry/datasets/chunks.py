@@ -28,11 +28,17 @@ from spanfit.tables.table import Column, Table
 _CHUNK_BYTES = 8 * MEGABYTE
 _CHUNK_CELLS = _CHUNK_BYTES // 8  # a small chunk can be huge once decoded
 _MERGED_AT_ONCE = 8
-_EXTENTS = (
+# Every write runs these, and building a statement costs more than running it.
+_START = sa.bindparam("start", type_=sa.BigInteger)
+_OF_REVISION = (
     sa.select(Chunk.start, Chunk.stop, Chunk.size, Chunk.token)
     .filter_by(dataset_id=sa.bindparam("dataset_id"), generation=sa.bindparam("generation"))
-    .where(Chunk.stop > sa.bindparam("start"), Chunk.start < sa.bindparam("stop"))
-    .order_by(Chunk.stop)
+    .where(Chunk.stop > _START, Chunk.start < sa.bindparam("stop"))
+)
+_EXTENTS = _OF_REVISION.order_by(Chunk.stop)
+_UNCUT_SIZE = Chunk.size * (Chunk.stop - _START) // (Chunk.stop - Chunk.start)
+_SIZE = _OF_REVISION.with_only_columns(
+    sa.func.sum(sa.case((Chunk.start < _START, _UNCUT_SIZE), else_=Chunk.size))
 )
 
 
@@ -124,9 +130,7 @@ def fetch_newest(session: Session, revision: Revision, count: int | None) -> Sto
 
 def extents(session: Session, revision: Revision) -> list[Extent]:
     """The chunks that hold the revision's rows, in order."""
-    where = {"dataset_id": revision.dataset_id, "generation": revision.generation}
-    where |= {"start": revision.start, "stop": revision.stop}
-    found = [Extent(*row) for row in session.connection().execute(_EXTENTS, where)]
+    found = [Extent(*row) for row in session.connection().execute(_EXTENTS, _bounds(revision))]
     if revision.rows and (not found or revision.start < found[0].start):
         raise _deleted(revision)
     return found
@@ -189,10 +193,11 @@ def _rewrite(session: Session, revision: Revision, old: Sequence[Chunk], start: 
 
 def stored_size(session: Session, revision: Revision) -> int:
     """The bytes of the chunks that hold the revision's rows, less the part that it cut off."""
-    kept = Chunk.size * (Chunk.stop - revision.start) // (Chunk.stop - Chunk.start)
-    total = sa.select(sa.func.sum(sa.case((Chunk.start < revision.start, kept), else_=Chunk.size)))
-    query = total.where(_in_generation(revision), Chunk.stop > revision.start)
-    return int(session.scalar(query) or 0)
+    return int(session.scalar(_SIZE, _bounds(revision)) or 0)
+
+
+def _bounds(revision: Revision) -> dict[str, int]:
+    return {name: getattr(revision, name) for name in ("dataset_id", "generation", "start", "stop")}
 
 
 def _in_generation(revision: Revision) -> sa.ColumnElement[bool]:

@@ -95,7 +95,7 @@ class Write:
             dataset = self._lock(session)
             if document := self._recall(session, dataset.id):
                 return document
-            previous = revisions.find(session, dataset) if dataset.revision else None
+            previous = revisions.newest(session, self.name) if dataset.revision else None
             if _is_overtaken(edit, base, previous):
                 raise _OvertakenError
             document, unused = self._commit(session, dataset, previous, edit, staged, stored)
