@@ -64,7 +64,7 @@ class Hyperparameters:
     # The wide model
     key_gain: float = 0.004  # the share of the remaining squared error that a key must explain
     chance_gain: float = 15.0  # over the rows; what the best of many useless terms may show
-    cross_rows: int = 8000  # on which crosses are ranked
+    cross_rows: int = 32000  # on which crosses are ranked
     smooth: float = 0.5  # a cross is left to the network if a product explains this share of it
     dense_ridge: float = 3.0
     # A number is also cut into bands: so many in the middle half of its values.
@@ -125,6 +125,7 @@ class Hyperparameters:
     final_ridge: float = 0.01
     noiseless: float = 0.03  # below this loss a last solve makes a regression nearly exact
     overfit: float = 0.95  # a worse check stops training if the trainer's loss is below this share
+    stop_margin: float = 0.25  # how much worse by chance a check of a noiseless table may be
     doubt: float = 5.0  # the log loss that the reserved rows must save to move the confidence by 1
     clear_skill: float = 0.05  # the share of a constant guess's log loss whose saving earns trust
     few_rows: int = 40  # so few reserved rows may hide real skill, and take no trust away

@@ -50,8 +50,9 @@ class Monitor:
         unseen = self._problem(hidden, own := batches.batch(0, reserved))
         loss = batches.relative_loss(unseen.outputs(output) - own.wanted, own.weights)
         self._stopping.offer(loss, _Checked([layer.copy() for layer in (*hidden, output)], unseen))
-        self._stopping.end_check()
-        return loss, self._stopping.exhausted and trainer_loss < self._tuned.overfit * loss
+        margin = self._tuned.stop_margin * max(1 - loss, 0) ** 2
+        worse = loss > self._stopping.best_loss * (1 + margin)
+        return loss, worse and trainer_loss < self._tuned.overfit * loss
 
     def finish(
         self, layers: list[Matrix], trainer_loss: float, rows: int, *, stopped: bool

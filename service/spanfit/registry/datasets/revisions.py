@@ -34,10 +34,10 @@ def find(session: Session, dataset: Dataset, number: int | None = None) -> Revis
             sa.select(Revision).where(Revision.dataset_id == dataset.id, Revision.number == number)
         )
     if revision is None:
-        raise NotFoundError(
-            "revision_not_found",
-            f"Dataset {dataset.name!r} has no revision {number}. Its newest is {dataset.revision}.",
-        )
+        lack = f"no revision {number}. Its newest is {dataset.revision}"
+        if not dataset.revision:
+            lack = f"no rows yet. POST /v1/datasets/{dataset.name}/sync pulls them"
+        raise NotFoundError("revision_not_found", f"Dataset {dataset.name!r} has {lack}.")
     return revision
 
 
