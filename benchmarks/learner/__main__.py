@@ -17,6 +17,7 @@ from benchmarks.learner.contestants import CONTESTANTS
 from benchmarks.learner.peers import FREE_TEXT, TOO_SLOW_FOR_CATBOOST
 from benchmarks.learner.tables import Score, Split, catalogue, splits
 from benchmarks.markdown import print_table
+from spanfit.jobs.trainer import warm_up
 
 PEERS = {"suite": ("MLP", "LightGBM"), "business": ("LightGBM", "CatBoost", "Linear")}
 FLOOR = 0.01  # added to the suite's errors, so that a ratio of two near-zeros stays tame
@@ -104,7 +105,8 @@ def main() -> None:
             yield table_row(entry, results[-1], group)
 
     small = next(splits(arguments.data, catalogue(arguments.data, "suite")["titanic"]))
-    for name in ("balanced", "MLP", "LightGBM"):  # so that nobody's first call pays for imports
+    warm_up()  # so that nobody's first call pays for imports
+    for name in ("MLP", "LightGBM"):
         CONTESTANTS[name](small)
     with threadpool_limits(1):
         print_table(

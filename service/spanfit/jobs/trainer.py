@@ -55,7 +55,7 @@ def main(parent: Connection) -> None:
     logs.configure()
     children.when_orphaned(lambda: os._exit(0))
     db = Database(os.environ["SPANFIT_DATABASE"])
-    _warm_up()
+    warm_up()
     os.nice(_NICENESS)
     with suppress(EOFError, ConnectionError):
         report = TrainerReport()
@@ -64,10 +64,11 @@ def main(parent: Connection) -> None:
             report = _run(db, msgspec.json.decode(parent.recv_bytes(), type=Attempt), parent)
 
 
-def _warm_up() -> None:
+def warm_up() -> None:
     """Loads what the first job would otherwise wait for."""
-    table = read_table(b"x,y\n" + b"".join(b"%d.5,%d\n" % (row, row > 20) for row in range(40)))
-    train(table, {"dataset": "warm-up", "target": "y"}, None, lambda share: None)
+    rows = (b"%d.5,word %d,%d\n" % (row, row % 3, row > 20) for row in range(40))
+    spec = {"dataset": "warm-up", "target": "y", "types": {"note": "text"}}
+    train(read_table(b"x,note,y\n" + b"".join(rows)), spec, None, lambda share: None)
     gc.freeze()
 
 

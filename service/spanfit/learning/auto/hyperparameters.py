@@ -53,7 +53,7 @@ class Hyperparameters:
     noisy_steps: float = 0.42
     noise_power: float = 0.45
     clean_steps: float = 1.1
-    last_steps: float = 0.08  # the share that is added to learn the holdout
+    last_steps: float = 0.06  # the share that is added to learn the holdout
     last_rate: float = 0.12  # of the peak
     small_rows: int = 300  # fewer are cross-validated
     small_members: int = 3
@@ -64,7 +64,7 @@ class Hyperparameters:
     # The wide model
     key_gain: float = 0.004  # the share of the remaining squared error that a key must explain
     chance_gain: float = 15.0  # over the rows; what the best of many useless terms may show
-    cross_rows: int = 32000  # on which crosses are ranked
+    cross_rows: int = 8000  # on which crosses are ranked
     smooth: float = 0.5  # a cross is left to the network if a product explains this share of it
     dense_ridge: float = 3.0
     # A number is also cut into bands: so many in the middle half of its values.

@@ -19,7 +19,7 @@ from spanfit.learning.problem import Index, Matrix
 FEW_VALUES = 12  # the dense features already tell so few apart
 FEW_CELLS = 30  # and the network learns so small a cross by itself
 MOST_DISTINCT = 0.8  # of the rows
-RANKING_ROWS = 4096
+RANKING_ROWS = 2048
 EXPLAINED = 0.01  # with less than this share left, the dense features say all there is
 LEAST_RIDGE = 0.3
 OUTLYING = 8.0  # standard deviations, at which a residual is cut off for the search
@@ -81,7 +81,8 @@ def search(
         least, before = least / share + plan.tuned.chance_gain / rows, len(terms)
         for candidate in candidates:
             some = rows if len(candidate) == 1 else min(rows, plan.tuned.cross_rows)
-            gains[candidate] = _left_out(_cells(keys, candidate, some), residuals[:, :some]).gain
+            gain = _left_out(_cells(keys, candidate, some), residuals[:, :some]).gain
+            gains[candidate] = gain * (rows / some) ** 0.5  # fuller cells will gain more
         # What a holiday explains must not be put down to single days, which tell nothing later.
         promising = [candidate for candidate in candidates if gains[candidate] >= least]
         promising.sort(key=lambda term: (not all(keys[at].recurs for at in term), -gains[term]))

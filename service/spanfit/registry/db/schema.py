@@ -5,44 +5,10 @@ from enum import StrEnum
 from secrets import randbits
 from typing import Annotated, Any, ClassVar
 
-import msgspec
 import sqlalchemy as sa
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
 
-
-class UtcDateTime(sa.TypeDecorator[datetime]):
-    """SQLite forgets time zones, and Postgres answers in the session's."""
-
-    impl = sa.DateTime(timezone=True)
-    cache_ok = True
-
-    def process_bind_param(self, value: datetime | None, dialect: sa.Dialect) -> datetime | None:
-        return value and value.astimezone(UTC)
-
-    def process_result_value(self, value: datetime | None, dialect: sa.Dialect) -> datetime | None:
-        return value and (value.astimezone(UTC) if value.tzinfo else value.replace(tzinfo=UTC))
-
-
-class Watermark(msgspec.Struct, frozen=True):
-    """How far into a dataset a job, a version or a model has read."""
-
-    dataset_id: int
-    targets: list[str]
-    labelled: int  # rows with a target that had ever arrived
-    generation: int = msgspec.field(name="series")
-    stop: int
-    gaps: int = 0
-
-
-class WatermarkJson(sa.TypeDecorator[Watermark]):
-    impl = sa.JSON(none_as_null=True)
-    cache_ok = True
-
-    def process_bind_param(self, value: Watermark | None, dialect: sa.Dialect) -> Any:
-        return msgspec.to_builtins(value)
-
-    def process_result_value(self, value: Any, dialect: sa.Dialect) -> Watermark | None:
-        return None if value is None else msgspec.convert(value, Watermark)
+from spanfit.registry.db.column_types import UtcDateTime, Watermark, WatermarkJson
 
 
 def utcnow() -> datetime:

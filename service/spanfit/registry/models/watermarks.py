@@ -8,7 +8,8 @@ from collections.abc import Sequence
 
 from sqlalchemy.orm import Session
 
-from spanfit.registry.db.schema import Dataset, Model, Revision, Watermark
+from spanfit.registry.db.column_types import Watermark
+from spanfit.registry.db.schema import Dataset, Model, Revision
 
 
 def at(revision: Revision, targets: Sequence[str]) -> Watermark:

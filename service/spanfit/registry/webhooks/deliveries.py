@@ -8,9 +8,10 @@ import orjson
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
+from spanfit.registry.db.column_types import UtcDateTime
 from spanfit.registry.db.database import Database, Document
 from spanfit.registry.db.paging import Page
-from spanfit.registry.db.schema import Delivery, UtcDateTime, Webhook, utcnow
+from spanfit.registry.db.schema import Delivery, Webhook, utcnow
 from spanfit.registry.webhooks import subscriptions
 
 RETRY_SECONDS = (1, 5, 15, 60, 300, 1800, 7200, 21600, 43200)
