@@ -10,6 +10,7 @@ from spanfit.errors import ConflictError
 from spanfit.limits import MEGABYTE
 from spanfit.registry.datasets import chunks, revisions, tombstones
 from spanfit.registry.db import blobs, entities
+from spanfit.registry.db.column_types import Watermark
 from spanfit.registry.db.database import Database, Document
 from spanfit.registry.db.paging import Page
 from spanfit.registry.db.schema import (
@@ -21,7 +22,6 @@ from spanfit.registry.db.schema import (
     Revision,
     Schedule,
     Version,
-    Watermark,
 )
 from spanfit.registry.models.aliases import IS_CHAMPION
 from spanfit.tables.table import Table
