@@ -28,7 +28,11 @@ def test_ticks_wait_their_turn_and_give_way_to_users(launch, database_url):
     service.stop()
     queue = JobQueue(db := Database(database_url))
     nodes.beat(db, "worker", trainers=1)
-    uploads.append(db, "shared", lambda _: read_table(b"age,spend,plan,left\n30,1.5,pro,No\n"))
+    uploads.append(
+        db,
+        "shared",
+        lambda columns: read_table(b"age,spend,plan,left\n30,1.5,pro,No\n", known=columns),
+    )
     with db.write() as session:
         for schedule in session.scalars(sa.select(Schedule).order_by(Schedule.model_id)):
             schedule.next_run_at = utcnow()

@@ -63,7 +63,9 @@ def scope_for(method, path):
     """The policy, stated apart from the routes that must follow it."""
     if path in PUBLIC:
         return Scope.PUBLIC
-    if path.startswith("/v1/webhooks"):
+    if path.startswith("/v1/webhooks") or (
+        path.endswith("/source") and method in ("PUT", "DELETE")
+    ):
         return Scope.ADMIN
     scoring = ("/predict", "/invocations", "/ping", "/health", "/version")
     if path.startswith("/v2") or path.endswith(scoring):
