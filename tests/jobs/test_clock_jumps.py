@@ -55,6 +55,7 @@ def test_ticks_planned_by_a_fast_clock_come_forward_and_no_others_move(db):
     assert (next_run("sound"), next_run("paused")) == (sound, None)
 
 
+@pytest.mark.faults
 def test_a_worker_runs_a_schedule_that_a_fast_clock_put_off(service, name):
     service.upload(name, customers(60))
     service.train(name, target="left")
@@ -103,6 +104,7 @@ def test_a_jump_kills_no_living_node(db, jump, monkeypatch):
     ],
 )
 @pytest.mark.parametrize("skew", [AHEAD, timedelta()])
+@pytest.mark.faults
 def test_a_webhook_waits_as_long_as_it_should(db, monkeypatch, skew, answer, seconds):
     def is_due_in(seconds):
         monkeypatch.setattr(deliveries, "utcnow", lambda: utcnow() + timedelta(seconds=seconds))

@@ -19,6 +19,7 @@ def waiting(db):
     return {row.model for row in db.look_up(sa.select(Job.model).filter_by(state="queued"))}
 
 
+@pytest.mark.faults
 def test_ticks_wait_their_turn_and_give_way_to_users(launch, database_url):
     service = launch(database_url)
     service.upload("shared", customers(60))

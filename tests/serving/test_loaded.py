@@ -61,6 +61,7 @@ def test_a_model_that_is_made_again_is_not_served_from_the_cache(service, name):
         refusal(service.post(f"/v1/models/{name}/predict?version=1", json=ROWS), 404)
 
 
+@pytest.mark.faults
 def test_memory_levels_off_over_a_thousand_versions(sqlite_service, monkeypatch):
     model, db = served(sqlite_service, "words"), Database(sqlite_service.database)
     weights = versions.weights(db, refs.resolve(db, model, "1")[0])

@@ -47,6 +47,7 @@ def test_a_transaction_that_commits_late_is_not_missed(shop, puller):
 
 
 @pytest.mark.parametrize("kind", ["bigint", "numeric", "timestamp"])
+@pytest.mark.faults
 def test_days_of_late_commits_are_all_pulled(shop, puller, monkeypatch, kind):
     """Every four hours, some rows commit with a cursor that is up to twenty hours old."""
     monkeypatch.setattr(postgres, "_BATCH_BYTES", 100)

@@ -125,6 +125,7 @@ def test_both_tokenisers_agree_on_any_text(pieces):
 @pytest.mark.parametrize("name", ["csv", "json", "arff", "xlsx", "parquet"])
 @seeded
 @given(rows=tables(), where=st.floats(0, 1), junk=st.binary(max_size=3))
+@pytest.mark.faults
 def test_a_damaged_file_is_read_or_refused_but_never_crashes(name, rows, where, junk):
     body = WRITERS[name](rows)
     body = body.encode() if isinstance(body, str) else body

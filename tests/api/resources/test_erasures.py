@@ -27,6 +27,7 @@ def traces(folder):
     return [word for word in (WHO, TOWN) if word.encode() in data]
 
 
+@pytest.mark.faults
 def test_nothing_is_left_in_the_files_even_after_a_kill(launch, sqlite_url, tmp_path):
     service = launch(sqlite_url)
     service.upload("d", TABLE)
@@ -74,6 +75,7 @@ def test_only_versions_that_hold_the_rows_are_listed_and_replaced(service, name)
     assert [v["version"] for v in service.read(f"/v1/models/{name}/versions")["items"]] == [3, 1]
 
 
+@pytest.mark.faults
 def test_a_job_under_way_starts_again_without_the_rows(launch, database_url):
     service = launch(database_url)
     service.upload("d", TABLE)

@@ -42,6 +42,7 @@ def test_rollback_retraces_the_champions_and_history_shows_it(service, name, mod
     assert "no earlier champion" in refusal(service.post(f"{model}/rollback"), 409)
 
 
+@pytest.mark.faults
 def test_a_retraining_under_way_does_not_undo_a_rollback(sqlite_service, name):
     service, model = sqlite_service, f"/v1/models/{name}"
     service.upload(name, noise())

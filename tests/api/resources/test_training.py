@@ -38,6 +38,7 @@ def test_a_job_makes_a_version_that_records_its_origin(service, name):
     assert service.read(f"/v1/models/{name}/versions/2")["tags"] == {"by": "test"}
 
 
+@pytest.mark.faults
 def test_twenty_trainings_at_once_make_one_model_and_twenty_versions(service, name):
     service.upload(name, customers(200))
     with ThreadPoolExecutor(20) as pool:

@@ -69,6 +69,7 @@ def stalled(launch, database_url):
     return service, submitted.headers["Location"]
 
 
+@pytest.mark.faults
 def test_waiters_hold_no_threads_and_end_with_their_time_client_or_job(stalled):
     service, job = stalled
     late = service.get(f"{job}?wait=0.05&require=succeeded", headers={"X-Request-Id": "late"})

@@ -129,6 +129,7 @@ class Game:
 
 
 @pytest.mark.parametrize(("seed", "id"), [(1, ["n"]), (2, ["shop", "n"])])
+@pytest.mark.faults
 def test_every_revision_is_what_a_dictionary_would_hold(database_url, seed, id, monkeypatch):
     monkeypatch.setattr(edits, "_HARMLESS_GAPS", 60)  # so that rows are also stored afresh
     migrate(db := Database(database_url))

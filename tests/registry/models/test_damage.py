@@ -62,6 +62,7 @@ def assert_repaired(service, model, job):
     service.read(f"/v1/models/{model}/drift")
 
 
+@pytest.mark.faults
 def test_damaged_weights_give_no_answer_until_a_training_replaces_them(service, model):
     damage(service.database, weights(model), zeroed)
     path = f"/v1/models/{model}"
