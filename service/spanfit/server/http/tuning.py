@@ -27,7 +27,7 @@ def tune_process(open_files: int) -> None:
 
 
 def keep_freed_memory() -> None:
-    """Giving a batch's buffers back, and faulting them in again, takes half of its time."""
+    """A batch's buffers would otherwise be given back, and faulted in again for the next."""
     if platform.libc_ver()[0] == "glibc":
         mallopt = ctypes.CDLL(None).mallopt
         mallopt(_M_MMAP_THRESHOLD, 8 * MEGABYTE)
