@@ -1,6 +1,7 @@
 """What `auto` makes of ids, text and dates, given only the target."""
 
 import numpy as np
+import polars as pl
 import pytest
 
 from spanfit.errors import InvalidError
@@ -169,6 +170,17 @@ def test_what_only_repeats_within_an_entity_or_a_stretch_of_time_is_not_trusted(
     assert artifact.summary["metrics"]["r2"] < 0.65
     strangers = visits(2000, 1, 200, 200, "u{}".format)
     assert rmse(artifact, strangers | {"y": strangers["y"] + 15 * strangers["x"]}) < 23
+
+
+def test_a_time_series_is_not_overshot_after_its_level_has_risen(shared_data):
+    """The last 4,000 hours end in the first months of a busier year."""
+    hours = pl.read_csv(shared_data / "suite/bike-sharing-hourly.csv.gz").rename({"cnt": "y"})
+    past, future = (
+        hours.drop("casual", "registered")[a:b] for a, b in [(7000, 11_000), (11_000, 12_000)]
+    )
+    artifact = train(past.to_dict(as_series=False), order_by="instant", ignore=["instant"]).artifact
+    predictions = predict(artifact, future.to_dict(as_series=False)).predictions
+    assert predictions.mean() < 1.5 * future["y"].mean()
 
 
 def test_the_served_version_has_learnt_the_holdout_and_its_metrics_have_not():

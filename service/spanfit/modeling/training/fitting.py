@@ -24,6 +24,8 @@ ANCHORS_PER_UNIT = 6  # earlier rows that a refresh keeps its answers on
 # A window forgets old rows, and anchors only fade. At this weight their mean age is the same.
 WINDOW_WEIGHT = 0.5
 RESERVED_ENTITIES = 0.14
+STRETCHES = 100  # of time
+GOLDEN_RATIO = 1.618034  # its multiples spread evenly over any number of folds
 
 
 class Fitted(NamedTuple):
@@ -116,7 +118,11 @@ def _groups(training: TrainingSet, rows: Index) -> Matrix | None:
     """Folds at random would flatter whatever is learnt of an entity, or of a day."""
     if training.spec.key is not None:
         return (training.hashes.groups[rows] % np.uint64(2**20)) / 2**20
-    return None if training.spec.order_by is None else rows.argsort().argsort() / len(rows)
+    if training.spec.order_by is None:
+        return None
+    # Short stretches, dealt out in turn. A fold without the whole newest part would have to
+    # extrapolate to it, and the network would make up for an error that is gone when it serves.
+    return rows.argsort().argsort() * STRETCHES // len(rows) * GOLDEN_RATIO % 1
 
 
 def _shuffled(
