@@ -6,7 +6,6 @@ from typing import Any
 from flask import Response, render_template, request
 from marshmallow import Schema
 
-from spanfit import monitoring
 from spanfit.api.http import schemas
 from spanfit.api.http.context import actor, db, service
 from spanfit.api.http.routing import load
@@ -17,6 +16,7 @@ from spanfit.dashboard.pages import link
 from spanfit.errors import ConflictError, DamagedError, InvalidError, NotFoundError
 from spanfit.jobs import submitting
 from spanfit.modeling.evaluation.drift import FEWEST_ROWS
+from spanfit.monitoring.drift import drift_report
 from spanfit.registry.datasets import store
 from spanfit.registry.db.database import Document
 from spanfit.registry.db.paging import Page
@@ -93,7 +93,7 @@ def _drift(name: str) -> Document:
     """That the dataset is gone, or no longer fits the version, is a finding and not a failure."""
     ref = pages.query(VersionQuery())["version"]
     try:
-        report = monitoring.drift_report(db(), name, ref)
+        report = drift_report(db(), name, ref)
     except (NotFoundError, ConflictError, InvalidError, DamagedError) as error:
         return {"obstacle": error.detail}
     return {"drift": report | {"is_judged": report["rows"] >= FEWEST_ROWS}}

@@ -4,10 +4,10 @@ from functools import lru_cache
 
 from flask import render_template
 
-from spanfit import monitoring
 from spanfit.api.http.context import db
 from spanfit.dashboard import pages
 from spanfit.errors import ConflictError, DamagedError, InvalidError, NotFoundError
+from spanfit.monitoring.evaluation import importance_report
 from spanfit.registry.datasets import store
 from spanfit.registry.db.database import Document
 from spanfit.registry.models import versions
@@ -36,4 +36,4 @@ def importance(name: str, ref: str) -> str:
 @lru_cache(maxsize=16)
 def _ranked(model: str, number: int, _identity: tuple[str, int]) -> list[Document]:
     """Half a second for 2,000 features, and the same until the version or the rows change."""
-    return list(monitoring.importance_report(db(), model, str(number))["features"])
+    return list(importance_report(db(), model, str(number))["features"])

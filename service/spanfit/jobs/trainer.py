@@ -14,7 +14,7 @@ import msgspec
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
-from spanfit import logs, monitoring
+from spanfit import logs
 from spanfit.errors import (
     ConflictError,
     DamagedError,
@@ -29,6 +29,7 @@ from spanfit.modeling.artifact.version import DamagedVersion, TrainedVersion, su
 from spanfit.modeling.gate.rules import after_erasure, judge
 from spanfit.modeling.pipeline import retrain, train
 from spanfit.modeling.spec import Retrain, Spec
+from spanfit.monitoring.drift import drift_of
 from spanfit.registry.datasets import store
 from spanfit.registry.db import entities, purges
 from spanfit.registry.db.database import Database
@@ -127,7 +128,7 @@ def _execute(db: Database, attempt: Attempt, progress: Progress) -> bool:
         if version.taint:
             verdict = after_erasure(verdict, candidate)
         if drift_is_awaited and isinstance(champion, TrainedVersion):
-            report = monitoring.drift_of(db, version, champion, revision.number)
+            report = drift_of(db, version, champion, revision.number)
             drift = report if report["drifted"] else None
     else:
         raise ConflictError(

@@ -4,7 +4,6 @@ from typing import Any
 
 from marshmallow import Schema, fields
 
-from spanfit import monitoring
 from spanfit.api.http import context, schemas
 from spanfit.api.http.context import db
 from spanfit.api.http.routing import Blueprint
@@ -12,6 +11,8 @@ from spanfit.api.http.schemas import METRICS, like
 from spanfit.modeling.artifact.summary import Metrics
 from spanfit.modeling.evaluation.drift import Drift
 from spanfit.modeling.evaluation.importance import FeatureImportance
+from spanfit.monitoring.drift import drift_report
+from spanfit.monitoring.evaluation import evaluation, importance_report
 from spanfit.registry.access.keys import Scope
 from spanfit.registry.db.database import Document
 from spanfit.registry.models.aliases import CHAMPION
@@ -77,9 +78,7 @@ class ImportanceSchema(_OfVersion):
 def evaluate_version(name: str, version: str, **options: Any) -> Document:
     """Score a version on a labelled table"""
     body, charset = context.uploaded_file()
-    return monitoring.evaluation(
-        db(), name, version, body, ReadOptions.from_query(options, charset)
-    )
+    return evaluation(db(), name, version, body, ReadOptions.from_query(options, charset))
 
 
 @routes.operation(
@@ -87,7 +86,7 @@ def evaluate_version(name: str, version: str, **options: Any) -> Document:
 )
 def measure_drift(name: str, version: str) -> Document:
     """Measure drift on the rows that arrived since a version trained"""
-    return monitoring.drift_report(db(), name, version)
+    return drift_report(db(), name, version)
 
 
 @routes.operation(
@@ -95,4 +94,4 @@ def measure_drift(name: str, version: str) -> Document:
 )
 def measure_importance(name: str, ref: str) -> Document:
     """Measure which features matter to a version"""
-    return monitoring.importance_report(db(), name, ref)
+    return importance_report(db(), name, ref)

@@ -1,0 +1,1 @@
+"""How stored versions fare."""
