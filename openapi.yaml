@@ -2126,23 +2126,20 @@ paths:
           type: string
         required: false
       - in: query
+        name: threshold
+        description: The probability from which the second of two classes is chosen.
+        schema:
+          type: number
+          minimum: 0.0
+          maximum: 1.0
+        required: false
+      - in: query
         name: version
         description: A number, an alias or `latest`.
         schema:
           type: string
           default: champion
           pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$
-        required: false
-      - in: query
-        name: threshold
-        description: The probability from which the second of two classes is chosen.
-        schema:
-          type:
-          - number
-          - 'null'
-          default: null
-          minimum: 0.0
-          maximum: 1.0
         required: false
       - in: query
         name: probabilities
@@ -3620,23 +3617,20 @@ paths:
       x-scope: predict
       parameters:
       - in: query
+        name: threshold
+        description: The probability from which the second of two classes is chosen.
+        schema:
+          type: number
+          minimum: 0.0
+          maximum: 1.0
+        required: false
+      - in: query
         name: version
         description: A number, an alias or `latest`.
         schema:
           type: string
           default: champion
           pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$
-        required: false
-      - in: query
-        name: threshold
-        description: The probability from which the second of two classes is chosen.
-        schema:
-          type:
-          - number
-          - 'null'
-          default: null
-          minimum: 0.0
-          maximum: 1.0
         required: false
       requestBody:
         required: true

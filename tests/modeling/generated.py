@@ -7,7 +7,7 @@ import numpy as np
 import orjson
 
 from spanfit.modeling import pipeline
-from spanfit.modeling.artifact.predictor import Predictor
+from spanfit.modeling.artifact.predictor import PredictionOptions, Predictor
 from spanfit.modeling.artifact.version import TrainedVersion
 from spanfit.modeling.spec import Retrain, SpecRequestSchema
 from spanfit.tables.prediction_input.batches import CellReader
@@ -73,10 +73,12 @@ def loaded(artifact):
     return artifact and TrainedVersion.load(artifact)
 
 
-def predict(artifact, columns, threshold=None):
+def predict(artifact, columns, threshold=None, **asked):
     predictor = Predictor.load(artifact.weights)
     batch = CellReader(predictor.columns, predictor.optional).read_document(document(columns))
-    outputs, warnings = predictor.predict(batch.cells, threshold)
+    options = PredictionOptions(threshold, **asked)
+    predictor.signature_for(options)
+    outputs, warnings = predictor.predict(batch.cells, options)
     outputs = {"probabilities": None, "matched": None} | outputs
     return SimpleNamespace(**outputs, warnings=list(warnings.values()))
 

@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeVar
 from spanfit import limits
 from spanfit.counters import SharedCounters
 from spanfit.errors import TooLargeError
-from spanfit.modeling.artifact.predictor import Prediction
+from spanfit.modeling.artifact.predictor import PLAIN, Prediction, PredictionOptions
 from spanfit.registry.access.keys import Caller
 from spanfit.serving.loaded import LoadedVersion, LoadedVersions
 from spanfit.tables.prediction_input.batches import Batch
@@ -30,7 +30,7 @@ class RequestInfo:
 class PredictionTarget(NamedTuple):
     model: str
     ref: str
-    threshold: float | None = None
+    options: PredictionOptions = PLAIN
 
 
 def serve(
@@ -41,7 +41,7 @@ def serve(
 ) -> Answer:
     """`translate` is the protocol: it turns a body into batches, and predictions into an answer."""
     version = request.version = versions.get(target.model, target.ref)
-    scorer = Scorer(version, target.threshold)
+    scorer = Scorer(version, target.options)
     try:
         return translate(scorer)
     finally:
@@ -52,11 +52,16 @@ def serve(
 class Scorer:
     """Predicts the rows of one request. `warnings` is complete after the last of them."""
 
-    def __init__(self, version: LoadedVersion, threshold: float | None = None) -> None:
+    def __init__(self, version: LoadedVersion, options: PredictionOptions = PLAIN) -> None:
         self.version = version
         self.rows = 0
-        self._threshold = threshold
         self._warned: dict[str, tuple[str, range]] = {}  # the first of each code, and its rows
+        self.ask(options)
+
+    def ask(self, options: PredictionOptions) -> None:
+        """Before the first row. A protocol whose body holds options calls it again."""
+        self.options = options
+        self.signature = self.version.predictor.signature_for(options)
 
     def in_slices(self, batches: Iterable[Batch]) -> Iterator[tuple[Batch, Prediction]]:
         """For a table of any size."""
@@ -75,7 +80,7 @@ class Scorer:
                 f"{limits.PREDICTED_VALUES:,} values. Send fewer, or use "
                 f"/v1/models/{self.version.model}/predict, which has no such limit.",
             )
-        prediction = predictor.predict(batch.cells, self._threshold)
+        prediction = predictor.predict(batch.cells, self.options)
         for code, warning in prediction.warnings.items():
             self._warned.setdefault(code, (warning, range(self.rows, self.rows + rows)))
         for warning in batch.warnings:  # the reader's, which are about the whole table

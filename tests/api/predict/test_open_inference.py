@@ -189,7 +189,8 @@ def test_hints_and_content_types_are_accepted(service, triton):
 @pytest.mark.parametrize(
     ("asked", "named"),
     [
-        ({"parameters": {"threshold": 0.2}}, "threshold"),
+        ({"parameters": {"temperature": 0.2}}, "temperature"),
+        ({"parameters": {"threshold": 2}}, "threshold is 2"),
         ({"sequence_id": 7}, "sequence_id"),
         ({"outputs": [InferRequestedOutput("predict_proba", class_count=1)]}, "classification"),
     ],

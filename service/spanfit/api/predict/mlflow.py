@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from functools import partial
+from typing import Any
 from wsgiref.types import WSGIEnvironment
 
 from flask import Response
@@ -14,7 +15,8 @@ from spanfit.api.http.context import service
 from spanfit.api.http.replies import Reply
 from spanfit.api.http.routing import Blueprint
 from spanfit.api.predict import dispatch, writing
-from spanfit.api.predict.native import ThresholdQuery, per_row
+from spanfit.api.predict.native import per_row
+from spanfit.api.predict.options import ThresholdSchema, take_options
 from spanfit.api.resources.health import HealthSchema
 from spanfit.api.resources.monitoring import VersionQuery
 from spanfit.errors import InvalidError, excerpt
@@ -54,19 +56,27 @@ _BODY = {
 }
 
 
+class InvocationQuery(VersionQuery, ThresholdSchema):
+    pass
+
+
 class InvocationSchema(Schema):
     predictions = per_row("One for each row.", ["Yes"], required=True)
 
 
 @routes.operation(
-    "POST", "/invocations", query=ThresholdQuery, returns={200: InvocationSchema}, requestBody=_BODY
+    "POST",
+    "/invocations",
+    query=InvocationQuery,
+    returns={200: InvocationSchema},
+    requestBody=_BODY,
 )
-def invoke(name: str, version: str, threshold: float | None) -> Response:
+def invoke(name: str, version: str, **query: Any) -> Response:
     """Predict as MLflow's scoring server does
 
     The headers `Spanfit-Version` and `Spanfit-Warning` carry what the protocol has no field for.
     """
-    return dispatch.answer(PredictionTarget(name, version, threshold), _translate)
+    return dispatch.answer(PredictionTarget(name, version, take_options(query)), _translate)
 
 
 @routes.operation("GET", "/ping", query=VersionQuery, returns={200: HealthSchema})

@@ -8,7 +8,7 @@ from typing import Any
 from wsgiref.types import WSGIEnvironment
 
 from flask import Response
-from marshmallow import Schema, fields, validate
+from marshmallow import Schema, fields
 from werkzeug.datastructures import MIMEAccept
 from werkzeug.http import parse_accept_header
 
@@ -17,11 +17,11 @@ from spanfit.api.http.replies import Reply
 from spanfit.api.http.routing import Blueprint
 from spanfit.api.http.schemas import like
 from spanfit.api.predict import dispatch, writing
+from spanfit.api.predict.options import OutputsSchema, take_options
 from spanfit.api.resources.monitoring import VersionQuery
 from spanfit.modeling.artifact.predictor import Prediction
 from spanfit.registry.access.keys import Scope
 from spanfit.registry.db.database import Document
-from spanfit.schema_fields import real
 from spanfit.serving.prediction import PredictionTarget, Scorer
 from spanfit.tables.options import ReadOptions
 from spanfit.tables.prediction_input.batches import Batch
@@ -32,15 +32,7 @@ routes = Blueprint(
 )
 
 
-class ThresholdQuery(VersionQuery):
-    threshold = real(
-        "The probability from which the second of two classes is chosen.",
-        validate.Range(0, 1),
-        load_default=None,
-    )
-
-
-class PredictionQuery(ThresholdQuery, ReadOptionsSchema):
+class PredictionQuery(VersionQuery, OutputsSchema, ReadOptionsSchema):
     probabilities = fields.Boolean(
         load_default=True, metadata={"description": "False leaves the probabilities out."}
     )
@@ -78,22 +70,15 @@ _CSV_ANSWER = schemas.text_content(
     returns={200: schemas.json_content(PredictionsSchema) | _CSV_ANSWER},
     requestBody=schemas.TABLE_BODY,
 )
-def predict(
-    name: str,
-    version: str,
-    threshold: float | None,
-    probabilities: bool,
-    keep: str = "",
-    **options: Any,
-) -> Response:
+def predict(name: str, version: str, probabilities: bool, keep: str = "", **query: Any) -> Response:
     """Predict for one row or a whole table
 
     A single JSON object is one row. `Accept: text/csv` gets the answer as CSV.
     """
     kept = tuple(dict.fromkeys(filter(None, map(str.strip, keep.split(",")))))
     omit = () if probabilities else ("probabilities",)
-    translate = partial(_translate, ReadOptions.from_query(options), kept, omit)
-    return dispatch.answer(PredictionTarget(name, version, threshold), translate)
+    target = PredictionTarget(name, version, take_options(query))
+    return dispatch.answer(target, partial(_translate, ReadOptions.from_query(query), kept, omit))
 
 
 def _translate(

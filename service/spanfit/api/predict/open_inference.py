@@ -160,7 +160,7 @@ def describe_tensors(name: str, ref: str = CHAMPION) -> Document:
     version = service().versions.get(name, ref)
     predictor = version.predictor
     inputs = (tensors.Tensor(each.name, _DATATYPES[each.type], [-1]) for each in predictor.columns)
-    outputs = open_inference_request.describe_outputs(predictor).values()
+    outputs = open_inference_request.describe_outputs(predictor.signature).values()
     classes = {"classes": writing.encode(predictor.classes).decode()} if predictor.classes else {}
     return {
         "name": name,

@@ -5,13 +5,15 @@ from typing import Any
 from wsgiref.types import WSGIEnvironment
 
 import numpy as np
+from marshmallow import ValidationError
 
 from spanfit.api.http import bodies, replies
 from spanfit.api.http.replies import Reply
 from spanfit.api.predict import tensors, writing
+from spanfit.api.predict.options import OutputsSchema, take_options
 from spanfit.api.predict.tensors import Tensor, check_parameters, invalid, parameter
-from spanfit.errors import UnparsableError, excerpt
-from spanfit.modeling.artifact.predictor import Predictor
+from spanfit.errors import InvalidError, UnparsableError, excerpt
+from spanfit.modeling.artifact.predictor import Output
 from spanfit.serving.prediction import Scorer
 from spanfit.tables.formats.detection import unpack
 from spanfit.tables.formats.documents import load_json
@@ -19,7 +21,9 @@ from spanfit.tables.parsing.words import writable
 from spanfit.tables.prediction_input.batches import Batch, CellReader
 
 JSON_LENGTH = "Inference-Header-Content-Length"
+_OPTIONS = OutputsSchema()
 _REQUEST_PARAMETERS = {
+    **dict.fromkeys(_OPTIONS.fields, ()),
     "binary_data_output": (True, False),
     "content_type": ("np", "pd", "str"),
     # These change no answer: hints for Triton's queue, and what MLServer passes between models.
@@ -43,11 +47,13 @@ def translate(environ: WSGIEnvironment, limit: int, scorer: Scorer) -> Reply:
             inputs = [tensors.read(described, binary) for described in sent]
         case _:
             raise invalid("The body must be a JSON object with `inputs`: a list of tensors.")
-    offered = describe_outputs(version.predictor)
+    if "parameters" in request:
+        _take_parameters(request, scorer)
+    offered = describe_outputs(scorer.signature)
     wanted = _wanted(request, offered)
     prediction = scorer.at_once(_batch(version.reader, inputs))
 
-    values = dict(zip(offered, prediction.outputs.values(), strict=True))
+    values = {_tensor_name(name): each for name, each in prediction.outputs.items()}
     written = [tensors.write(_output(offered[name], values[name]), wanted[name]) for name in wanted]
     response: dict[str, Any] = {"model_name": version.model, "model_version": str(version.number)}
     if "id" in request:
@@ -62,14 +68,32 @@ def translate(environ: WSGIEnvironment, limit: int, scorer: Scorer) -> Reply:
     return replies.whole(body, "application/octet-stream", [(JSON_LENGTH, str(len(head)))])
 
 
-def describe_outputs(predictor: Predictor) -> dict[str, Tensor]:
+def describe_outputs(signature: list[Output]) -> dict[str, Tensor]:
     """The tensors that a version gives, without values, and with -1 for the number of rows."""
     described = {}
-    for output in predictor.signature:
-        name = _TENSOR_NAMES.get(output.name, output.name)
+    for output in signature:
+        name = _tensor_name(output.name)
         shape = [-1, len(output.parts)] if output.parts else [-1]
         described[name] = Tensor(name, _DATATYPES[output.kind], shape)
     return described
+
+
+def _tensor_name(output: str) -> str:
+    return _TENSOR_NAMES.get(output, output)
+
+
+def _take_parameters(request: dict[str, Any], scorer: Scorer) -> None:
+    """Those that the native route has in its query."""
+    check_parameters(request, _REQUEST_PARAMETERS)
+    given = {name: v for name in _OPTIONS.fields if (v := parameter(request, name)) is not None}
+    if not given:
+        return
+    try:
+        scorer.ask(take_options(_OPTIONS.load(given)))
+    except ValidationError as error:
+        name, (message, *_) = error.messages_dict.popitem()
+        detail = f"The parameter {name} is {excerpt(given[name])}. {message}"
+        raise InvalidError("invalid_parameter", detail) from None
 
 
 def _split(body: bytes, environ: WSGIEnvironment) -> tuple[bytes, io.BytesIO]:
@@ -110,7 +134,6 @@ def _rows(matrix: Tensor, features: int) -> Any:
 
 def _wanted(request: dict[str, Any], offered: dict[str, Tensor]) -> dict[str, bool]:
     """The outputs to send, and whether each is to be binary."""
-    check_parameters(request, _REQUEST_PARAMETERS)
     all_binary = parameter(request, "binary_data_output") is True
     if not (asked := request.get("outputs")):
         return dict.fromkeys(offered, all_binary)

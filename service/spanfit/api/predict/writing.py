@@ -17,7 +17,7 @@ import polars as pl
 from spanfit import limits
 from spanfit.api.http import replies
 from spanfit.api.http.replies import Reply
-from spanfit.modeling.artifact.predictor import Prediction, Predictor
+from spanfit.modeling.artifact.predictor import Output, Prediction
 from spanfit.registry.db.database import Document
 from spanfit.serving.prediction import Scorer
 from spanfit.tables.prediction_input.batches import Batch
@@ -92,7 +92,7 @@ def as_csv(
 ) -> Reply:
     spool, spans = _Spool(), list[Span]()
     for batch, prediction in slices:
-        frame = _frame(scorer.version.predictor, batch, prediction, omit)
+        frame = _frame(scorer.signature, batch, prediction, omit)
         spans.append(spool.add(to_csv(frame, header=not spans)))
     return with_notes(spool.reply(spans, CSV), scorer)
 
@@ -106,10 +106,10 @@ def with_notes(reply: Reply, scorer: Scorer) -> Reply:
 
 
 def _frame(
-    predictor: Predictor, batch: Batch, prediction: Prediction, omit: Collection[str]
+    signature: list[Output], batch: Batch, prediction: Prediction, omit: Collection[str]
 ) -> pl.DataFrame:
     columns: dict[str, Any] = {}
-    for output in (output for output in predictor.signature if output.name not in omit):
+    for output in (output for output in signature if output.name not in omit):
         values = prediction.outputs[output.name]
         columns |= (
             _by_column(output.singular, output.parts, values)

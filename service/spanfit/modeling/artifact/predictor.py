@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import Any, Literal, NamedTuple, Self
 
 import msgspec
 import numpy as np
@@ -33,6 +33,18 @@ class Output(NamedTuple):
     singular: str  # for a column's heading
     kind: type  # of each value: str, float, np.float32, int or bool
     parts: Sequence[Any] | None = None  # if a row has several values, what each is for
+
+
+class PredictionOptions(NamedTuple):
+    """What a request asks for, beyond a prediction for each row."""
+
+    threshold: float | None = None
+    quantiles: tuple[float, ...] = ()
+    explain: int | Literal["all"] | None = None
+    top: int | None = None
+
+
+PLAIN = PredictionOptions()
 
 
 class Prediction(NamedTuple):
@@ -83,6 +95,12 @@ class Predictor:
             )
         return outputs + [Output(flag, flag, bool) for flag in self.network.flags]
 
+    def signature_for(self, options: PredictionOptions) -> list[Output]:
+        """The outputs that `predict` gives with these options. Raises if it cannot honour one."""
+        if options.threshold is not None:
+            self._check_takes_threshold()
+        return self.signature
+
     @cached_property
     def nbytes(self) -> int:
         """About how much memory this holds."""
@@ -91,13 +109,12 @@ class Predictor:
         arrays = sum(tensor.nbytes for tensor in self.state().tensors.values())
         return arrays + text + COLUMN_BYTES * len(self.columns)
 
-    def predict(self, cells: Cells, threshold: float | None = None) -> Prediction:
+    def predict(self, cells: Cells, options: PredictionOptions = PLAIN) -> Prediction:
+        """With options that `signature_for` accepts."""
         labels = self.labels
-        if threshold is not None:
-            self._check_takes_threshold()
         inputs, unknown = self.schema.read(cells)
         values, flags, unanswered = self._run(inputs)
-        outputs = {"predictions": labels.decide(values, threshold)}
+        outputs = {"predictions": labels.decide(values, options.threshold)}
         if labels.task is not Task.REGRESSION:
             outputs["probabilities"] = values
         outputs.update(flags)
