@@ -3843,7 +3843,8 @@ paths:
               example:
                 error: There is no model named 'chrun'. Did you mean 'churn'?
         '503':
-          description: The database is unavailable. See Retry-After.
+          description: The database is unavailable, or the node has no memory to spare.
+            See Retry-After.
           content:
             application/json:
               schema:
@@ -3920,7 +3921,8 @@ paths:
               example:
                 error: There is no model named 'chrun'. Did you mean 'churn'?
         '503':
-          description: The database is unavailable. See Retry-After.
+          description: The database is unavailable, or the node has no memory to spare.
+            See Retry-After.
           content:
             application/json:
               schema:
@@ -3980,7 +3982,8 @@ paths:
               example:
                 error: There is no model named 'chrun'. Did you mean 'churn'?
         '503':
-          description: The database is unavailable. See Retry-After.
+          description: The database is unavailable, or the node has no memory to spare.
+            See Retry-After.
           content:
             application/json:
               schema:
@@ -4046,7 +4049,8 @@ paths:
               example:
                 error: There is no model named 'chrun'. Did you mean 'churn'?
         '503':
-          description: The database is unavailable. See Retry-After.
+          description: The database is unavailable, or the node has no memory to spare.
+            See Retry-After.
           content:
             application/json:
               schema:
@@ -4132,7 +4136,8 @@ paths:
               example:
                 error: There is no model named 'chrun'. Did you mean 'churn'?
         '503':
-          description: The database is unavailable. See Retry-After.
+          description: The database is unavailable, or the node has no memory to spare.
+            See Retry-After.
           content:
             application/json:
               schema:
@@ -4212,7 +4217,8 @@ paths:
               example:
                 error: There is no model named 'chrun'. Did you mean 'churn'?
         '503':
-          description: The database is unavailable. See Retry-After.
+          description: The database is unavailable, or the node has no memory to spare.
+            See Retry-After.
           content:
             application/json:
               schema:
@@ -4314,7 +4320,8 @@ paths:
               example:
                 error: There is no model named 'chrun'. Did you mean 'churn'?
         '503':
-          description: The database is unavailable. See Retry-After.
+          description: The database is unavailable, or the node has no memory to spare.
+            See Retry-After.
           content:
             application/json:
               schema:
@@ -4437,7 +4444,8 @@ paths:
               example:
                 error: There is no model named 'chrun'. Did you mean 'churn'?
         '503':
-          description: The database is unavailable. See Retry-After.
+          description: The database is unavailable, or the node has no memory to spare.
+            See Retry-After.
           content:
             application/json:
               schema:
@@ -7837,7 +7845,8 @@ components:
           schema:
             $ref: '#/components/schemas/Problem'
     Problem503:
-      description: The database is unavailable. See Retry-After.
+      description: The database is unavailable, or the node has no memory to spare.
+        See Retry-After.
       content:
         application/problem+json:
           schema:

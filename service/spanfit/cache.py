@@ -6,12 +6,14 @@ from collections.abc import Callable, Hashable
 from concurrent.futures import Future
 from typing import Generic, TypeVar
 
+from spanfit import budget
+
 Key = TypeVar("Key", bound=Hashable)
 Item = TypeVar("Item")
 
 
 class Cache(Generic[Key, Item]):
-    """The newest item stays, however large it is."""
+    """The newest item stays, however large it is. A node with little memory keeps less."""
 
     def __init__(self, capacity: int) -> None:
         self._capacity = capacity
@@ -39,7 +41,7 @@ class Cache(Generic[Key, Item]):
 
     def _admit(self, key: Key, item: Item, size: int) -> Item:
         with self._lock:
-            while self._items and self._size + size > self._capacity:
+            while self._items and self._size + size > budget.cache_bytes(self._capacity):
                 self._size -= self._items.popitem(last=False)[1][1]
             self._items[key] = (item, size)
             self._size += size

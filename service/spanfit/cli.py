@@ -10,7 +10,7 @@ import click
 from spanfit import __version__, limits, logs, temporary
 from spanfit.errors import SpanfitError, UnavailableError
 from spanfit.jobs import children
-from spanfit.settings import Connections, Settings, read_connections
+from spanfit.settings import Connections, Settings, read_connections, read_memory
 
 if TYPE_CHECKING:
     from spanfit.registry.db.database import Database
@@ -68,6 +68,13 @@ _webhook_hosts = _setting(
     default="",
     callback=lambda context, option, text: tuple(text.replace(",", " ").split()),
 )
+_memory = _setting(
+    "--memory",
+    "The memory that the node may use, such as 2GB. By default its container's or machine's.",
+    default="",
+    metavar="SIZE",
+    callback=lambda context, option, text: read_memory(text) if text else _DEFAULTS.memory,
+)
 _sources = _setting(
     "--sources",
     "Databases that datasets may pull from, as name=URL, separated by spaces. Prefer the variable.",
@@ -91,6 +98,7 @@ def main() -> None:
 @_setting("--port", "The port to listen on.", type=click.IntRange(1, 65535))
 @_database
 @_setting("--workers", "Training processes; 0 serves the API only.", type=click.IntRange(0))
+@_memory
 @_setting("--api-key", "An admin key. Prefer the variable, which `ps` does not show.")
 @_setting("--public-url", "Where clients reach the service, behind a proxy.", metavar="URL")
 @_webhook_hosts
@@ -107,6 +115,7 @@ def serve(**options: Any) -> None:
 @main.command()
 @_database
 @_setting("--workers", "Training processes.", type=click.IntRange(1))
+@_memory
 @_webhook_hosts
 @_sources
 def worker(**options: Any) -> None:

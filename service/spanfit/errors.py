@@ -52,6 +52,10 @@ class UnavailableError(SpanfitError):
     """The database cannot be reached or written now."""
 
 
+class OverloadedError(SpanfitError):
+    """The node has no memory or temporary space to spare now."""
+
+
 class DamagedError(SpanfitError):
     """What was read from the database is not what was stored."""
 

@@ -13,6 +13,7 @@ PREDICTION_ROWS = 5_000_000
 PREDICTED_VALUES = 20_000_000  # rows x outputs of one Open Inference request
 LOADED_BYTES = 256 * MEGABYTE  # of versions that each web process keeps ready to predict
 INDEX_BYTES = 256 * MEGABYTE  # of hashes by which each process finds stored rows
+TEMPORARY_BYTES = 32 * 1024 * MEGABYTE  # of all temporary files of a node
 CLASSES = 1_000
 CATEGORIES = 1_000  # levels of one text column that get an input; rarer ones share one
 WIDE_CATEGORIES = 1_000_000  # the same for `auto`, which needs no input for each

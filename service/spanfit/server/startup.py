@@ -5,7 +5,7 @@ import subprocess
 import sys
 from typing import TYPE_CHECKING, NoReturn
 
-from spanfit import temporary
+from spanfit import budget, temporary
 from spanfit.errors import InvalidError
 from spanfit.jobs import children
 from spanfit.settings import Settings, is_loopback
@@ -38,7 +38,7 @@ def _prepare(settings: Settings, child: "subprocess.Popen[bytes]") -> "Master":
     from spanfit.api.app import create_app
     from spanfit.dashboard import site
     from spanfit.registry.db.database import Database
-    from spanfit.server.http.config import gunicorn_options
+    from spanfit.server.http.config import gunicorn_options, web_processes
     from spanfit.server.master import Master
     from spanfit.server.preloader import Preloader
 
@@ -53,6 +53,7 @@ def _prepare(settings: Settings, child: "subprocess.Popen[bytes]") -> "Master":
             f"Listening on {settings.host} needs an API key. "
             "Set SPANFIT_API_KEY, or run `spanfit keys create NAME`.",
         )
+    budget.open_ledger(settings.memory, web_processes())
     app = create_app(settings, db)
     site.install(app)
     hooks = {

@@ -27,6 +27,7 @@ _STATUS = {
     errors.BusyError: 429,
     errors.DamagedError: 500,
     errors.UnavailableError: 503,
+    errors.OverloadedError: 503,
 }
 MEANINGS = {
     400: "The body cannot be parsed.",
@@ -37,7 +38,7 @@ MEANINGS = {
     413: "The request is past a limit.",
     422: "A name, parameter, field or cell is wrong.",
     429: "Too many jobs are waiting. See Retry-After.",
-    503: "The database is unavailable. See Retry-After.",
+    503: "The database is unavailable, or the node has no memory to spare. See Retry-After.",
 }
 _HEADERS = {
     401: [("WWW-Authenticate", "Bearer")],

@@ -11,12 +11,16 @@ from spanfit.settings import Settings, usable_cpus
 MOST_PROCESSES = 8
 
 
+def web_processes() -> int:
+    return min(usable_cpus(), MOST_PROCESSES)
+
+
 def gunicorn_options(settings: Settings) -> dict[str, Any]:
     """Also takes the port, since gunicorn would retry a taken one for five seconds."""
     return {
         "bind": f"fd://{_listen(settings.host, settings.port).detach()}",
         "worker_class": WebWorker,
-        "workers": min(usable_cpus(), MOST_PROCESSES),
+        "workers": web_processes(),
         "worker_connections": 4000,
         "preload_app": True,
         "pre_fork": lambda master, worker: worker.take_slot(master),

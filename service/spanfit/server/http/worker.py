@@ -26,6 +26,7 @@ from wsgiref.types import WSGIEnvironment
 from gunicorn.arbiter import Arbiter
 from gunicorn.workers.base import Worker
 
+from spanfit import budget
 from spanfit.errors import UnparsableError
 from spanfit.server.http.connection import Connection
 from spanfit.server.http.inline import InlinePolicy, Watchdog
@@ -258,7 +259,8 @@ class WebWorker(Worker):  # type: ignore[misc]
     def _reply(self, connection: Connection, environ: WSGIEnvironment) -> Iterator[bytes]:
         connection.keep_alive &= self.alive
         began = time.monotonic()
-        yield from connection.reply(self.wsgi, environ)
+        with budget.Share():
+            yield from connection.reply(self.wsgi, environ)
         connection.waiting_since = time.monotonic()
         self._inline.record(environ, connection.waiting_since - began)
 
