@@ -6636,7 +6636,7 @@ components:
           additionalProperties: {}
         bytes:
           type: integer
-          description: Of all its versions.
+          description: Of all its versions, with what they share counted once.
           example: 481220
         last_data_at:
           type:
@@ -6874,6 +6874,7 @@ components:
           example: 5f0c6a1d0b7e4c39a2d8e4b6c1f37a90
         bytes:
           type: integer
+          description: As stored. A refresh stores only what is new in it.
           example: 160406
         sha256:
           type: string

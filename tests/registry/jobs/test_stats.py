@@ -4,9 +4,10 @@ import pytest
 
 from spanfit.registry.db.database import Database
 from spanfit.registry.db.migration import migrate
+from spanfit.registry.db.paging import Page
 from spanfit.registry.db.schema import Job, JobState, Model, Node, Schedule, utcnow
 from spanfit.registry.jobs import nodes, records
-from spanfit.registry.jobs.stats import DURATION_BOUNDS, JobStatsReader
+from spanfit.registry.jobs.stats import DURATION_BOUNDS, JobStatsReader, prune
 from tests.registry.rows import MARK
 
 
@@ -46,6 +47,11 @@ def test_each_job_is_counted_once_however_late_it_ends(database_url):
         records.finish(session, JobState.CANCELLED, Job.key == "b")
     bucket = DURATION_BOUNDS.index
     expected = [("succeeded", bucket(3)), ("succeeded", bucket(1)), ("failed", bucket(0.3))]
-    for taker in (reader, reader, JobStatsReader(db)):
-        assert taker.take().ended.counts == dict.fromkeys([*expected, ("cancelled", 0)], 1)
+    for pruned in "ac":
+        for taker in (reader, reader, JobStatsReader(db)):
+            assert taker.take().ended.counts == dict.fromkeys([*expected, ("cancelled", 0)], 1)
+        with db.write() as session:
+            prune(session, Job.key == pruned)
+    assert reader.take().ended.seconds == pytest.approx(first.ended.seconds, abs=0.01)
+    assert [job["id"] for job in records.listing(db, Page())["items"]] == ["d", "b"]
     db.engine.dispose()

@@ -23,7 +23,7 @@ class ModelSchema(Schema):
     aliases = like({"champion": 3})
     description = like("Who leaves within a month")
     tags = like({"team": "growth"})
-    bytes = like(481_220, "Of all its versions.")
+    bytes = like(481_220, "Of all its versions, with what they share counted once.")
     last_data_at = like(A_TIME, "When rows last came to the champion's dataset.", null=True)
     keep_versions = like(20, null=True)
     created_at = like(A_TIME)

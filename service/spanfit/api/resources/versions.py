@@ -65,7 +65,7 @@ class VersionSchema(Schema):
     holds_erased_rows = like(False, "Whether it may have learnt rows that were erased since.")
     gate = schemas.record_field(Verdict, _VERDICT, "Whether it became the champion, and why.")
     job = like(A_JOB)
-    bytes = like(160_406)
+    bytes = like(160_406, "As stored. A refresh stores only what is new in it.")
     sha256 = like("9f2c" * 16, "Of the safetensors file.")
     description = like("")
     tags = like({"ticket": "42"})

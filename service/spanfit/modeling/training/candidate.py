@@ -111,7 +111,7 @@ def _summarise(training: TrainingSet, run: _Run, origin: Origin | None = None) -
     )
     if labels.task is Task.REGRESSION:
         some = subsample(np.arange(len(rows)), PLOTTED_ROWS)
-        sample = PlottedRows(truth[some, 0].tolist(), outputs.values[some, 0].tolist())
+        sample = PlottedRows(_as_plotted(truth[some, 0]), _as_plotted(outputs.values[some, 0]))
         metrics = structs.replace(metrics, sample=sample)
     summary = Summary(
         algorithm=training.spec.algorithm,
@@ -212,3 +212,10 @@ def _libraries() -> dict[str, str]:
     return own | {
         name: metadata.version(name) for name in ("numpy", "scipy", "polars", "safetensors")
     }
+
+
+def _as_plotted(values: Matrix) -> list[float]:
+    """To a thousandth of their usual spread. All their digits would be most of a summary."""
+    spread = float(np.median(np.abs(values - np.median(values))))
+    digits = 3 - int(np.log10(spread)) if 0 < spread < np.inf else 15
+    return [round(value, digits) for value in values.tolist()]

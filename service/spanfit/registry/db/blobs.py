@@ -13,14 +13,14 @@ from sqlalchemy.orm import Session
 
 from spanfit.errors import UnavailableError
 from spanfit.registry.db.database import Database
-from spanfit.registry.db.schema import Blob, Chunk, Version, utcnow
+from spanfit.registry.db.schema import Blob, Chunk, Patch, Version, utcnow
 
 _REMOVED_AT_ONCE = 16
 _LONGEST_STAGING = timedelta(hours=1)
 UNUSED = sa.and_(
     *(
         ~sa.exists().where(reference == Blob.id)
-        for reference in (Chunk.blob_id, Version.weights_id, Version.fingerprint_id)
+        for reference in (Chunk.blob_id, Version.weights_id, Version.fingerprint_id, Patch.base_id)
     )
 )
 

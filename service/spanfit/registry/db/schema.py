@@ -59,6 +59,15 @@ class Blob(Base):
     crc32: Mapped[int | None]  # release 0.1.0 stored none
 
 
+class Patch(Base):
+    """Says that a blob holds only its difference from another: see patches.py."""
+
+    __tablename__ = "patches"
+
+    blob_id: Mapped[int] = _refers_to("blobs.id", "CASCADE", primary_key=True)
+    base_id: Mapped[int] = _refers_to("blobs.id", index=True)
+
+
 class Purge(Base):
     """A reminder that erased bytes may still be in the database's files."""
 
@@ -161,7 +170,7 @@ class Model(Base):
     tags: Mapped[Json] = mapped_column(default=dict)
     keep_versions: Mapped[int | None]
     last_number: Mapped[int] = mapped_column(default=0)
-    size: Mapped[int] = mapped_column(default=0)  # of all its versions
+    size: Mapped[int] = mapped_column(default=0)  # of the blobs that its versions need
     watermark: Mapped[Watermark | None]
     created_at: Mapped[Created]
 
@@ -271,6 +280,16 @@ class Job(Base):
     finished_at: Mapped[datetime | None]
     error: Mapped[OptionalJson]
     result: Mapped[OptionalJson]
+
+
+class PrunedJobs(Base):
+    """The succeeded jobs that retention has removed, by duration, so that no counter goes down."""
+
+    __tablename__ = "pruned_jobs"
+
+    bucket: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
+    jobs: Mapped[int]
+    seconds: Mapped[float] = mapped_column(sa.Double)
 
 
 class Schedule(Base):

@@ -42,7 +42,10 @@ def pulled_dataset(model: str) -> str | None:
 def describe(db: Database, key: str) -> Document:
     row = db.select(_BY_KEY, key=key).first()
     if row is None:
-        raise NotFoundError("job_not_found", f"There is no job {key!r}. See GET /v1/jobs.")
+        raise NotFoundError(
+            "job_not_found",
+            f"There is no job {key!r}, or `keep_versions` has removed it. See GET /v1/jobs.",
+        )
     if row.state == JobState.SUCCEEDED:
         wait_for_caches()  # whoever hears of the new version may predict with it at once
     return _document(row)

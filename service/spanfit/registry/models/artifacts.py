@@ -1,4 +1,4 @@
-"""Reading a version's two blobs, which must be as they were stored."""
+"""A version's two blobs: what to store of them, and reading them as they were stored."""
 
 from hashlib import sha256
 
@@ -6,20 +6,36 @@ from sqlalchemy.orm import Session
 
 from spanfit.errors import DamagedError
 from spanfit.modeling.artifact.stored import Artifact
-from spanfit.registry.db import blobs
+from spanfit.registry.db import patches
+from spanfit.registry.db.patches import Packed
 from spanfit.registry.db.schema import Model, Version
 
 
+def pack(session: Session, artifact: Artifact, refreshed: Version | None) -> tuple[Packed, Packed]:
+    """The weights and the fingerprint, less what they have in common with the version `refreshed`.
+
+    A full training shares nothing, so that no bytes of a version with erased rows can live on in a
+    clean one.
+    """
+    if refreshed is None:
+        return Packed(artifact.weights), Packed(artifact.fingerprint)
+    return (
+        patches.pack(session, artifact.weights, refreshed.weights_id),
+        patches.pack(session, artifact.fingerprint, refreshed.fingerprint_id),
+    )
+
+
 def weights(session: Session, version: Version) -> bytes:
-    data = blobs.read(session, version.weights_id)
+    data = patches.read(session, version.weights_id)
     if data is None or sha256(data).hexdigest() != version.sha256:
         raise _damaged(session, version, "its weights do not match their checksum")
     return data
 
 
 def load(session: Session, version: Version) -> Artifact:
-    network, fingerprint = weights(session, version), blobs.read(session, version.fingerprint_id)
-    if fingerprint is None or len(network) + len(fingerprint) != version.size:
+    network, fingerprint = weights(session, version), patches.read(session, version.fingerprint_id)
+    size = patches.stored_size(session, version.weights_id, version.fingerprint_id)
+    if fingerprint is None or size != version.size:
         raise _damaged(session, version, "its record of its rows does not match its checksum")
     return Artifact(version.number, network, fingerprint, version.summary)
 

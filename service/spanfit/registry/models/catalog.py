@@ -11,9 +11,9 @@ from spanfit.registry.db import blobs, entities
 from spanfit.registry.db.database import Database, Document
 from spanfit.registry.db.lookups import wait_for_caches
 from spanfit.registry.db.paging import Page
-from spanfit.registry.db.schema import Alias, Dataset, Job, JobState, Model, Version
+from spanfit.registry.db.schema import Alias, Dataset, Job, JobState, Model, Version, utcnow
 from spanfit.registry.jobs import records
-from spanfit.registry.models import versions
+from spanfit.registry.models import retention, versions
 from spanfit.registry.models.aliases import CHAMPION
 
 
@@ -38,7 +38,7 @@ def update(db: Database, name: str, **changes: Any) -> Document:
         model = entities.find(session, Model, name, lock=True)
         for field, value in changes.items():
             setattr(model, field, value)
-        unused = versions.apply_retention(session, model)
+        unused = retention.apply(session, model, utcnow())
         document = _documents(session, [model])[0]
     blobs.discard(db, unused)
     wait_for_caches()

@@ -52,8 +52,8 @@ def delete_replaced(session: Session, model: Model) -> None:
         return
     aliased = sa.select(Alias.version_id).filter_by(model_id=model.id)
     which = Version.taint == Taint.TO_DELETE, Version.id.not_in(aliased)
-    if unused := versions.remove(session, model, *which):
-        blobs.remove(session, unused)
+    if session.scalar(sa.select(sa.exists().where(Version.model_id == model.id, *which))):
+        blobs.remove(session, versions.remove(session, model, *which))
         purges.request(session)
 
 

@@ -4,14 +4,15 @@ from dataclasses import asdict
 from hashlib import sha256
 
 import sqlalchemy as sa
-from msgspec import to_builtins
+from msgspec import UNSET, structs, to_builtins
 from sqlalchemy.orm import Session
 
 from spanfit.modeling.artifact.stored import Artifact
 from spanfit.modeling.artifact.version import TrainedVersion
 from spanfit.modeling.gate.rules import Verdict
-from spanfit.registry.db import blobs
+from spanfit.registry.db import blobs, patches
 from spanfit.registry.db.database import Database, Document
+from spanfit.registry.db.patches import Packed
 from spanfit.registry.db.schema import (
     Dataset,
     HistoryEntry,
@@ -24,7 +25,7 @@ from spanfit.registry.db.schema import (
 from spanfit.registry.jobs import records
 from spanfit.registry.jobs.attempts import Attempt
 from spanfit.registry.jobs.records import JobResult
-from spanfit.registry.models import aliases, erased, versions
+from spanfit.registry.models import aliases, artifacts, erased, retention
 from spanfit.registry.webhooks import subscriptions
 from spanfit.registry.webhooks.subscriptions import Event
 
@@ -44,6 +45,9 @@ def publish(
     Does nothing if the job is no longer this attempt's. `drift` is the parent's, if any was found.
     """
     artifact = trained.dump()
+    with db.read() as session:  # compressing must not hold up other writers
+        refreshed = _refreshed(session, attempt.model, artifact, parent)
+        packed = artifacts.pack(session, artifact, refreshed)
     with db.write() as session:
         model = session.scalar(sa.select(Model).filter_by(name=attempt.model).with_for_update())
         job = session.scalar(sa.select(Job).where(attempt.holds_job).with_for_update())
@@ -55,8 +59,11 @@ def publish(
         champion = aliases.holder(session, model)
         if (champion and champion.number) != verdict.champion_version:
             return False
-        version = _add_version(session, model, job, artifact, verdict, parent)
-        metrics, warnings = to_builtins((trained.summary.metrics, trained.summary.warnings))
+        if refreshed and session.get(Version, refreshed.id) is None:  # its blobs may be gone too
+            packed = artifacts.pack(session, artifact, None)
+        version = _add_version(session, model, job, artifact, packed, verdict, parent)
+        scores = structs.replace(trained.summary.metrics, sample=UNSET)
+        metrics, warnings = to_builtins((scores, trained.summary.warnings))
         reason, actor = verdict.reason, f"gate ({job.trigger})"
         result = asdict(JobResult(version.number, verdict.promoted, reason, metrics, warnings))
         records.finish(session, JobState.SUCCEEDED, attempt.holds_job, result=result, progress=1)
@@ -74,14 +81,31 @@ def publish(
             session.add(entry)
             subscriptions.emit(session, Event.VERSION_REJECTED, model.name, event)
         erased.delete_replaced(session, model)
-        unused = versions.apply_retention(session, model)
+        unused = retention.apply(session, model, job.created_at)
     blobs.discard(db, unused)
     return True
 
 
+def _refreshed(
+    session: Session, model: str, artifact: Artifact, parent: int | None
+) -> Version | None:
+    """The version whose hidden layers the artifact has kept."""
+    if artifact.summary["mode"] != "refresh":
+        return None
+    query = sa.select(Version).filter_by(number=parent).join(Model).filter_by(name=model)
+    return session.scalar(query)
+
+
 def _add_version(
-    session: Session, model: Model, job: Job, artifact: Artifact, gate: Verdict, parent: int | None
+    session: Session,
+    model: Model,
+    job: Job,
+    artifact: Artifact,
+    packed: tuple[Packed, Packed],
+    gate: Verdict,
+    parent: int | None,
 ) -> Version:
+    weights, fingerprint = packed
     revision = session.get_one(Revision, job.revision_id)
     version = Version(
         model_id=model.id,
@@ -91,9 +115,9 @@ def _add_version(
         dataset=revision.dataset.name,
         revision=revision.number,
         watermark=job.watermark,
-        weights_id=blobs.add(session, artifact.weights),
-        fingerprint_id=blobs.add(session, artifact.fingerprint),
-        size=len(artifact.weights) + len(artifact.fingerprint),
+        weights_id=patches.add(session, weights),
+        fingerprint_id=patches.add(session, fingerprint),
+        size=len(weights.data) + len(fingerprint.data),
         sha256=sha256(artifact.weights).hexdigest(),
         tags=artifact.summary["spec"].get("tags", {}),
         gate=to_builtins(gate),

@@ -8,12 +8,12 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from spanfit.errors import ConflictError, NotFoundError
-from spanfit.registry.db import blobs, entities
+from spanfit.registry.db import blobs, entities, patches
 from spanfit.registry.db.database import Database, Document
 from spanfit.registry.db.lookups import wait_for_caches
 from spanfit.registry.db.paging import Page
 from spanfit.registry.db.schema import Alias, Model, Version
-from spanfit.registry.models import aliases, artifacts, refs
+from spanfit.registry.models import artifacts, refs
 
 
 def describe(db: Database, model: str, ref: str) -> Document:
@@ -60,28 +60,13 @@ def delete(db: Database, name: str, ref: str) -> None:
     wait_for_caches()
 
 
-def apply_retention(session: Session, model: Model) -> list[int]:
-    """Removes the versions past `keep_versions`, and returns the blobs to discard."""
-    if model.keep_versions is None:
-        return []
-    newest = sa.select(Version.id).filter_by(model_id=model.id).order_by(Version.number.desc())
-    previous = aliases.previous_champion(session, model)
-    return remove(
-        session,
-        model,
-        Version.id.not_in(newest.limit(model.keep_versions)),
-        Version.id.not_in(sa.select(Alias.version_id).filter_by(model_id=model.id)),
-        Version.id != (previous and previous.id),
-    )
-
-
 def remove(session: Session, model: Model, *which: sa.ColumnElement[bool]) -> list[int]:
     """Deletes versions of a locked model, and returns the blobs to discard."""
     query = sa.delete(Version).where(Version.model_id == model.id, *which)
-    returned = query.returning(Version.size, Version.weights_id, Version.fingerprint_id)
-    gone = session.execute(returned).all()
-    model.size -= sum(row.size for row in gone)
-    return [blob_id for row in gone for blob_id in (row.weights_id, row.fingerprint_id)]
+    gone = session.execute(query.returning(Version.weights_id, Version.fingerprint_id))
+    unused, size = patches.release(session, [blob_id for row in gone for blob_id in row])
+    model.size -= size
+    return unused
 
 
 def _documents(session: Session, model: str, versions: Sequence[Version]) -> list[Document]:
