@@ -11,6 +11,7 @@ from spanfit.learning.networks.base import Outputs
 from spanfit.learning.problem import Index, Mask, Matrix, Task
 from spanfit.modeling.artifact.version import TrainedVersion
 from spanfit.modeling.evaluation.metrics import constant_outputs, losses, mistakes
+from spanfit.modeling.evaluation.paired import PairedLosses
 from spanfit.modeling.evaluation.version_on_data import VersionOnData
 from spanfit.modeling.features.labels import Labels, Truth
 from spanfit.modeling.features.selected_rows import subsample
@@ -18,34 +19,7 @@ from spanfit.modeling.gate.cross_validation import cross_validate
 from spanfit.modeling.training.candidate import Candidate
 
 FEWEST_ROWS = 20  # to compare anything on
-STRETCHES = 10  # of time, in an ordered holdout
 MOST_NEW_ROWS = 1_000  # that the champion is tried on; more would tell nothing more
-
-
-@dataclass(frozen=True, slots=True)
-class PairedLosses:
-    """Two sets of losses on the same rows."""
-
-    own: Matrix
-    other: Matrix
-
-    def __len__(self) -> int:
-        return len(self.own)
-
-    def take(self, rows: Mask) -> "PairedLosses":
-        return PairedLosses(self.own[rows], self.other[rows])
-
-    def in_stretches(self) -> "PairedLosses":
-        """Errors of neighbours in time are correlated, so each stretch counts as one sample."""
-        starts = np.arange(STRETCHES) * len(self) // STRETCHES
-        return PairedLosses(np.add.reduceat(self.own, starts), np.add.reduceat(self.other, starts))
-
-    @property
-    def t_statistic(self) -> float:
-        """By how many standard errors `own` is the lower: the paired t statistic."""
-        gains = self.other - self.own
-        error = float(gains.std()) / max(len(gains) - 1, 1) ** 0.5
-        return float(gains.mean()) / max(error, 1e-12)
 
 
 @dataclass(frozen=True)

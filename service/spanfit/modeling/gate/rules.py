@@ -9,8 +9,9 @@ from spanfit.learning.problem import Task
 from spanfit.modeling.artifact.predictor import Predictor
 from spanfit.modeling.artifact.summary import Record, Summary
 from spanfit.modeling.artifact.version import DamagedVersion, TrainedVersion
+from spanfit.modeling.evaluation.paired import PairedLosses
 from spanfit.modeling.features.selected_rows import alike
-from spanfit.modeling.gate.comparison import Comparison, PairedLosses
+from spanfit.modeling.gate.comparison import Comparison
 from spanfit.modeling.training.candidate import Candidate
 
 SIGNIFICANT = 2.0  # standard errors
