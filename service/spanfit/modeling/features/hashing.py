@@ -25,11 +25,12 @@ class RowHashes:
     hashed: list[str]  # the columns that tell rows apart
     groups: Hashes  # shared by rows that must stay on one side of the holdout
     contents: Hashes  # of those columns and the targets
+    sampled: bool = False  # so that nobody knows which copy of a duplicate a row is
 
     @cached_property
     def rows(self) -> Hashes:
         """Different for every row, even for duplicates."""
-        return number_duplicates(self.contents)
+        return self.contents if self.sampled else number_duplicates(self.contents)
 
     def sides(self, *, ordered: bool) -> Hashes:
         """What a holdout divides. One by time may separate duplicates; one by hash never does."""

@@ -1,7 +1,7 @@
 """The rows that a spec selects, oldest first. Each column is converted and hashed only once."""
 
 from collections.abc import Collection, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,20 +15,36 @@ from spanfit.tables.table import Column, ColumnType, Table, as_floats
 _NUMERIC = {ColumnType.NUMBER, ColumnType.BOOLEAN}
 
 
+class Excerpt(NamedTuple):
+    """Which rows of a longer table a table has."""
+
+    places: Index
+    stored_rows: int
+    stands_for: Matrix | None = None  # if they are a sample: for how many rows each does
+
+
 class SelectedRows:
     def __init__(
-        self, table: Table, order_by: str | None = None, window: int | None = None
+        self,
+        table: Table,
+        order_by: str | None = None,
+        window: int | None = None,
+        excerpt: Excerpt | None = None,
     ) -> None:
-        frame, self._stored_rows = table.frame, len(table)
-        self._order: Index | None = None
+        frame = table.frame
+        places, self._stored_rows, stands_for = excerpt or Excerpt(
+            np.arange(len(table)), len(table)
+        )
         if order_by is not None:
             times = table.values(order_by)
             if times.null_count() or not times.is_sorted():
-                places = times.to_frame("at").with_row_index().sort("at", maintain_order=True)
-                self._order = places["index"].to_numpy()
-                frame = frame[self._order]
+                ordered = times.to_frame("at").with_row_index().sort("at", maintain_order=True)
+                order = ordered["index"].to_numpy()
+                frame, places = frame[order], places[order]
+                stands_for = None if stands_for is None else stands_for[order]
         if window is not None and window < frame.height:
-            frame = frame.tail(window)
+            frame, places = frame.tail(window), places[-window:]
+        self.places, self.stands_for = places, stands_for
         self.columns = {column.name: column for column in table.columns}
         self.id = list(table.id)
         self._table = Table(frame, table.columns)
@@ -40,10 +56,31 @@ class SelectedRows:
     def __len__(self) -> int:
         return len(self._table)
 
+    @property
+    def is_sample(self) -> bool:
+        return self.stands_for is not None
+
+    @property
+    def total(self) -> int:
+        """How many rows the spec selects, of which these may be a sample."""
+        return len(self) if self.stands_for is None else round(self.stands_for.sum())
+
+    def count(self, rows: Index | Mask) -> int:
+        """How many rows of the whole table these stand for."""
+        if self.stands_for is not None:
+            return round(self.stands_for[rows].sum())
+        return int(np.count_nonzero(rows)) if rows.dtype == bool else len(rows)
+
+    def distinct_share(self, distinct: int, rows: int) -> float:
+        """Of the whole table's values, if so many in so many rows here are distinct.
+
+        A value's other rows are in a sample only as often as any row is.
+        """
+        return distinct / max(distinct + (rows - distinct) * self.total / len(self), 1)
+
     def stored_last(self, count: int) -> Mask:
         """Which rows are among the table's last `count`, before it was sorted."""
-        places = np.arange(self._stored_rows) if self._order is None else self._order
-        return places[self._stored_rows - len(self) :] >= self._stored_rows - count
+        return self.places >= self._stored_rows - count
 
     def has(self, column: Column) -> bool:
         return column.name in self.columns and alike(column, self.columns[column.name])
@@ -98,7 +135,7 @@ class SelectedRows:
         if (wanted := (tuple(hashed), tuple(targets), key, tuple(id))) not in self._row_hashes:
             groups = self.hashes((id or hashed) if key is None else [key])
             contents = mix(self.hashes(hashed) + self.hashes(targets))
-            self._row_hashes[wanted] = RowHashes(hashed, groups, contents)
+            self._row_hashes[wanted] = RowHashes(hashed, groups, contents, self.is_sample)
         return self._row_hashes[wanted]
 
     def _block(self, columns: list[Column], rows: Index | None, missing: Any) -> NDArray[Any]:

@@ -39,6 +39,7 @@ class TrainingSet:
     truth_table: bool  # the training rows list every possible input, each with one answer
     warnings: list[str]
     identity: Identity
+    no_refresh: str | None = None  # why these rows will not do for a refresh
 
     @property
     def labelled(self) -> Index:

@@ -1,0 +1,51 @@
+"""A table that is read a part at a time, and only in the columns that are needed."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection
+from itertools import pairwise
+
+import polars as pl
+
+from spanfit.tables.table import Column, Table
+
+PART_CELLS = 2**20
+
+
+class RowSource(ABC):
+    """Rows are numbered from 0, in the order in which they were stored."""
+
+    columns: tuple[Column, ...]
+    id: tuple[str, ...]
+    edges: list[int]  # the first row of each part, and then the count of rows
+
+    @abstractmethod
+    def read(self, start: int, stop: int, names: Collection[str]) -> Table:
+        """Several threads may call it at once. Part of a part costs as much as all of it."""
+
+    def __len__(self) -> int:
+        return self.edges[-1]
+
+    def parts(self, start: int = 0) -> list[slice]:
+        """Those of the rows from `start` on."""
+        edges = [start, *(edge for edge in self.edges if edge > start)]
+        return [slice(*pair) for pair in pairwise(edges)]
+
+    def named(self, names: Collection[str]) -> tuple[Column, ...]:
+        wanted = set(names)
+        return tuple(column for column in self.columns if column.name in wanted)
+
+
+class TableSource(RowSource):
+    """A table that is in memory already."""
+
+    def __init__(self, table: Table) -> None:
+        self._frame, self.columns, self.id = table.frame, table.columns, table.id
+        self.edges = [*range(0, len(table), -(-PART_CELLS // len(table.columns))), len(table)]
+
+    def read(self, start: int, stop: int, names: Collection[str]) -> Table:
+        frame, columns = self._frame, self.named(names)
+        if len(columns) < len(self.columns):
+            frame = pl.DataFrame([frame.get_column(column.name) for column in columns])
+        if stop - start < len(self):
+            frame = frame.slice(start, stop - start)
+        return Table(frame, columns, id=self.id)
