@@ -74,6 +74,6 @@ def _upgraded(summary: dict[str, Any]) -> dict[str, Any]:
     if classes:
         for metrics in (summary["metrics"], summary["metrics"]["baseline"]):
             metrics["positive"] = summary["positive"]
-    summary["types"] = None
+    summary["types"] = summary["threshold"] = None
     summary["training"]["truth_table"] = False
     return summary

@@ -11,6 +11,7 @@ from spanfit.errors import InvalidError, near_miss
 from spanfit.learning.problem import Task
 from spanfit.modeling.algorithms.base import Algorithm
 from spanfit.modeling.algorithms.catalog import ALGORITHMS
+from spanfit.modeling.features.costs import Costs
 from spanfit.modeling.features.inputs import Kind
 from spanfit.modeling.features.labels import described
 from spanfit.modeling.features.schema import USUAL_KINDS
@@ -55,6 +56,10 @@ def _columns(description: str, **settings: Any) -> fields.List[str]:
     return fields.List(fields.String(), metadata={"description": description}, **settings)
 
 
+class CostsRequestSchema(schema_of(Costs)):  # type: ignore[misc]
+    pass
+
+
 class Spec(Struct, frozen=True, kw_only=True):
     """A request with its defaults. The rows then settle `task`, `features` and `holdout`."""
 
@@ -77,6 +82,13 @@ class Spec(Struct, frozen=True, kw_only=True):
             str | float | bool,
             "The class of interest among two. By default the true, yes or 1 class, or the rarer.",
             "Give one of the target's values.",
+        ),
+    ] = UNSET
+    costs: Annotated[
+        Costs | UnsetType,
+        fields.Nested(
+            CostsRequestSchema,
+            metadata={"description": "Of two classes' mistakes. They set the version's threshold."},
         ),
     ] = UNSET
     features: Annotated[
@@ -184,7 +196,10 @@ class Spec(Struct, frozen=True, kw_only=True):
 
     def settled_task(self, targets: Sequence[Column]) -> Task | None:
         """The task, if the spec and the targets' types leave just one. Raises if none fits."""
-        possible, has_positive = possible_tasks(targets), self.positive is not UNSET
+        possible = possible_tasks(targets)
+        of_two_classes = [
+            name for name in ("positive", "costs") if getattr(self, name) is not UNSET
+        ]
         if self.task is not None:
             if self.task not in possible:
                 raise InvalidError(
@@ -193,13 +208,13 @@ class Spec(Struct, frozen=True, kw_only=True):
                     f"Use {' or '.join(sorted(possible))}, or leave `task` out.",
                 )
             possible = {self.task}
-        elif has_positive and len(targets) == 1:
+        elif of_two_classes and len(targets) == 1:
             possible = {Task.CLASSIFICATION}
         elif all(column.type is ColumnType.BOOLEAN for column in targets):
             possible -= {Task.REGRESSION}
-        if has_positive and Task.CLASSIFICATION not in possible:
-            detail = "`positive` names one of two classes, and this task has no classes."
-            raise InvalidError("invalid_positive", detail)
+        if of_two_classes and Task.CLASSIFICATION not in possible:
+            detail = f"`{of_two_classes[0]}` is about two classes, and this task has no classes."
+            raise InvalidError(f"invalid_{of_two_classes[0]}", detail)
         if not (learnable := possible & self.learner.tasks):
             raise InvalidError(
                 "wrong_task",

@@ -13,13 +13,15 @@ from spanfit.tables.options import ReadOptions
 from spanfit.tables.prediction_input.batches import CellReader
 
 
-def evaluation(db: Database, model: str, ref: str, body: bytes, options: ReadOptions) -> Document:
+def evaluation(
+    db: Database, model: str, ref: str, body: bytes, options: ReadOptions, threshold: float | None
+) -> Document:
     version_id, number = refs.resolve(db, model, ref)
     predictor = Predictor.load(versions.weights(db, version_id))
     columns = predictor.labelled_columns
     weight = [column.name for column in columns[len(predictor.columns) + len(predictor.targets) :]]
     batch = CellReader(columns, [*predictor.optional, *weight]).read(body, options)
-    metrics = to_builtins(evaluate(predictor, batch.cells))
+    metrics = to_builtins(evaluate(predictor, batch.cells, threshold))
     return {"model": model, "version": number, "metrics": metrics, "warnings": batch.warnings}
 
 

@@ -16,9 +16,9 @@ from spanfit.api.http.replies import Reply
 from spanfit.api.http.routing import Blueprint
 from spanfit.api.predict import dispatch, writing
 from spanfit.api.predict.native import per_row
-from spanfit.api.predict.options import ThresholdSchema, take_options
+from spanfit.api.predict.options import take_options
 from spanfit.api.resources.health import HealthSchema
-from spanfit.api.resources.monitoring import VersionQuery
+from spanfit.api.resources.monitoring import ThresholdSchema, VersionQuery
 from spanfit.errors import InvalidError, excerpt
 from spanfit.registry.access.keys import Scope
 from spanfit.registry.db.database import Document

@@ -2,16 +2,8 @@
 
 from typing import Any
 
-from marshmallow import Schema, validate
-
+from spanfit.api.resources.monitoring import ThresholdSchema
 from spanfit.modeling.artifact.predictor import PredictionOptions
-from spanfit.schema_fields import real
-
-
-class ThresholdSchema(Schema):
-    threshold = real(
-        "The probability from which the second of two classes is chosen.", validate.Range(0, 1)
-    )
 
 
 class OutputsSchema(ThresholdSchema):

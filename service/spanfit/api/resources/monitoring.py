@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from marshmallow import Schema, fields
+from marshmallow import Schema, fields, validate
 
 from spanfit.api.http import context, schemas
 from spanfit.api.http.context import db
@@ -16,6 +16,7 @@ from spanfit.monitoring.evaluation import evaluation, importance_report
 from spanfit.registry.access.keys import Scope
 from spanfit.registry.db.database import Document
 from spanfit.registry.models.aliases import CHAMPION
+from spanfit.schema_fields import real
 from spanfit.tables.options import ReadOptions
 from spanfit.tables.reading import ReadOptionsSchema
 
@@ -28,7 +29,14 @@ class VersionQuery(Schema):
     version = schemas.name_field("A number, an alias or `latest`.", load_default=CHAMPION)
 
 
-class EvaluationQuery(VersionQuery, ReadOptionsSchema):
+class ThresholdSchema(Schema):
+    threshold = real(
+        "The probability from which the second of two classes is chosen. By default the version's.",
+        validate.Range(0, 1),
+    )
+
+
+class EvaluationQuery(VersionQuery, ThresholdSchema, ReadOptionsSchema):
     pass
 
 
@@ -75,10 +83,14 @@ class ImportanceSchema(_OfVersion):
     returns={200: EvaluationSchema},
     requestBody=schemas.TABLE_BODY,
 )
-def evaluate_version(name: str, version: str, **options: Any) -> Document:
+def evaluate_version(
+    name: str, version: str, threshold: float | None = None, **options: Any
+) -> Document:
     """Score a version on a labelled table"""
     body, charset = context.uploaded_file()
-    return evaluation(db(), name, version, body, ReadOptions.from_query(options, charset))
+    return evaluation(
+        db(), name, version, body, ReadOptions.from_query(options, charset), threshold
+    )
 
 
 @routes.operation(

@@ -39,6 +39,7 @@ _SUMMARY = {
     "ignored": [{"name": "id", "code": "row_number", "reason": "identifier: it numbers the rows"}],
     "classes": ["No", "Yes"],
     "positive": "Yes",
+    "threshold": 0.048,
     "metrics": schemas.METRICS,
     "training": {"seconds": 0.04, "rows": 6339, "unlabelled_rows": 12, "truth_table": False}
     | {"epochs": 0, "steps": 1, "hidden_units": 55, "stopped_by": "monitor", "history": []},

@@ -8,7 +8,6 @@ from typing import Any, Literal, NamedTuple, Self
 import msgspec
 import numpy as np
 
-from spanfit.errors import InvalidError
 from spanfit.learning.networks.base import Network, Outputs, State
 from spanfit.learning.problem import Mask, Task
 from spanfit.modeling.algorithms.catalog import ENCODERS, NETWORKS
@@ -98,7 +97,7 @@ class Predictor:
     def signature_for(self, options: PredictionOptions) -> list[Output]:
         """The outputs that `predict` gives with these options. Raises if it cannot honour one."""
         if options.threshold is not None:
-            self._check_takes_threshold()
+            self.labels.check_takes_threshold()
         return self.signature
 
     @cached_property
@@ -165,15 +164,6 @@ class Predictor:
         if self.labels.task is Task.REGRESSION:
             values = self.labels.in_units(values)
         return Outputs(np.ascontiguousarray(values), flags, unanswered)
-
-    def _check_takes_threshold(self) -> None:
-        if self.task is not Task.MULTILABEL and len(self.labels.values) != 2:
-            has = f"has {len(self.classes)} classes" if self.classes else "predicts numbers"
-            raise InvalidError(
-                "invalid_threshold",
-                f"`threshold` moves a decision between two classes, and this version {has}. "
-                "Leave it out.",
-            )
 
 
 def _abstain(predictions: list[Any], unanswered: Mask) -> str:

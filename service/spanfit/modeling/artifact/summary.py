@@ -49,6 +49,22 @@ class PlottedRows(Record, frozen=True):
     predicted: list[float]
 
 
+class PrecisionRecallCurve(Record, frozen=True):
+    """Of the positive class, at each of some values of `?threshold=`."""
+
+    threshold: list[float]
+    precision: list[float]
+    recall: list[float]
+
+
+class CalibrationCurve(Record, frozen=True):
+    """For each group of rows: the positive class's mean probability, and its true share."""
+
+    predicted: list[float]
+    observed: list[float]
+    rows: list[int]
+
+
 class Scores(Record, frozen=True, kw_only=True):
     """Classes and yes/no targets have the first group of fields, and numbers the second."""
 
@@ -56,6 +72,9 @@ class Scores(Record, frozen=True, kw_only=True):
     label_accuracy: float | UnsetType = UNSET
     log_loss: float | UnsetType = UNSET
     positive: Label | UnsetType | None = UNSET
+    precision: float | UnsetType | None = UNSET
+    recall: float | UnsetType | None = UNSET
+    cost: Annotated[float | UnsetType, Meta(description="For each row, by `costs`.")] = UNSET
     roc_auc: float | UnsetType | None = UNSET
     average_precision: float | UnsetType | None = UNSET
     confusion: list[list[int]] | UnsetType | None = UNSET
@@ -83,7 +102,10 @@ class Metrics(Scores, frozen=True, kw_only=True):
     on: Literal["holdout", "training"] | UnsetType = UNSET
     rows: int
     unlabelled_rows: int | UnsetType = UNSET
+    threshold: float | UnsetType = UNSET
     baseline: Scores
+    precision_recall: PrecisionRecallCurve | UnsetType = UNSET
+    calibration: CalibrationCurve | UnsetType = UNSET
     sample: PlottedRows | UnsetType = UNSET
 
 
@@ -143,6 +165,10 @@ class Summary(Record, frozen=True, kw_only=True):
     ignored: list[IgnoredColumn]
     classes: list[Label] | None
     positive: Annotated[Label | None, Meta(description="Of two classes, the one in `metrics`.")]
+    threshold: Annotated[
+        float | None,
+        Meta(description="With `costs`: the probability from which the second class is chosen."),
+    ] = None
     metrics: Metrics
     training: Training
     warnings: list[str]

@@ -1,6 +1,7 @@
 """How well outputs agree with the truth."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,8 @@ from spanfit.learning.networks.base import Outputs
 from spanfit.learning.problem import Mask, Matrix, Task
 from spanfit.modeling.artifact.predictor import Predictor
 from spanfit.modeling.artifact.summary import ClassMetrics, Label, Metrics, Scores, TargetMetrics
+from spanfit.modeling.evaluation import curves
+from spanfit.modeling.features.costs import Costs
 from spanfit.modeling.features.labels import Labels, Truth
 from spanfit.modeling.features.selected_rows import scaled_weights
 from spanfit.tables.cells import Cells
@@ -20,9 +23,12 @@ LEAST_PROBABILITY = 1e-6  # or one confident mistake would outweigh every other 
 MOST_CONFUSION_CLASSES = 200
 
 
-def evaluate(predictor: Predictor, cells: Cells) -> Metrics:
+def evaluate(predictor: Predictor, cells: Cells, threshold: float | None = None) -> Metrics:
     """On a user's table of `predictor.labelled_columns`. Rows without a target are only counted."""
     labels, schema = predictor.labels, predictor.schema
+    if threshold is not None:
+        labels.check_takes_threshold()
+        labels = replace(labels, threshold=threshold)
     numbers, texts, weighted = (
         len(schema.number_names),
         len(schema.text_names),
@@ -40,16 +46,35 @@ def evaluate(predictor: Predictor, cells: Cells) -> Metrics:
     if unlabelled := len(targets) - len(rows):
         features, targets = features.take(rows), targets.take(rows)
     weights = scaled_weights(cells.numbers[rows, -1]) if weighted else None
-    metrics = measure(labels, predictor.outputs(features), labels.truth(targets), weights)
+    metrics = with_curves(labels, predictor.outputs(features), labels.truth(targets), weights)
     return structs.replace(metrics, unlabelled_rows=unlabelled)
+
+
+def with_curves(labels: Labels, outputs: Outputs, truth: Truth, weights: Matrix | None) -> Metrics:
+    """As `measure`, and for two classes with the curves by which to choose a threshold."""
+    metrics, at = measure(labels, outputs, truth, weights), labels.positive
+    if at is None or metrics.roc_auc is None:
+        return metrics
+    values, weights = outputs.values, np.ones(len(truth)) if weights is None else weights
+    return structs.replace(
+        metrics,
+        precision_recall=curves.precision_recall(values[:, 1], at == 1, truth == at, weights),
+        calibration=curves.calibration(values[:, at], truth == at, weights),
+    )
 
 
 def measure(labels: Labels, outputs: Outputs, truth: Truth, weights: Matrix | None) -> Metrics:
     """Scores are weighted, and counts are of rows. Weights have a mean of 1."""
     score, constant = _SCORERS[labels.task], constant_outputs(labels, len(truth))
     weights = np.ones(len(truth)) if weights is None else weights
-    own, baseline = (score(labels, each, truth, weights) for each in (outputs, constant))
-    return Metrics(rows=len(truth), baseline=baseline, **structs.asdict(own))
+    # The constant guess is the likeliest class, or with costs the cheapest.
+    even = labels.costs.for_second_class(labels.positive).break_even if labels.costs else None
+    return Metrics(
+        rows=len(truth),
+        threshold=UNSET if labels.threshold is None else labels.threshold,
+        baseline=score(replace(labels, threshold=even), constant, truth, weights),
+        **structs.asdict(score(labels, outputs, truth, weights)),
+    )
 
 
 def constant_outputs(labels: Labels, rows: int) -> Outputs:
@@ -80,17 +105,33 @@ def mistakes(task: Task, outputs: Outputs, truth: Truth) -> Matrix:
     return shares
 
 
+def row_costs(
+    labels: Labels, outputs: Outputs, truth: Truth, weights: Matrix | None, costs: Costs
+) -> Matrix:
+    """For each row, times its weight: what the decision at the labels' own threshold costs."""
+    each = costs.of(_guesses(labels, outputs) == labels.positive, truth == labels.positive)
+    return each if weights is None else each * weights
+
+
+def _guesses(labels: Labels, outputs: Outputs) -> Any:
+    """A row without an answer gets the place after the last class."""
+    guesses = labels.choose(outputs.values)
+    if outputs.unanswered is not None:
+        guesses[outputs.unanswered] = labels.outputs
+    return guesses
+
+
 def _classification(labels: Labels, outputs: Outputs, truth: Truth, weights: Matrix) -> Scores:
     classes, values = labels.classes or [], outputs.values
-    count = len(classes)
-    guess = values.argmax(axis=1)
-    if outputs.unanswered is not None:
-        guess[outputs.unanswered] = count
+    count, guess = len(classes), _guesses(labels, outputs)
     per_class = [
         _of_class(label, values[:, at], truth == at, guess == at, weights)
         for at, label in enumerate(classes)
     ]
     ranked = per_class if labels.positive is None else [per_class[labels.positive]]
+    of_two = {} if labels.positive is None else _averages(ranked, "precision", "recall")
+    if labels.costs:
+        of_two["cost"] = float(row_costs(labels, outputs, truth, weights, labels.costs).mean())
     confusion, known = None, (truth < count) & (guess < count)
     if count <= MOST_CONFUSION_CLASSES:
         cells = np.bincount((truth * count + guess)[known], minlength=count**2)
@@ -99,6 +140,7 @@ def _classification(labels: Labels, outputs: Outputs, truth: Truth, weights: Mat
         accuracy=float(weights[known & (guess == truth)].sum() / weights.sum()),
         log_loss=float(losses(labels, outputs, truth, weights).mean()),
         positive=labels.positive_class,
+        **of_two,
         **_averages(ranked, "roc_auc", "average_precision"),
         confusion=confusion,
         per_class=per_class,
@@ -107,11 +149,12 @@ def _classification(labels: Labels, outputs: Outputs, truth: Truth, weights: Mat
 
 
 def _multilabel(labels: Labels, outputs: Outputs, truth: Truth, weights: Matrix) -> Scores:
+    on = labels.choose(outputs.values) == 1
     per_class = [
-        _of_class(column.name, scores, members == 1, scores > 0.5, weights)
-        for column, scores, members in zip(labels.columns, outputs.values.T, truth.T, strict=True)
+        _of_class(column.name, outputs.values[:, at], truth[:, at] == 1, on[:, at], weights)
+        for at, column in enumerate(labels.columns)
     ]
-    wrong = mistakes(labels.task, outputs, truth)
+    wrong = mistakes(labels.task, outputs._replace(values=on.astype(float)), truth)
     return Scores(
         accuracy=float(np.average(wrong == 0, weights=weights)),
         label_accuracy=float(1 - np.average(wrong, weights=weights)),

@@ -64,8 +64,13 @@ _NETWORKS: dict[type, Callable[..., Value]] = {LayeredNetwork: _layered, Cascade
 def _answer(graph: Graph, outputs: Value, labels: Labels) -> None:
     if labels.task is Task.CLASSIFICATION:
         classes = _of_one_type(labels.classes or [])
-        chosen = graph.op("Gather", classes, graph.op("ArgMax", outputs, axis=1, keepdims=0))
-        graph.output("predictions", chosen, classes.dtype)
+        if labels.threshold is None:
+            place = graph.op("ArgMax", outputs, axis=1, keepdims=0)
+        else:
+            second = graph.columns(outputs, 1)
+            reached = graph.op("GreaterOrEqual", second, np.float32(labels.threshold))
+            place = graph.cast(reached, np.int64)
+        graph.output("predictions", graph.op("Gather", classes, place), classes.dtype)
     else:
         dtype: type[np.generic] = np.float64
         if labels.task is Task.REGRESSION:

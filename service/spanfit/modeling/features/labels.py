@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from spanfit import limits
 from spanfit.errors import InvalidError
 from spanfit.learning.problem import Matrix, Targets, Task
+from spanfit.modeling.features.costs import Costs
 from spanfit.tables.cells import Cells
 from spanfit.tables.parsing.words import BOOLEAN_PAIRS, fold, spell
 from spanfit.tables.table import Column, ColumnType
@@ -39,6 +40,8 @@ class Labels:
     ranges: tuple[Range, ...] = ()  # of each predicted number
     log_link: bool = False
     weight: Column | None = None
+    costs: Costs | None = None
+    threshold: float | None = None  # from which the second class is chosen, or a target is on
 
     @classmethod
     def learn(
@@ -177,16 +180,32 @@ class Labels:
             weights=None if weights is None else weights.astype(np.float32),
         )
 
+    def check_takes_threshold(self) -> None:
+        if self.task is not Task.MULTILABEL and len(self.values) != 2:
+            has = f"has {len(self.values)} classes" if self.values else "predicts numbers"
+            raise InvalidError(
+                "invalid_threshold",
+                f"`threshold` moves a decision between two classes, and this version {has}. "
+                "Leave it out.",
+            )
+
+    def choose(self, outputs: Matrix, threshold: float | None = None) -> Any:
+        """Each row's class by its place, or which of its yes/no targets are on."""
+        threshold = self.threshold if threshold is None else threshold
+        if self.task is Task.MULTILABEL:
+            return outputs > 0.5 if threshold is None else outputs >= threshold
+        if threshold is None:
+            return outputs.argmax(axis=1)
+        return (outputs[:, 1] >= threshold).astype(np.intp)
+
     def decide(self, outputs: Matrix, threshold: float | None) -> Any:
         """The predictions, as an array of numbers or a list of labels."""
         if self.task is Task.REGRESSION:
             return outputs.ravel() if len(self.columns) == 1 else outputs
         if self.task is Task.MULTILABEL:
-            on = outputs > 0.5 if threshold is None else outputs >= threshold
-            chosen = np.where(on, *self._on_and_off)
+            chosen = np.where(self.choose(outputs, threshold), *self._on_and_off)
             return (chosen.ravel() if len(self.columns) == 1 else chosen).tolist()
-        index = outputs.argmax(axis=1) if threshold is None else outputs[:, 1] >= threshold
-        return self._class_objects.take(index).tolist()
+        return self._class_objects.take(self.choose(outputs, threshold)).tolist()
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -197,6 +216,8 @@ class Labels:
             "ranges": self.ranges,
             "log_link": self.log_link,
             "weight": msgspec.to_builtins(self.weight),
+            "costs": msgspec.to_builtins(self.costs),
+            "threshold": self.threshold,
             **{name: getattr(self, name).tolist() for name in ("constant", "center", "spread")},
         }
 
@@ -206,12 +227,20 @@ class Labels:
         constant, center, spread = (np.array(stored[n]) for n in ("constant", "center", "spread"))
         task, values = Task(stored["task"]), stored["values"]
         usual = _usual_positive(values, constant) if len(values) == 2 else None
-        positive, ranges = stored.get("positive", usual), tuple(stored.get("ranges", ()))
-        link, weight = (
-            stored.get("log_link", False),
-            msgspec.convert(stored.get("weight"), Column | None),
+        return cls(
+            task,
+            columns,
+            values,
+            constant,
+            center,
+            spread,
+            positive=stored.get("positive", usual),
+            ranges=tuple(stored.get("ranges", ())),
+            log_link=stored.get("log_link", False),
+            weight=msgspec.convert(stored.get("weight"), Column | None),
+            costs=msgspec.convert(stored.get("costs"), Costs | None),
+            threshold=stored.get("threshold"),
         )
-        return cls(task, columns, values, constant, center, spread, positive, ranges, link, weight)
 
     @cached_property
     def _class_objects(self) -> NDArray[np.object_]:

@@ -16,18 +16,19 @@ from spanfit.learning.problem import Index, Matrix, Progress, Report, Task
 from spanfit.modeling.artifact.fingerprint import Fingerprint, HoldoutLoss, Origin, Sketch
 from spanfit.modeling.artifact.predictor import Predictor
 from spanfit.modeling.artifact.profile import Profile
-from spanfit.modeling.artifact.summary import Metrics, PlottedRows, Summary, Training
+from spanfit.modeling.artifact.summary import Metrics, Summary, Training
 from spanfit.modeling.artifact.version import TrainedVersion, scored_rows
-from spanfit.modeling.evaluation.metrics import constant_outputs, losses, measure
+from spanfit.modeling.evaluation.curves import plotted_rows
+from spanfit.modeling.evaluation.metrics import constant_outputs, losses, with_curves
 from spanfit.modeling.evaluation.version_on_data import VersionOnData
 from spanfit.modeling.features.inputs import Kind
 from spanfit.modeling.features.labels import Labels, Truth
 from spanfit.modeling.features.selected_rows import subsample
+from spanfit.modeling.training.calibration import calibrate
 from spanfit.modeling.training.fitting import fit, update
 from spanfit.modeling.training.training_set import TrainingSet
 
 PROFILED_ROWS = 5_000
-PLOTTED_ROWS = 200
 NEAR_PERFECT = 0.005  # of the constant guess's error
 FEWEST_ROWS_TO_SUSPECT = 20
 
@@ -73,9 +74,8 @@ def train_in_full(
         c.name: Kind.CATEGORY if c.name in fitted.identifiers else schema.kind(c)
         for c in schema.columns
     }
-    run = _Run(
-        "full", reason, scored, fitted.served, fitted.report, types, perf_counter() - started
-    )
+    scored, served = calibrate(training, scored, fitted.served)
+    run = _Run("full", reason, scored, served, fitted.report, types, perf_counter() - started)
     return _summarise(training, run)
 
 
@@ -93,6 +93,7 @@ def refresh(
     if training.learns_holdout:
         learnt_holdout = parent.holdout_model is not parent.predictor
         served, report = update(training, rows, new if learnt_holdout else unseen, parent.predictor)
+    scored, served = calibrate(training, scored, served)
     run = _Run(
         "refresh", reason, scored, served, report, parent.summary.types, perf_counter() - started
     )
@@ -107,12 +108,10 @@ def _summarise(training: TrainingSet, run: _Run, origin: Origin | None = None) -
     outputs, truth = model.outputs(training.cells(rows)), training.truth(rows, labels)
     weights = training.weights(rows)
     metrics = structs.replace(
-        measure(labels, outputs, truth, weights), on="holdout" if held else "training"
+        with_curves(labels, outputs, truth, weights), on="holdout" if held else "training"
     )
     if labels.task is Task.REGRESSION:
-        some = subsample(np.arange(len(rows)), PLOTTED_ROWS)
-        sample = PlottedRows(_as_plotted(truth[some, 0]), _as_plotted(outputs.values[some, 0]))
-        metrics = structs.replace(metrics, sample=sample)
+        metrics = structs.replace(metrics, sample=plotted_rows(truth[:, 0], outputs.values[:, 0]))
     summary = Summary(
         algorithm=training.spec.algorithm,
         task=labels.task,
@@ -127,6 +126,7 @@ def _summarise(training: TrainingSet, run: _Run, origin: Origin | None = None) -
         ignored=training.ignored,
         classes=labels.classes,
         positive=labels.positive_class,
+        threshold=labels.threshold,
         metrics=metrics,
         training=Training(
             seconds=run.seconds,

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from msgspec import UNSET, structs
 
+from spanfit.errors import InvalidError
 from spanfit.learning.problem import Index, Matrix, Task
 from spanfit.modeling.artifact.fingerprint import Identity
 from spanfit.modeling.artifact.summary import IgnoredColumn
@@ -128,6 +129,11 @@ def _label(
     # A retraining has it from the champion, and must not fail when a third class arrives.
     positive = None if retrain or spec.positive is UNSET else spec.positive
     labels = Labels.learn(targets, cells, task, positive, known)
+    if spec.costs and len(labels.values) != 2:
+        detail = f"`costs` is about two classes, and the target has {len(labels.values):,}."
+        if not retrain:
+            raise InvalidError("invalid_costs", detail)
+        warnings.append(f"{detail} This version chooses the likeliest.")
     if len(labels.values) > max(len(rows) / 2, FEW_CLASSES) and not spec.learner.memorises:
         warnings.append(
             f"The target has {len(labels.values):,} classes in {len(rows):,} rows, too many to "
