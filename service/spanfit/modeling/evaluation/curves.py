@@ -57,15 +57,20 @@ def calibration(probabilities: Matrix, positive: Mask, weights: Matrix) -> Calib
 
 def plotted_rows(actual: Matrix, predicted: Matrix) -> PlottedRows:
     some = subsample(np.arange(len(actual)), PLOTTED_ROWS)
-    digits = DIGITS - floor(log10(float(np.ptp(actual[some])) or 1))
-    actual, predicted = (each[some].astype(float).round(digits) for each in (actual, predicted))
-    return PlottedRows(actual.tolist(), predicted.tolist())
+    return PlottedRows(_as_plotted(actual[some]), _as_plotted(predicted[some]))
 
 
 def rounded_probability(probability: float) -> float:
     """To a few digits of its distance from 0 or 1, whichever is nearer."""
     distance = min(probability, 1 - probability)
     return round(probability, DIGITS - 1 - floor(log10(distance))) if distance > 0 else probability
+
+
+def _as_plotted(values: Matrix) -> list[float]:
+    """To a thousandth of their usual spread."""
+    spread = float(np.median(np.abs(values - np.median(values))))
+    digits = DIGITS - int(log10(spread)) if 0 < spread < np.inf else 15
+    return [round(value, digits) for value in values.tolist()]
 
 
 def _short(shares: Matrix) -> list[float]:
