@@ -154,6 +154,7 @@ paths:
           - json
           - parquet
           - xlsx
+          - xls
           - arff
         required: false
       - in: query
@@ -200,6 +201,32 @@ paths:
           type: string
         required: false
       - in: query
+        name: skip
+        description: How many lines at the top are no data, apart from the header.
+        schema:
+          type: integer
+          minimum: 0
+          maximum: 1000
+        required: false
+      - in: query
+        name: skip_footer
+        description: How many lines at the end are no data.
+        schema:
+          type: integer
+          minimum: 0
+          maximum: 1000
+        required: false
+      - in: query
+        name: bad_lines
+        description: Whether to refuse or skip lines with too few or too many fields,
+          or an open quote.
+        schema:
+          type: string
+          enum:
+          - refuse
+          - skip
+        required: false
+      - in: query
         name: missing
         description: More spellings of a missing value, separated by commas, such
           as `-200`.
@@ -208,13 +235,19 @@ paths:
         required: false
       - in: query
         name: sheet
-        description: A workbook's sheet, by name or by number from 1.
+        description: A workbook's sheet, by name or by number from 1, or a zip's file.
         schema:
           type: string
         required: false
       - in: query
         name: date_format
         description: How dates are written, in strftime notation, such as `%d/%m/%Y`.
+        schema:
+          type: string
+        required: false
+      - in: query
+        name: dates
+        description: Columns of numbers that are dates, separated by commas.
         schema:
           type: string
         required: false
@@ -480,6 +513,7 @@ paths:
           - json
           - parquet
           - xlsx
+          - xls
           - arff
         required: false
       - in: query
@@ -526,6 +560,32 @@ paths:
           type: string
         required: false
       - in: query
+        name: skip
+        description: How many lines at the top are no data, apart from the header.
+        schema:
+          type: integer
+          minimum: 0
+          maximum: 1000
+        required: false
+      - in: query
+        name: skip_footer
+        description: How many lines at the end are no data.
+        schema:
+          type: integer
+          minimum: 0
+          maximum: 1000
+        required: false
+      - in: query
+        name: bad_lines
+        description: Whether to refuse or skip lines with too few or too many fields,
+          or an open quote.
+        schema:
+          type: string
+          enum:
+          - refuse
+          - skip
+        required: false
+      - in: query
         name: missing
         description: More spellings of a missing value, separated by commas, such
           as `-200`.
@@ -534,13 +594,19 @@ paths:
         required: false
       - in: query
         name: sheet
-        description: A workbook's sheet, by name or by number from 1.
+        description: A workbook's sheet, by name or by number from 1, or a zip's file.
         schema:
           type: string
         required: false
       - in: query
         name: date_format
         description: How dates are written, in strftime notation, such as `%d/%m/%Y`.
+        schema:
+          type: string
+        required: false
+      - in: query
+        name: dates
+        description: Columns of numbers that are dates, separated by commas.
         schema:
           type: string
         required: false
@@ -664,6 +730,7 @@ paths:
           - json
           - parquet
           - xlsx
+          - xls
           - arff
         required: false
       - in: query
@@ -710,6 +777,32 @@ paths:
           type: string
         required: false
       - in: query
+        name: skip
+        description: How many lines at the top are no data, apart from the header.
+        schema:
+          type: integer
+          minimum: 0
+          maximum: 1000
+        required: false
+      - in: query
+        name: skip_footer
+        description: How many lines at the end are no data.
+        schema:
+          type: integer
+          minimum: 0
+          maximum: 1000
+        required: false
+      - in: query
+        name: bad_lines
+        description: Whether to refuse or skip lines with too few or too many fields,
+          or an open quote.
+        schema:
+          type: string
+          enum:
+          - refuse
+          - skip
+        required: false
+      - in: query
         name: missing
         description: More spellings of a missing value, separated by commas, such
           as `-200`.
@@ -718,13 +811,19 @@ paths:
         required: false
       - in: query
         name: sheet
-        description: A workbook's sheet, by name or by number from 1.
+        description: A workbook's sheet, by name or by number from 1, or a zip's file.
         schema:
           type: string
         required: false
       - in: query
         name: date_format
         description: How dates are written, in strftime notation, such as `%d/%m/%Y`.
+        schema:
+          type: string
+        required: false
+      - in: query
+        name: dates
+        description: Columns of numbers that are dates, separated by commas.
         schema:
           type: string
         required: false
@@ -918,6 +1017,7 @@ paths:
           - json
           - parquet
           - xlsx
+          - xls
           - arff
         required: false
       - in: query
@@ -964,6 +1064,32 @@ paths:
           type: string
         required: false
       - in: query
+        name: skip
+        description: How many lines at the top are no data, apart from the header.
+        schema:
+          type: integer
+          minimum: 0
+          maximum: 1000
+        required: false
+      - in: query
+        name: skip_footer
+        description: How many lines at the end are no data.
+        schema:
+          type: integer
+          minimum: 0
+          maximum: 1000
+        required: false
+      - in: query
+        name: bad_lines
+        description: Whether to refuse or skip lines with too few or too many fields,
+          or an open quote.
+        schema:
+          type: string
+          enum:
+          - refuse
+          - skip
+        required: false
+      - in: query
         name: missing
         description: More spellings of a missing value, separated by commas, such
           as `-200`.
@@ -972,13 +1098,19 @@ paths:
         required: false
       - in: query
         name: sheet
-        description: A workbook's sheet, by name or by number from 1.
+        description: A workbook's sheet, by name or by number from 1, or a zip's file.
         schema:
           type: string
         required: false
       - in: query
         name: date_format
         description: How dates are written, in strftime notation, such as `%d/%m/%Y`.
+        schema:
+          type: string
+        required: false
+      - in: query
+        name: dates
+        description: Columns of numbers that are dates, separated by commas.
         schema:
           type: string
         required: false
@@ -2049,6 +2181,7 @@ paths:
           - json
           - parquet
           - xlsx
+          - xls
           - arff
         required: false
       - in: query
@@ -2095,6 +2228,32 @@ paths:
           type: string
         required: false
       - in: query
+        name: skip
+        description: How many lines at the top are no data, apart from the header.
+        schema:
+          type: integer
+          minimum: 0
+          maximum: 1000
+        required: false
+      - in: query
+        name: skip_footer
+        description: How many lines at the end are no data.
+        schema:
+          type: integer
+          minimum: 0
+          maximum: 1000
+        required: false
+      - in: query
+        name: bad_lines
+        description: Whether to refuse or skip lines with too few or too many fields,
+          or an open quote.
+        schema:
+          type: string
+          enum:
+          - refuse
+          - skip
+        required: false
+      - in: query
         name: missing
         description: More spellings of a missing value, separated by commas, such
           as `-200`.
@@ -2103,13 +2262,19 @@ paths:
         required: false
       - in: query
         name: sheet
-        description: A workbook's sheet, by name or by number from 1.
+        description: A workbook's sheet, by name or by number from 1, or a zip's file.
         schema:
           type: string
         required: false
       - in: query
         name: date_format
         description: How dates are written, in strftime notation, such as `%d/%m/%Y`.
+        schema:
+          type: string
+        required: false
+      - in: query
+        name: dates
+        description: Columns of numbers that are dates, separated by commas.
         schema:
           type: string
         required: false
@@ -3043,6 +3208,7 @@ paths:
           - json
           - parquet
           - xlsx
+          - xls
           - arff
         required: false
       - in: query
@@ -3089,6 +3255,32 @@ paths:
           type: string
         required: false
       - in: query
+        name: skip
+        description: How many lines at the top are no data, apart from the header.
+        schema:
+          type: integer
+          minimum: 0
+          maximum: 1000
+        required: false
+      - in: query
+        name: skip_footer
+        description: How many lines at the end are no data.
+        schema:
+          type: integer
+          minimum: 0
+          maximum: 1000
+        required: false
+      - in: query
+        name: bad_lines
+        description: Whether to refuse or skip lines with too few or too many fields,
+          or an open quote.
+        schema:
+          type: string
+          enum:
+          - refuse
+          - skip
+        required: false
+      - in: query
         name: missing
         description: More spellings of a missing value, separated by commas, such
           as `-200`.
@@ -3097,13 +3289,19 @@ paths:
         required: false
       - in: query
         name: sheet
-        description: A workbook's sheet, by name or by number from 1.
+        description: A workbook's sheet, by name or by number from 1, or a zip's file.
         schema:
           type: string
         required: false
       - in: query
         name: date_format
         description: How dates are written, in strftime notation, such as `%d/%m/%Y`.
+        schema:
+          type: string
+        required: false
+      - in: query
+        name: dates
+        description: Columns of numbers that are dates, separated by commas.
         schema:
           type: string
         required: false

@@ -1,5 +1,5 @@
 from spanfit.tables.options import ReadOptions
-from spanfit.tables.reading import ReadOptionsSchema
+from spanfit.tables.options_schema import ReadOptionsSchema
 
 
 def test_a_query_becomes_options():

@@ -22,8 +22,9 @@ from spanfit.names import check_name
 from spanfit.registry.datasets import store, uploads
 from spanfit.registry.db.database import Document
 from spanfit.tables.options import ReadOptions
+from spanfit.tables.options_schema import ReadOptionsSchema
 from spanfit.tables.profile import profile
-from spanfit.tables.reading import ReadOptionsSchema, read_table
+from spanfit.tables.reading import read_table
 from spanfit.tables.table import Table
 
 routes = pages.PageBlueprint("datasets", __name__, url_prefix="/ui/datasets")

@@ -22,9 +22,13 @@ class ReadOptions:
     decimal: str | None = None
     header: bool | None = None
     columns: tuple[str, ...] = ()
+    skip: int | None = None
+    skip_footer: int | None = None
+    bad_lines: str | None = None
     missing: tuple[str, ...] = ()
     sheet: str | None = None
     date_format: str | None = None
+    dates: tuple[str, ...] = ()
     text: tuple[str, ...] = ()
     charset: str | None = None
 
@@ -32,7 +36,7 @@ class ReadOptions:
     def from_query(cls, query: Mapping[str, Any], charset: str | None = None) -> "ReadOptions":
         """From what `ReadOptionsSchema` or a subclass loaded, and the request's charset."""
         given = {name: query[name] for name in _OPTIONS.intersection(query)}
-        for name in given.keys() & {"columns", "missing", "text"}:
+        for name in given.keys() & {"columns", "missing", "dates", "text"}:
             given[name] = tuple(item.strip() for item in given[name].split(","))
         if separator := given.get("separator"):
             given["separator"] = SEPARATOR_NAMES.get(separator, separator)

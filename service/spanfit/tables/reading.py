@@ -3,14 +3,12 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
-import marshmallow as ma
 import polars as pl
-from marshmallow import validate
 
 from spanfit.errors import InvalidError, excerpt, near_miss
-from spanfit.tables.formats.detection import FORMATS, read_grid
+from spanfit.tables.formats.detection import read_grid
 from spanfit.tables.formats.grid import Grid, check_size, column_of, no_rows, refusal
-from spanfit.tables.options import NO_OPTIONS, SEPARATOR_NAMES, SEPARATORS, ReadOptions
+from spanfit.tables.options import NO_OPTIONS, ReadOptions
 from spanfit.tables.parsing.dates import day_first
 from spanfit.tables.parsing.inference import TypedColumn, TypeInference
 from spanfit.tables.parsing.mixed import spelling_of
@@ -19,27 +17,7 @@ from spanfit.tables.parsing.typed_columns import overridden, parse
 from spanfit.tables.parsing.words import CellError
 from spanfit.tables.table import Column, ColumnType, Table
 
-_PANDAS_INDEX = ("Unnamed: 0", "__index_level_0__")  # once read back from CSV, and in Parquet
-
-
-def _option(description: str, check: validate.Validator | None = None) -> ma.fields.String:
-    return ma.fields.String(validate=check, metadata={"description": description})
-
-
-class ReadOptionsSchema(ma.Schema):
-    format = _option("The format, if not the one that the bytes show.", validate.OneOf([*FORMATS]))
-    separator = _option(
-        "What separates fields, as the character or its name. `space` means runs of spaces.",
-        validate.OneOf([*SEPARATOR_NAMES, *SEPARATORS]),
-    )
-    decimal = _option("The decimal mark.", validate.OneOf([".", ","]))
-    header = ma.fields.Boolean(metadata={"description": "Whether the first row names the columns."})
-    columns = _option("Names for the columns, in order, separated by commas.")
-    missing = _option("More spellings of a missing value, separated by commas, such as `-200`.")
-    sheet = _option("A workbook's sheet, by name or by number from 1.")
-    date_format = _option("How dates are written, in strftime notation, such as `%d/%m/%Y`.")
-    text = _option("Columns to keep as text, separated by commas.")
-    charset = _option("The text encoding, if not UTF-8, UTF-16 or Windows-1252.")
+_PANDAS_INDEX = "Unnamed: 0"  # once read back from CSV
 
 
 def read_table(
@@ -57,7 +35,7 @@ def read_table(
     # Rows without names cannot tell which columns they lack.
     found = grid.locate(names, () if grid.too_short else optional)
     old = {found[column.name]: column for column in known if column.name in found}
-    _check_text_option(options.text, [*names, *grid.names], known)
+    _check_named_columns(options, [*names, *grid.names], known)
     cells = _gather(grid, _may_be_numbers(grid, options, old))
     new = [p for p in cells if p not in old and not _is_empty_or_index(grid, p, cells[p])]
     check_size(0, len(old) + len(new))
@@ -76,20 +54,21 @@ def read_table(
     return Table(frame, tuple(column for column, _ in typed), warnings, grid.place)
 
 
-def _check_text_option(text: Sequence[str], names: Sequence[str], known: Sequence[Column]) -> None:
-    for name in text:
-        if name not in names:
-            hint = near_miss(name, names)
-            raise InvalidError(
-                "unknown_column", f"?text= names {name!r}, which is no column.{hint}"
-            )
-    for column in known:
-        if column.name in text and column.type is not ColumnType.TEXT:
-            raise InvalidError(
-                "type_is_fixed",
-                f"{column.name!r} is already a {column.type} column. To make it text, upload the "
-                "whole table again with ?text=.",
-            )
+def _check_named_columns(
+    options: ReadOptions, names: Sequence[str], known: Sequence[Column]
+) -> None:
+    for option, type_ in (("text", ColumnType.TEXT), ("dates", ColumnType.DATETIME)):
+        for name in getattr(options, option):
+            if name not in names:
+                problem = f"?{option}= names {name!r}, which is no column."
+                raise InvalidError("unknown_column", problem + near_miss(name, names))
+            for column in known:
+                if column.name == name and column.type is not type_ and not column.empty:
+                    raise InvalidError(
+                        "type_is_fixed",
+                        f"{name!r} is already a {column.type} column. To change that, upload the "
+                        f"whole table again with ?{option}=.",
+                    )
 
 
 def _may_be_numbers(grid: Grid, options: ReadOptions, old: Mapping[int, Column]) -> set[int]:
@@ -98,7 +77,7 @@ def _may_be_numbers(grid: Grid, options: ReadOptions, old: Mapping[int, Column])
     for position, name in enumerate(grid.names):
         column = old.get(position) or Column(name, ColumnType.NUMBER, empty=True)
         if column.empty:
-            is_open = column.name not in options.text and not options.date_format
+            is_open = column.name not in options.text + options.dates and not options.date_format
             is_number = is_open and position not in grid.quoted
         else:
             is_number = column.type is ColumnType.NUMBER
@@ -141,10 +120,12 @@ def _is_empty_or_index(grid: Grid, position: int, cells: pl.Series) -> bool:
     cells, is_unnamed = spelling_of(cells), position in grid.unnamed
     if is_unnamed and not cells.cast(pl.String).str.contains(r"\S").any():
         return True
-    if not (is_unnamed and position == 0) and grid.names[position] not in _PANDAS_INDEX:
+    if not (is_unnamed and position == 0) and grid.names[position] != _PANDAS_INDEX:
         return False
     numbers = cells.cast(pl.Float64, strict=False)
-    is_index = numbers.count() == numbers.n_unique() == len(cells) and are_whole(numbers)
+    # The numbering of joined frames starts again with each.
+    counts = numbers.n_unique() == len(cells) or (numbers.diff() == 1).sum() * 2 >= len(cells)
+    is_index = counts and numbers.count() == len(cells) and are_whole(numbers)
     if is_index:
         grid.warnings.append(f"Left out column {position + 1}, which only numbers the rows.")
     return is_index

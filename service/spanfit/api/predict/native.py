@@ -24,8 +24,8 @@ from spanfit.registry.access.keys import Scope
 from spanfit.registry.db.database import Document
 from spanfit.serving.prediction import PredictionTarget, Scorer
 from spanfit.tables.options import ReadOptions
+from spanfit.tables.options_schema import ReadOptionsSchema
 from spanfit.tables.prediction_input.batches import Batch
-from spanfit.tables.reading import ReadOptionsSchema
 
 routes = Blueprint(
     "predictions", __name__, url_prefix="/v1/models/<name:name>", description="Predictions."

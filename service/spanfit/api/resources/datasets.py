@@ -17,7 +17,8 @@ from spanfit.registry.db.database import Document
 from spanfit.registry.db.idempotency import Idempotency
 from spanfit.registry.db.paging import Page
 from spanfit.tables.options import ReadOptions
-from spanfit.tables.reading import ReadOptionsSchema, read_table
+from spanfit.tables.options_schema import ReadOptionsSchema
+from spanfit.tables.reading import read_table
 from spanfit.tables.table import Table
 from spanfit.tables.writing import to_csv, to_json, to_parquet
 

@@ -18,7 +18,7 @@ from spanfit.registry.db.database import Document
 from spanfit.registry.models.aliases import CHAMPION
 from spanfit.schema_fields import real
 from spanfit.tables.options import ReadOptions
-from spanfit.tables.reading import ReadOptionsSchema
+from spanfit.tables.options_schema import ReadOptionsSchema
 
 routes = Blueprint(
     "monitoring", __name__, url_prefix="/v1/models/<name:name>", description="How versions fare."

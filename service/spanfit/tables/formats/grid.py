@@ -57,6 +57,12 @@ def match_names(names: Sequence[str], wanted: Sequence[str]) -> dict[str, int]:
     return found
 
 
+def is_unnested(name: str, expected: Sequence[str]) -> bool:
+    """Whether a record's fields are columns such as user.age. Known columns settle that."""
+    prefix = f"{fold(name)}."
+    return not expected or any(fold(other).startswith(prefix) for other in expected)
+
+
 def misspelling(spare: Sequence[str], absent: Sequence[str]) -> str:
     """A hint, if a name that nobody asked for is close to one that is absent."""
     for name in spare[:50]:

@@ -1,22 +1,44 @@
 """Parquet files from users. Polars reads the rows, but does not expose the footer's figures."""
 
+import os
+import re
 from collections.abc import Iterator, Sequence
 
 import polars as pl
 from polars.datatypes import DataTypeClass
 
 from spanfit.errors import InvalidError, excerpt
-from spanfit.tables.formats.grid import Grid, check_cells, check_unpacked, damaged, unique_names
+from spanfit.tables.formats.grid import (
+    Grid,
+    check_cells,
+    check_unpacked,
+    damaged,
+    is_unnested,
+    unique_names,
+)
 from spanfit.tables.options import ReadOptions
 from spanfit.tables.parsing.mixed import mixed
 from spanfit.tables.parsing.numbers import DecimalHints
 
+# Without these, Polars panics at a file that has an interval, or a zone such as +05:30.
+os.environ["POLARS_IMPORT_INTERVAL_AS_STRUCT"] = "1"
+os.environ["POLARS_IGNORE_TIMEZONE_PARSE_ERROR"] = "1"
+pl.Config.reload_env_vars()
+_INTERVAL = pl.Struct({"months": pl.Int32, "days": pl.Int32, "nanoseconds": pl.Duration("ns")})
+_MOST_DIGITS = 38  # of a decimal in Polars
+_PANDAS_INDEX = re.compile(r"__index_level_\d+__")  # one without a name
+# pandas counts periods from 1970. These are their lengths, in Polars' notation.
+_PERIODS = {
+    f'{{"freq": "{freq}"}}': unit
+    for freq, unit in {"Y-DEC": "y", "A-DEC": "y", "Q-DEC": "q", "M": "mo", "D": "d"}.items()
+}
 _CELLS_PER_PART = 4_000_000
 _FAULTS = (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError)
 # The way to a value: a field's number in a struct, and a position in a list, or EACH.
 Path = tuple[int, ...]
 EACH = -1
 _ROW_GROUPS, _COLUMNS, _ROWS, _METADATA, _UNPACKED, _STATISTICS, _NULLS = 4, 1, 3, 3, 6, 12, 3
+_SCHEMA, _TYPE, _INT96 = 2, 1, 3
 
 
 def read_parquet(data: bytes, options: ReadOptions, expected: Sequence[str]) -> Grid:
@@ -24,24 +46,65 @@ def read_parquet(data: bytes, options: ReadOptions, expected: Sequence[str]) -> 
         check_unpacked(
             sum(_integers(data, _ROW_GROUPS, EACH, _COLUMNS, EACH, _METADATA, _UNPACKED))
         )
-        scan = pl.scan_parquet(data)
-        schema, height = scan.collect_schema(), scan.select(pl.len()).collect().item()
-        check_cells(height, len(schema))
+        schema = pl.scan_parquet(data).collect_schema()
+        # Nanoseconds end in 2262, and Spark's INT96 times do not.
+        times = {name: _in_microseconds(dtype) for name, dtype in schema.items()}
+        is_spark = times != dict(schema) and _INT96 in _integers(data, _SCHEMA, EACH, _TYPE)
+        casts = pl.ScanCastOptions(datetime_cast="nanosecond-downcast")
+        scan = pl.scan_parquet(data, schema=times if is_spark else None, cast_options=casts)
+        found: dict[str, pl.Expr | None] = {}
+        for position, (name, dtype) in enumerate(schema.items()):
+            found.update(_columns(name, pl.nth(position), dtype, expected))
+        height = scan.select(pl.len()).collect().item()
+        check_cells(height, len(found))
         _check_clock_times(data, scan, schema)
+        read = {name: column for name, column in found.items() if column is not None}
+        scan = scan.select(column.alias(str(i)) for i, column in enumerate(read.values()))
+        dtypes = scan.collect_schema().dtypes()
     except (*_FAULTS, IndexError, RecursionError, ValueError) as error:
         raise damaged("Parquet", error) from None
-    flat = {name: t for name, t in schema.items() if not t.is_nested() and t != pl.Binary}
     warnings = []
-    if left_out := [name for name in schema if name not in flat]:
-        warnings.append(f"Left out columns of lists, records or bytes: {excerpt(left_out)}.")
-    scan = scan.select(pl.nth([i for i, name in enumerate(schema) if name in flat]))
+    if left_out := [name for name in found if name not in read]:
+        warnings.append(
+            f"Left out columns that hold no plain numbers, text or dates: {excerpt(left_out)}."
+        )
     return Grid(
-        unique_names(list(flat), warnings),
-        lambda: _parts(scan, height, _CELLS_PER_PART // max(len(flat), 1)),
+        unique_names(list(read), warnings),
+        lambda: _parts(scan, height, _CELLS_PER_PART // max(len(read), 1)),
         hints=DecimalHints(options.decimal),
         warnings=warnings,
-        quoted={i for i, dtype in enumerate(flat.values()) if not dtype.is_numeric()},
+        quoted={i for i, dtype in enumerate(dtypes) if not dtype.is_numeric()},
     )
+
+
+def _in_microseconds(dtype: pl.DataType | DataTypeClass) -> pl.DataType | DataTypeClass:
+    if isinstance(dtype, pl.Struct):
+        return pl.Struct({field.name: _in_microseconds(field.dtype) for field in dtype.fields})
+    if isinstance(dtype, pl.Datetime) and dtype.time_unit == "ns":
+        return pl.Datetime("us", dtype.time_zone)
+    return dtype
+
+
+def _columns(
+    name: str, column: pl.Expr, dtype: pl.DataType | DataTypeClass, expected: Sequence[str]
+) -> Iterator[tuple[str, pl.Expr | None]]:
+    """The table's columns for one of the file's, with None for each that cannot be read."""
+    if _PANDAS_INDEX.fullmatch(name) and name not in expected and not dtype.is_temporal():
+        return
+    if isinstance(dtype, pl.Struct) and dtype != _INTERVAL and is_unnested(name, expected):
+        for i, field in enumerate(dtype.fields):
+            yield from _columns(f"{name}.{field.name}", column.struct[i], field.dtype, expected)
+    elif isinstance(dtype, pl.BaseExtension) and dtype.ext_name() == "pandas.period":
+        unit = _PERIODS.get(dtype.ext_metadata() or "")
+        steps = column.ext.storage().cast(pl.String) + unit
+        yield name, pl.datetime(1970, 1, 1).dt.offset_by(steps) if unit else None
+    elif isinstance(dtype, pl.BaseExtension):
+        yield from _columns(name, column.ext.storage(), dtype.ext_storage(), expected)
+    elif isinstance(dtype, pl.Datetime) and str(dtype.time_zone).startswith(("+", "-")):
+        yield name, column.dt.convert_time_zone("UTC")
+    else:
+        is_long = isinstance(dtype, pl.Decimal) and dtype.precision > _MOST_DIGITS
+        yield name, None if is_long or dtype.is_nested() or dtype == pl.Binary else column
 
 
 def _check_clock_times(data: bytes, scan: pl.LazyFrame, schema: pl.Schema) -> None:
@@ -61,7 +124,9 @@ def _check_clock_times(data: bytes, scan: pl.LazyFrame, schema: pl.Schema) -> No
 
 def _leaves(dtype: pl.DataType | DataTypeClass) -> int:
     """How many columns Parquet stores for one of this type."""
-    if isinstance(dtype, pl.Struct):
+    if isinstance(dtype, pl.BaseExtension):
+        return _leaves(dtype.ext_storage())
+    if isinstance(dtype, pl.Struct) and dtype != _INTERVAL:
         return sum(_leaves(field.dtype) for field in dtype.fields)
     if isinstance(dtype, pl.Map):
         return _leaves(dtype.key) + _leaves(dtype.value)

@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 _ADDRESS = re.compile(rb"""\sr=["']([A-Za-z]*)([0-9]+)["']""")
 # Calamine spells every date with a time, and every time with this date.
 _FILLER = r"^1899-12-3[01] (\d\d:\d\d:\d\d)$|^(\d{4}-\d\d-\d\d) 00:00:00$"
-_FAULTS = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, OSError)
+ARCHIVE_FAULTS = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, OSError)
 _DATE = r"^\d{4}-\d\d-\d\d"
 
 
@@ -40,10 +40,11 @@ def read_workbook(data: bytes, options: ReadOptions, expected: Sequence[str]) ->
 
     warnings: list[str] = []
     try:
-        _check_archive(data)
+        if data.startswith(b"PK"):  # an xls sheet has at most 17 million cells
+            _check_archive(data)
         book = fastexcel.read_excel(data)
         sheet = _cells(book, _sheet_name(book, options.sheet, warnings))
-    except (fastexcel.FastExcelError, *_FAULTS) as error:
+    except (fastexcel.FastExcelError, *ARCHIVE_FAULTS) as error:
         raise damaged("xlsx", error) from None
     # The header and the data rows are found from the cells' text, as in a CSV file.
     spelt = pl.DataFrame([spelling_of(cells).alias(cells.name) for cells in sheet])
