@@ -3618,6 +3618,7 @@ paths:
                 events:
                 - job.failed
                 model: churn
+                prefix: ''
                 created_at: '2027-01-04T09:30:00Z'
                 paused_until: '2027-01-04T09:30:00Z'
                 disabled_at: '2027-01-04T09:30:00Z'
@@ -3664,6 +3665,7 @@ paths:
                   events:
                   - job.failed
                   model: churn
+                  prefix: ''
                   created_at: '2027-01-04T09:30:00Z'
                   paused_until: '2027-01-04T09:30:00Z'
                   disabled_at: '2027-01-04T09:30:00Z'
@@ -4038,8 +4040,8 @@ paths:
               example:
                 error: There is no model named 'chrun'. Did you mean 'churn'?
         '403':
-          description: The key's scope is too narrow; or, with no keys, the request
-            is not local.
+          description: The key's scope or prefix is too narrow; or, with no keys,
+            the request is not local.
           content:
             application/json:
               schema:
@@ -4081,8 +4083,8 @@ paths:
               example:
                 live: true
         '403':
-          description: The key's scope is too narrow; or, with no keys, the request
-            is not local.
+          description: The key's scope or prefix is too narrow; or, with no keys,
+            the request is not local.
           content:
             application/json:
               schema:
@@ -4116,8 +4118,8 @@ paths:
               example:
                 ready: true
         '403':
-          description: The key's scope is too narrow; or, with no keys, the request
-            is not local.
+          description: The key's scope or prefix is too narrow; or, with no keys,
+            the request is not local.
           content:
             application/json:
               schema:
@@ -4169,8 +4171,8 @@ paths:
               example:
                 error: There is no model named 'chrun'. Did you mean 'churn'?
         '403':
-          description: The key's scope is too narrow; or, with no keys, the request
-            is not local.
+          description: The key's scope or prefix is too narrow; or, with no keys,
+            the request is not local.
           content:
             application/json:
               schema:
@@ -4236,8 +4238,8 @@ paths:
               example:
                 error: There is no model named 'chrun'. Did you mean 'churn'?
         '403':
-          description: The key's scope is too narrow; or, with no keys, the request
-            is not local.
+          description: The key's scope or prefix is too narrow; or, with no keys,
+            the request is not local.
           content:
             application/json:
               schema:
@@ -4323,8 +4325,8 @@ paths:
               example:
                 error: There is no model named 'chrun'. Did you mean 'churn'?
         '403':
-          description: The key's scope is too narrow; or, with no keys, the request
-            is not local.
+          description: The key's scope or prefix is too narrow; or, with no keys,
+            the request is not local.
           content:
             application/json:
               schema:
@@ -4404,8 +4406,8 @@ paths:
               example:
                 error: There is no model named 'chrun'. Did you mean 'churn'?
         '403':
-          description: The key's scope is too narrow; or, with no keys, the request
-            is not local.
+          description: The key's scope or prefix is too narrow; or, with no keys,
+            the request is not local.
           content:
             application/json:
               schema:
@@ -4499,8 +4501,8 @@ paths:
               example:
                 error: There is no model named 'chrun'. Did you mean 'churn'?
         '403':
-          description: The key's scope is too narrow; or, with no keys, the request
-            is not local.
+          description: The key's scope or prefix is too narrow; or, with no keys,
+            the request is not local.
           content:
             application/json:
               schema:
@@ -4623,8 +4625,8 @@ paths:
               example:
                 error: There is no model named 'chrun'. Did you mean 'churn'?
         '403':
-          description: The key's scope is too narrow; or, with no keys, the request
-            is not local.
+          description: The key's scope or prefix is too narrow; or, with no keys,
+            the request is not local.
           content:
             application/json:
               schema:
@@ -7750,6 +7752,11 @@ components:
           - string
           - 'null'
           example: churn
+        prefix:
+          type: string
+          description: Of the key that made it. It hears only of names that begin
+            so.
+          example: ''
         created_at:
           type: string
           format: date-time
@@ -7779,6 +7786,7 @@ components:
       - id
       - model
       - paused_until
+      - prefix
       - secret
       - url
       additionalProperties: false
@@ -7801,6 +7809,11 @@ components:
           - string
           - 'null'
           example: churn
+        prefix:
+          type: string
+          description: Of the key that made it. It hears only of names that begin
+            so.
+          example: ''
         created_at:
           type: string
           format: date-time
@@ -7826,6 +7839,7 @@ components:
       - id
       - model
       - paused_until
+      - prefix
       - url
       additionalProperties: false
     WebhookPage:
@@ -8142,8 +8156,8 @@ components:
           schema:
             $ref: '#/components/schemas/Problem'
     Problem403:
-      description: The key's scope is too narrow; or, with no keys, the request is
-        not local.
+      description: The key's scope or prefix is too narrow; or, with no keys, the
+        request is not local.
       content:
         application/problem+json:
           schema:

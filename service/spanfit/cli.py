@@ -186,23 +186,25 @@ def keys() -> None:
     show_default=True,
     help="Each scope includes those before it.",
 )
+@click.option("--prefix", help="Reach only the models and datasets whose names begin with this.")
 @_database
-def create_key(name: str, scope: str, database: str) -> None:
+def create_key(name: str, scope: str, prefix: str | None, database: str) -> None:
     """Print a new key. It cannot be shown again."""
     from spanfit.registry.access import keys
 
-    click.echo(keys.create(_migrated(database), name, keys.Scope[scope.upper()]))
+    click.echo(keys.create(_migrated(database), name, keys.Scope[scope.upper()], prefix))
 
 
 @keys.command("list")
 @_database
 def list_keys(database: str) -> None:
-    """Show each key's name, scope and state."""
+    """Show each key's name, scope, state and prefix."""
     from spanfit.registry.access import keys
 
     for key in keys.listing(_migrated(database)):
         state = "revoked" if key["revoked_at"] else "created"
-        click.echo(f"{key['name']:<24} {key['scope']:<8} {state} {key[f'{state}_at']:%F %R} UTC")
+        line = f"{key['name']:<24} {key['scope']:<8} {state} {key[f'{state}_at']:%F %R} UTC"
+        click.echo(f"{line}  {key['prefix']}*" if key["prefix"] else line)
 
 
 @keys.command("revoke")

@@ -6,6 +6,7 @@ from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 from flask import Flask, current_app, g, request
 
+from spanfit import prefixes
 from spanfit.api.http import observer
 from spanfit.api.http.access import Guard
 from spanfit.api.http.context import Service, service
@@ -52,6 +53,7 @@ def create_app(settings: Settings, db: Database) -> Flask:
     for resource in _RESOURCES:
         api.register_blueprint(resource.routes)
     app.before_request(_admit)
+    app.teardown_request(_forget_prefix)
     app.config["PROPAGATE_EXCEPTIONS"] = True  # to the Observer, which answers them
     app.extensions["dispatcher"] = dispatch.Dispatcher(app.wsgi_app, app.extensions["spanfit"])
     wsgi: WSGIApplication = observer.Observer(app, app.extensions["dispatcher"])
@@ -68,6 +70,16 @@ def _admit() -> None:
     for part, value in (request.view_args or {}).items():
         if part in ("name", "alias", "ref", "job"):
             check_name(value)
+    if prefix := g.caller.prefix:
+        prefixes.current.set(prefix)
+        if name := (request.view_args or {}).get("name"):
+            prefixes.check(name)
+        elif view and not hasattr(view, "keeps_to_prefix"):
+            raise prefixes.refusal("this route", prefix)
+
+
+def _forget_prefix(_error: BaseException | None) -> None:
+    prefixes.current.set("")  # the thread serves others next
 
 
 def _published_at(public_url: str, app: WSGIApplication) -> WSGIApplication:

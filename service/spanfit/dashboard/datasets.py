@@ -10,7 +10,7 @@ from marshmallow import Schema
 from spanfit import limits
 from spanfit.api.http import context, schemas
 from spanfit.api.http.context import db, service
-from spanfit.api.http.routing import load
+from spanfit.api.http.routing import keeps_to_prefix, load
 from spanfit.dashboard import pages
 from spanfit.dashboard.pages import link
 from spanfit.errors import ConflictError, NotFoundError, UnparsableError
@@ -39,6 +39,7 @@ class ColumnsQuery(Schema):
 
 
 @routes.get("")
+@keeps_to_prefix
 def index() -> str:
     page = store.listing(db(), pages.page(LISTED_DATASETS))
     return render_template("datasets.html", datasets=page)
@@ -67,6 +68,7 @@ def columns(name: str) -> str:
 
 
 @routes.post("")
+@keeps_to_prefix
 def upload() -> Response:
     """The body is the file, as in the API, and the form's other fields are in the URL."""
     body, _ = context.uploaded_file()  # first, as a browser hears no answer while it still sends

@@ -3,6 +3,7 @@
 from flask import Response, render_template
 
 from spanfit.api.http.context import db
+from spanfit.api.http.routing import keeps_to_prefix
 from spanfit.api.resources.jobs import JobsQuery
 from spanfit.dashboard import pages
 from spanfit.registry.db.schema import JobState
@@ -13,6 +14,7 @@ LISTED_JOBS = 25
 
 
 @routes.get("")
+@keeps_to_prefix
 def index() -> str:
     filters = pages.query(JobsQuery(only=("model", "state")))
     page = records.listing(db(), pages.page(LISTED_JOBS), **filters)
@@ -20,6 +22,7 @@ def index() -> str:
 
 
 @routes.post("/<name:job>/cancel")
+@keeps_to_prefix
 def cancel(job: str) -> Response:
     records.cancel(db(), job)
     return pages.done("The job is cancelled.", pages.link("jobs.index"))

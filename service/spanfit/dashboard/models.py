@@ -8,12 +8,12 @@ from marshmallow import Schema
 
 from spanfit.api.http import schemas
 from spanfit.api.http.context import actor, db, service
-from spanfit.api.http.routing import load
+from spanfit.api.http.routing import keeps_to_prefix, load
 from spanfit.api.resources.monitoring import VersionQuery
 from spanfit.api.resources.schedules import PlanSchema
 from spanfit.dashboard import pages, wording
 from spanfit.dashboard.pages import link
-from spanfit.errors import ConflictError, DamagedError, InvalidError, NotFoundError
+from spanfit.errors import ConflictError, DamagedError, ForbiddenError, InvalidError, NotFoundError
 from spanfit.jobs import submitting
 from spanfit.modeling.evaluation.drift import FEWEST_ROWS
 from spanfit.monitoring.drift import drift_report
@@ -42,6 +42,7 @@ class RollbackQuery(Schema):
 
 
 @routes.get("/")
+@keeps_to_prefix
 def index() -> str:
     search = pages.query(SearchQuery()).get("q", "").strip()
     models = overview.listing(db(), pages.page(LISTED_MODELS), search)
@@ -94,7 +95,7 @@ def _drift(name: str) -> Document:
     ref = pages.query(VersionQuery())["version"]
     try:
         report = drift_report(db(), name, ref)
-    except (NotFoundError, ConflictError, InvalidError, DamagedError) as error:
+    except (NotFoundError, ConflictError, InvalidError, DamagedError, ForbiddenError) as error:
         return {"obstacle": error.detail}
     return {"drift": report | {"is_judged": report["rows"] >= FEWEST_ROWS}}
 

@@ -9,7 +9,7 @@ from werkzeug import Response
 
 from spanfit.api.http.context import db, service
 from spanfit.api.http.replies import Problem
-from spanfit.api.http.routing import needs
+from spanfit.api.http.routing import keeps_to_prefix, needs
 from spanfit.dashboard import pages
 from spanfit.dashboard.pages import link
 from spanfit.registry.access import sign_ins
@@ -64,6 +64,7 @@ def enter() -> Response:
 
 @routes.post("/sign-out")
 @needs(Scope.READ)
+@keeps_to_prefix
 def leave() -> Response:
     _end_session()
     response = redirect(link("sign_in.ask"), 303)

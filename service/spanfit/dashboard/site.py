@@ -7,7 +7,7 @@ from werkzeug.exceptions import HTTPException
 
 from spanfit.api.http import replies
 from spanfit.api.http.context import service
-from spanfit.api.http.routing import needs
+from spanfit.api.http.routing import keeps_to_prefix, needs
 from spanfit.dashboard import (
     charts,
     datasets,
@@ -86,11 +86,13 @@ def public(filename: str) -> Response:
 
 
 @routes.get("/ui/static/<path:filename>")
+@keeps_to_prefix
 def static(filename: str) -> Response:
     return send_from_directory(f"{routes.root_path}/static", filename)
 
 
 @routes.get("/ui/<path:_rest>")
+@keeps_to_prefix
 def nowhere(_rest: str) -> Response:
     raise NotFoundError("no_such_page", "There is no such page.")
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
+from spanfit import prefixes
 from spanfit.jobs.queue import JobQueue, retraining
 from spanfit.registry import redaction
 from spanfit.registry.datasets import erasure, revisions, writing
@@ -51,7 +52,8 @@ def erase(
             ):
                 session.add(_history_entry(model, name, marked, actor))
             erased.delete_replaced(session, model)
-            if job := _replace_champion(queue, session, model, newest):
+            job = _replace_champion(queue, session, model, newest)
+            if job and prefixes.reaches(model.name):
                 jobs.append(job)
         document = writing.answer(newest, writing.Changes(removed=had - newest.rows))
         document |= {"erased": gone.rows, "jobs": jobs}

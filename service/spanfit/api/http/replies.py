@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future
+from contextvars import copy_context
 from http import HTTPStatus
 from typing import Any, NamedTuple
 from wsgiref.types import StartResponse, WSGIEnvironment
@@ -32,7 +33,7 @@ _STATUS = {
 MEANINGS = {
     400: "The body cannot be parsed.",
     401: "The key is missing, unknown or revoked.",
-    403: "The key's scope is too narrow; or, with no keys, the request is not local.",
+    403: "The key's scope or prefix is too narrow; or, with no keys, the request is not local.",
     404: "Something that the request names does not exist.",
     409: "The present state forbids it.",
     413: "The request is past a limit.",
@@ -70,17 +71,18 @@ class Pause(bytes):
 
 
 class Deferred(Response):
-    """For a view whose `answer` is made once `until` is done, outside Flask's contexts."""
+    """For a view whose `answer` is made once `until` is done, with the request's prefix."""
 
     def __init__(self, until: Future[None], answer: Callable[[], Response]) -> None:
         super().__init__()
         self.headers.clear()
         self._pause, self._answer = Pause(), answer
+        self._context = copy_context()
         self._pause.until = until
 
     def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterator[bytes]:
         yield self._pause
-        response = self._answer()
+        response = self._context.run(self._answer)
         response.headers.update(self.headers)
         yield from response(environ, start_response)
 

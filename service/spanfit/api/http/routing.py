@@ -41,6 +41,15 @@ def needs(scope: Scope) -> Callable[[View], View]:
     return mark
 
 
+def keeps_to_prefix(view: View) -> View:
+    """For a route with no name in its path, which a key with a prefix is otherwise refused.
+
+    It promises that the view shows and changes nothing that the prefix does not reach.
+    """
+    view.__dict__["keeps_to_prefix"] = True
+    return view
+
+
 def usual_scope(method: str) -> Scope:
     return Scope.READ if method == "GET" else Scope.WRITE
 

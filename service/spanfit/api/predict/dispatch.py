@@ -10,6 +10,7 @@ from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 from flask import Response, current_app, request
 
+from spanfit import prefixes
 from spanfit.api.http.access import REQUEST_INFO
 from spanfit.api.http.context import Service
 from spanfit.api.http.replies import Reply
@@ -36,7 +37,9 @@ class Dispatcher:
         known = self.known.get(url_of(environ))
         if known is None:
             return self._flask(environ, start_response)
-        self._service.guard.admit(environ, Scope.PREDICT)
+        prefix = self._service.guard.admit(environ, Scope.PREDICT).prefix
+        if prefix and not prefixes.reaches(model := known[0].model, prefix):
+            raise prefixes.refusal(repr(model), prefix)
         reply = self.predict(environ, *known)
         start_response(reply.status, reply.headers)
         return reply.body

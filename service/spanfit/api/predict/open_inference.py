@@ -9,7 +9,7 @@ from marshmallow import Schema, fields
 from spanfit import __version__
 from spanfit.api.http import schemas
 from spanfit.api.http.context import db, service
-from spanfit.api.http.routing import Blueprint, View
+from spanfit.api.http.routing import Blueprint, View, keeps_to_prefix
 from spanfit.api.http.schemas import json_content, like
 from spanfit.api.predict import dispatch, open_inference_request, tensors, writing
 from spanfit.api.predict.native import per_row
@@ -127,6 +127,7 @@ def _of_model(method: str, rule: str, content: Document, **more: Any) -> Callabl
 
 
 @routes.operation("GET", "", returns={200: ServerSchema})
+@keeps_to_prefix
 def describe_server() -> Document:
     """Describe the server"""
     return {"name": "spanfit", "version": __version__, "extensions": ["binary_tensor_data"]}

@@ -10,7 +10,7 @@ from marshmallow import Schema, fields, validate
 
 from spanfit.api.http import context, schemas
 from spanfit.api.http.context import db
-from spanfit.api.http.routing import Blueprint, json_response
+from spanfit.api.http.routing import Blueprint, json_response, keeps_to_prefix
 from spanfit.api.http.schemas import A_TIME, PageQuery, like
 from spanfit.registry.datasets import store, uploads
 from spanfit.registry.db.database import Document
@@ -90,6 +90,7 @@ class RowsQuery(RevisionQuery):
 
 
 @routes.operation("GET", "", query=PageQuery, returns={200: schemas.page_of(DatasetSchema)})
+@keeps_to_prefix
 def list_datasets(limit: int, cursor: int | None) -> Document:
     """List datasets"""
     return store.listing(db(), Page(limit, cursor))

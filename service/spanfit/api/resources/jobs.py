@@ -10,7 +10,7 @@ from marshmallow import Schema, fields, validate
 from spanfit import limits
 from spanfit.api.http import context, replies, schemas
 from spanfit.api.http.context import db, service
-from spanfit.api.http.routing import Blueprint, Returns, json_response
+from spanfit.api.http.routing import Blueprint, Returns, json_response, keeps_to_prefix
 from spanfit.api.http.schemas import A_JOB, A_TIME, METRICS, PageQuery, ProblemSchema, like
 from spanfit.errors import ConflictError, UnavailableError
 from spanfit.jobs import submitting
@@ -148,6 +148,7 @@ def retrain_model(name: str, wait: float, require: str | None, body: dict[str, A
 
 
 @routes.operation("GET", "/jobs", query=JobsQuery, returns={200: schemas.page_of(JobSchema)})
+@keeps_to_prefix
 def list_jobs(
     limit: int, cursor: int | None, model: str | None, state: JobState | None
 ) -> Document:
@@ -158,12 +159,14 @@ def list_jobs(
 @routes.operation(
     "GET", "/jobs/<name:job>", query=WaitQuery, returns={200: JobSchema, 409: _CONFLICT}
 )
+@keeps_to_prefix
 def describe_job(job: str, wait: float, require: str | None) -> Response:
     """Describe a job, or wait for its end"""
     return _awaited(job, wait, require)
 
 
 @routes.operation("POST", "/jobs/<name:job>/cancel", returns={200: JobSchema}, errors=[409])
+@keeps_to_prefix
 def cancel_job(job: str) -> Document:
     """Cancel a job"""
     return records.cancel(db(), job)

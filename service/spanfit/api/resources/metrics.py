@@ -7,9 +7,10 @@ from flask import Response, current_app
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, Metric, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily
 
+from spanfit import prefixes
 from spanfit.api.http.context import db
 from spanfit.api.http.observer import LATENCY_BOUNDS, REQUESTS
-from spanfit.api.http.routing import Blueprint
+from spanfit.api.http.routing import Blueprint, keeps_to_prefix
 from spanfit.api.http.schemas import text_content
 from spanfit.errors import UnavailableError
 from spanfit.registry.db.schema import UNFINISHED, JobState
@@ -21,6 +22,7 @@ _TEXT = text_content("text/plain", "spanfit_database_up 1.0\n")
 
 
 @routes.operation("GET", "/metrics", returns={200: _TEXT})
+@keeps_to_prefix
 def get_metrics() -> Response:
     """Get metrics in Prometheus's text format"""
     census = current_app.extensions.setdefault("census", JobStatsReader(db()))
@@ -32,8 +34,10 @@ class _Collector:
         self._census = census
 
     def collect(self) -> Iterator[Metric]:
-        yield from _requests()
         yield _predictions()
+        if prefixes.current.get():  # the other figures mix all teams' work
+            return
+        yield from _requests()
         try:
             workload = self._census.take()
         except UnavailableError:  # when the node's own figures matter most
@@ -61,7 +65,8 @@ def _predictions() -> Metric:
         "spanfit_predictions", "Rows predicted.", labels=["model", "version"]
     )
     for values, (count,) in PREDICTED_ROWS.totals().items():
-        rows.add_metric([*map(str, values)], count)
+        if prefixes.reaches(str(values[0])):
+            rows.add_metric([*map(str, values)], count)
     return rows
 
 

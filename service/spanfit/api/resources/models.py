@@ -6,7 +6,7 @@ from marshmallow import Schema, fields
 
 from spanfit.api.http import schemas
 from spanfit.api.http.context import actor, db
-from spanfit.api.http.routing import Blueprint
+from spanfit.api.http.routing import Blueprint, keeps_to_prefix
 from spanfit.api.http.schemas import A_TIME, PageQuery, like
 from spanfit.registry.db.database import Document
 from spanfit.registry.db.paging import Page
@@ -73,6 +73,7 @@ class ModelsQuery(PageQuery):
 
 
 @routes.operation("GET", "", query=ModelsQuery, returns={200: schemas.page_of(ModelSchema)})
+@keeps_to_prefix
 def list_models(limit: int, cursor: int | None, tag: str | None) -> Document:
     """List models"""
     return catalog.listing(db(), Page(limit, cursor), tag)

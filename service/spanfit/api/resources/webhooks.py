@@ -6,7 +6,7 @@ from marshmallow import Schema, fields, validate
 
 from spanfit.api.http import schemas
 from spanfit.api.http.context import db, service
-from spanfit.api.http.routing import Blueprint
+from spanfit.api.http.routing import Blueprint, keeps_to_prefix
 from spanfit.api.http.schemas import A_TIME, PageQuery, like
 from spanfit.registry.access.keys import Scope
 from spanfit.registry.db.database import Document
@@ -40,6 +40,7 @@ class WebhookSchema(Schema):
     url = like(_A_URL)
     events = like(["job.failed"])
     model = like("churn", null=True)
+    prefix = like("", "Of the key that made it. It hears only of names that begin so.")
     created_at = like(A_TIME)
     paused_until = like(A_TIME, "The end of the last pause that the receiver caused.", null=True)
     disabled_at = like(A_TIME, "When the receiver answered 410. It gets no more.", null=True)
@@ -68,18 +69,21 @@ class DeliverySchema(Schema):
     example={"url": _A_URL, "events": ["job.failed"]},
     returns={201: NewWebhookSchema},
 )
+@keeps_to_prefix
 def create_webhook(body: dict[str, Any]) -> Document:
     """Subscribe a URL to events"""
     return subscriptions.create(db(), service().settings.webhook_hosts, **body)
 
 
 @routes.operation("GET", "", query=PageQuery, returns={200: schemas.page_of(WebhookSchema)})
+@keeps_to_prefix
 def list_webhooks(limit: int, cursor: int | None) -> Document:
     """List webhooks"""
     return subscriptions.listing(db(), Page(limit, cursor))
 
 
 @routes.operation("DELETE", "/<id:webhook>", returns={204: None})
+@keeps_to_prefix
 def delete_webhook(webhook: int) -> None:
     """Delete a webhook and its deliveries"""
     subscriptions.delete(db(), webhook)
@@ -91,6 +95,7 @@ def delete_webhook(webhook: int) -> None:
     query=PageQuery,
     returns={200: schemas.page_of(DeliverySchema)},
 )
+@keeps_to_prefix
 def list_deliveries(webhook: int, limit: int, cursor: int | None) -> Document:
     """List a webhook's deliveries of the last seven days"""
     return deliveries.listing(db(), webhook, Page(limit, cursor))

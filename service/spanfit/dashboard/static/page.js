@@ -125,7 +125,8 @@ document.addEventListener("change", ({ target }) => {
   const name = target.type === "file" && target.form.querySelector("[name=name]");
   if (!name || name.value || !target.files.length) return;
   const words = target.files[0].name.split(".")[0].match(/[a-z\d][\w-]*/gi) ?? [];
-  name.value = words.join("-").slice(0, name.maxLength);
+  const [stem, prefix] = [words.join("-"), name.dataset.prefix];
+  name.value = (stem.startsWith(prefix) ? stem : prefix + stem).slice(0, name.maxLength);
 });
 
 document.addEventListener("click", async ({ target }) => {

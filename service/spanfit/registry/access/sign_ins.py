@@ -32,7 +32,8 @@ def begin(db: Database, key: str) -> str:
 
 def caller(db: Database, token: str, admin_key: str | None) -> Caller:
     query = (
-        sa.select(SignIn.seal, ApiKey.digest, ApiKey.name, ApiKey.scope, ApiKey.revoked_at)
+        sa.select(SignIn.seal, ApiKey.digest, ApiKey.name, ApiKey.scope, ApiKey.prefix)
+        .add_columns(ApiKey.revoked_at)
         .outerjoin_from(SignIn, ApiKey)
         .where(SignIn.digest == keys.digest(token), SignIn.expires_at > utcnow())
     )
@@ -45,7 +46,7 @@ def caller(db: Database, token: str, admin_key: str | None) -> Caller:
         raise UnauthorizedError(
             "session_ended", "The session's key has been revoked or replaced. Sign in again."
         )
-    return Caller(found.name, Scope[found.scope.upper()])
+    return Caller.of(found)
 
 
 def end(db: Database, token: str) -> None:

@@ -3,6 +3,7 @@
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
+from spanfit import prefixes
 from spanfit.errors import DamagedError, NotFoundError
 from spanfit.names import check_name
 from spanfit.registry.db import entities
@@ -22,6 +23,7 @@ def by_name(session: Session, dataset: str, number: int | None = None) -> Revisi
 
 def newest(session: Session, dataset: str) -> Revision:
     """In one query, since every write begins with it."""
+    prefixes.check(dataset)
     return session.scalar(_NEWEST, {"name": dataset}) or by_name(session, dataset)
 
 

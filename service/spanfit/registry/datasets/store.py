@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import sqlalchemy as sa
 
+from spanfit import prefixes
 from spanfit.errors import ConflictError
 from spanfit.limits import MEGABYTE
 from spanfit.registry.datasets import chunks, revisions, tombstones
@@ -40,8 +41,9 @@ def describe(db: Database, name: str, revision: int | None = None) -> Document:
 
 def listing(db: Database, page: Page) -> Document:
     newest = sa.and_(Revision.dataset_id == Dataset.id, Revision.number == Dataset.revision)
+    query = sa.select(Revision).join(Dataset, newest).where(entities.reachable(Dataset.name))
     with db.read() as session:
-        rows, cursor = page.fetch(session, sa.select(Revision).join(Dataset, newest), Dataset.id)
+        rows, cursor = page.fetch(session, query, Dataset.id)
         return {"items": [revisions.describe(row.Revision) for row in rows], "next": cursor}
 
 
@@ -96,11 +98,13 @@ def delete(db: Database, name: str) -> None:
         scheduled = sa.select(Model.name).join(Schedule).join(Alias, IS_CHAMPION)
         scheduled = scheduled.join(Version, Alias.version_id == Version.id)
         if model := session.scalar(scheduled.where(Version.dataset == name)):
-            raise ConflictError(
-                "dataset_in_use",
-                f"The schedule of model {model!r} retrains on dataset {name!r}. "
-                f"DELETE /v1/models/{model}/schedule first.",
-            )
+            detail = f"The schedule of another team's model retrains on dataset {name!r}."
+            if prefixes.reaches(model):
+                detail = (
+                    f"The schedule of model {model!r} retrains on dataset {name!r}. "
+                    f"DELETE /v1/models/{model}/schedule first."
+                )
+            raise ConflictError("dataset_in_use", detail)
         blob_ids = session.scalars(sa.select(Chunk.blob_id).filter_by(dataset_id=dataset.id)).all()
         session.delete(dataset)
     blobs.discard(db, blob_ids)

@@ -335,6 +335,7 @@ class Webhook(Base):
     url: Mapped[str]
     events: Mapped[Json]
     model: Mapped[str | None]
+    prefix: Mapped[str] = mapped_column(server_default="")  # of the key that made it
     secret: Mapped[str]
     created_at: Mapped[Created]
     paused_at: Mapped[datetime | None]
@@ -374,6 +375,7 @@ class ApiKey(Base):
     id: Mapped[Id]
     name: Mapped[str] = mapped_column(unique=True)
     scope: Mapped[str]
+    prefix: Mapped[str] = mapped_column(server_default="")
     digest: Mapped[str] = mapped_column(unique=True)
     created_at: Mapped[Created]
     revoked_at: Mapped[datetime | None]

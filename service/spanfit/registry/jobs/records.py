@@ -6,7 +6,9 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
+from spanfit import prefixes
 from spanfit.errors import ConflictError, NotFoundError
+from spanfit.registry.db import entities
 from spanfit.registry.db.database import Database, Document
 from spanfit.registry.db.lookups import wait_for_caches
 from spanfit.registry.db.paging import Page
@@ -41,7 +43,7 @@ def pulled_dataset(model: str) -> str | None:
 
 def describe(db: Database, key: str) -> Document:
     row = db.select(_BY_KEY, key=key).first()
-    if row is None:
+    if row is None or not prefixes.reaches(row.model):
         raise NotFoundError(
             "job_not_found",
             f"There is no job {key!r}, or `keep_versions` has removed it. See GET /v1/jobs.",
@@ -56,13 +58,14 @@ def listing(
 ) -> Document:
     filters = {name: value for name, value in {"model": model, "state": state}.items() if value}
     with db.read() as session:
-        rows, cursor = page.fetch(session, _DOCUMENTS.filter_by(**filters), Job.id)
+        query = _DOCUMENTS.filter_by(**filters).where(_reachable())
+        rows, cursor = page.fetch(session, query, Job.id)
     return {"items": [_document(row) for row in rows], "next": cursor}
 
 
 def cancel(db: Database, key: str) -> Document:
     with db.write() as session:
-        finish(session, JobState.CANCELLED, Job.key == key)
+        finish(session, JobState.CANCELLED, (Job.key == key) & _reachable())
     job = describe(db, key)
     if job["state"] != JobState.CANCELLED:
         raise ConflictError("job_finished", f"Job {key} has already {job['state']}.")
@@ -84,6 +87,11 @@ def count_unfinished(session: Session) -> dict[str, int]:
     """By model."""
     query = sa.select(Job.model, sa.func.count()).where(Job.state.in_(UNFINISHED))
     return dict(session.execute(query.group_by(Job.model)).all())
+
+
+def _reachable() -> sa.ColumnElement[bool]:
+    of_model = entities.reachable(Job.model) & ~Job.model.contains("/")
+    return entities.reachable(Job.model, _PULLS_OF) | of_model
 
 
 def _document(row: sa.Row[*tuple[Any, ...]]) -> Document:

@@ -11,10 +11,11 @@ import sqlalchemy as sa
 from cronsim import CronSim, CronSimError
 from sqlalchemy.orm import Mapped, Session
 
+from spanfit import prefixes
 from spanfit.errors import InvalidError, NotFoundError
 from spanfit.registry.db import entities
 from spanfit.registry.db.database import Database, Document
-from spanfit.registry.db.schema import Job, Model, Schedule, Source
+from spanfit.registry.db.schema import Alias, Job, Model, Schedule, Source, Version
 
 _INTERVAL = re.compile(r"^([1-9][0-9]{0,5})([smhd])$")
 _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days"}
@@ -34,6 +35,10 @@ _UP_TO_SUNDAY = re.compile(r"\b([1-7]|mon|tue|wed|thu|fri|sat)-(?:sun|0)\b(?=\S*
 def put(db: Database, name: str, plan: Document) -> Document:
     with db.write() as session:
         model = entities.find(session, Model, name, lock=True)
+        champion = sa.select(Version.dataset).join(Alias, Alias.version_id == Version.id)
+        champion = champion.where(Alias.model_id == model.id, Alias.name == "champion")
+        if dataset := session.scalar(champion):
+            prefixes.check(dataset)
         schedule = session.get(Schedule, model.id) or Schedule(model_id=model.id, plan={})
         next_run_at = next_run(plan, db.now(session))
         # A deploy script that sets the same schedule again must not keep putting the tick off.

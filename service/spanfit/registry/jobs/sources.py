@@ -6,6 +6,7 @@ import msgspec
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
+from spanfit import prefixes
 from spanfit.errors import InvalidError, NotFoundError, excerpt, near_miss
 from spanfit.registry.db import entities
 from spanfit.registry.db.database import Database, Document
@@ -38,8 +39,11 @@ class Position(msgspec.Struct, frozen=True):
 
 
 def url_of(connections: Mapping[str, str], name: str) -> str:
-    if name not in connections:
-        hint = near_miss(name, connections) or f" It has: {', '.join(connections) or 'none'}."
+    """A key with a prefix has only the connections whose names begin with it."""
+    if name not in (ours := list(filter(prefixes.reaches, connections))):
+        hint = near_miss(name, ours) or f" It has: {', '.join(ours) or 'none'}."
+        if prefix := prefixes.current.get():
+            hint = f" This key may use those that begin with {prefix!r}.{hint}"
         raise InvalidError(
             "unknown_connection",
             # Not quoted, in case it is a URL with its password.

@@ -3,12 +3,20 @@
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
+from spanfit import prefixes
 from spanfit.errors import ConflictError, InvalidError, NotFoundError
 from spanfit.registry.db import entities
 from spanfit.registry.db.database import Database, Document
 from spanfit.registry.db.lookups import wait_for_caches
 from spanfit.registry.db.paging import Page
-from spanfit.registry.db.schema import Alias, ChampionStackEntry, HistoryEntry, Model, Version
+from spanfit.registry.db.schema import (
+    Alias,
+    ChampionStackEntry,
+    HistoryEntry,
+    Model,
+    Schedule,
+    Version,
+)
 from spanfit.registry.models import artifacts, refs, watermarks
 from spanfit.registry.webhooks import subscriptions
 
@@ -99,6 +107,8 @@ def move_alias(
     reason: str,
 ) -> Document:
     """Points the alias of a locked model at `version`, or removes it, and records that."""
+    if version and alias == CHAMPION and prefixes.current.get() and session.get(Schedule, model.id):
+        prefixes.check(version.dataset)  # which the schedule would then train on
     previous = holder(session, model, alias)
     move = {
         "alias": alias,

@@ -25,6 +25,7 @@ def describe(db: Database, name: str) -> Document:
 def listing(db: Database, page: Page, tag: str | None = None) -> Document:
     with db.read() as session:
         query = sa.select(*(column for column in Model.__table__.c if column.key != "watermark"))
+        query = query.where(entities.reachable(Model.name))
         if tag is not None:
             tagged = session.execute(sa.select(Model.id, Model.tags))
             query = query.where(Model.id.in_([row.id for row in tagged if _has(row.tags, tag)]))

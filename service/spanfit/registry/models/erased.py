@@ -68,5 +68,6 @@ def sweep(db: Database) -> None:
 
 def listing(session: Session, dataset: str) -> list[Document]:
     query = sa.select(Model.name, Version.number).join(Version).order_by(Model.name, Version.number)
+    query = query.where(entities.reachable(Model.name))
     found = session.execute(query.where(Version.dataset == dataset, Version.taint.is_not(None)))
     return [{"model": model, "version": number} for model, number in found]

@@ -39,7 +39,7 @@ _MODELS = (
 
 
 def listing(db: Database, page: Page, containing: str = "") -> Document:
-    matches = Model.name.icontains(containing, autoescape=True)
+    matches = Model.name.icontains(containing, autoescape=True) & entities.reachable(Model.name)
     with db.read() as session:
         rows, cursor = page.fetch(session, _MODELS.where(matches), Model.id)
         total = session.scalar(sa.select(sa.func.count(Model.id)).where(matches))

@@ -11,7 +11,9 @@ import orjson
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
+from spanfit import prefixes
 from spanfit.errors import InvalidError, NotFoundError
+from spanfit.registry.db import entities
 from spanfit.registry.db.database import Database, Document
 from spanfit.registry.db.paging import Page
 from spanfit.registry.db.schema import Delivery, Webhook, utcnow
@@ -50,8 +52,11 @@ def create(
 ) -> Document:
     """The answer holds the signing secret, which no later one does."""
     check_url(url, allowed_hosts)
+    if model:
+        prefixes.check(model)
     secret = "whsec_" + b64encode(secrets.token_bytes(32)).decode()
     webhook = Webhook(url=url, events=list(events), model=model, secret=secret)
+    webhook.prefix = prefixes.current.get()
     with db.write() as session:
         session.add(webhook)
     return {**_document(webhook), "secret": secret}
@@ -59,7 +64,8 @@ def create(
 
 def listing(db: Database, page: Page) -> Document:
     with db.read() as session:
-        rows, cursor = page.fetch(session, sa.select(Webhook), Webhook.id)
+        ours = sa.select(Webhook).where(entities.reachable(Webhook.prefix))
+        rows, cursor = page.fetch(session, ours, Webhook.id)
         return {"items": [_document(row.Webhook) for row in rows], "next": cursor}
 
 
@@ -69,16 +75,18 @@ def delete(db: Database, webhook_id: int) -> None:
 
 
 def find(session: Session, webhook_id: int) -> Webhook:
-    if webhook := session.get(Webhook, webhook_id):
+    if (webhook := session.get(Webhook, webhook_id)) and prefixes.reaches(webhook.prefix):
         return webhook
     raise NotFoundError("webhook_not_found", f"There is no webhook {webhook_id}.")
 
 
 def subscribers(session: Session, event: Event, model: str, *, hold: bool = False) -> list[int]:
-    query = sa.select(Webhook.id, Webhook.events).where(Webhook.disabled_at.is_(None))
+    query = sa.select(Webhook.id, Webhook.events, Webhook.prefix).where(
+        Webhook.disabled_at.is_(None)
+    )
     query = query.where(Webhook.model.is_(None) | (Webhook.model == model))
     rows = session.execute(query.with_for_update(read=True, key_share=True) if hold else query)
-    return [row.id for row in rows if event in row.events]
+    return [row.id for row in rows if event in row.events and prefixes.reaches(model, row.prefix)]
 
 
 def emit(session: Session, event: Event, model: str, data: Document) -> None:
@@ -92,5 +100,5 @@ def emit(session: Session, event: Event, model: str, data: Document) -> None:
 
 
 def _document(webhook: Webhook) -> Document:
-    fields = ("id", "url", "events", "model", "created_at", "paused_until", "disabled_at")
+    fields = ("id", "url", "events", "model", "prefix", "created_at", "paused_until", "disabled_at")
     return {field: getattr(webhook, field) for field in fields}
