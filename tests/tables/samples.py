@@ -9,6 +9,7 @@ import xlsxwriter
 
 from spanfit.errors import SpanfitError
 from spanfit.tables.options import ReadOptions
+from spanfit.tables.prediction_input.batches import CellReader
 from spanfit.tables.reading import read_table
 from spanfit.tables.writing import to_json
 
@@ -21,6 +22,13 @@ def read(body, known=(), **options):
 
 def records(body, known=(), **options):
     return orjson.loads(to_json(read(body, known, **options)))
+
+
+def scored(body, columns, **options):
+    """The numbers that a version with those columns gets, row by row, with None for missing."""
+    body = body.encode() if isinstance(body, str) else body
+    numbers = CellReader(columns).read(body, ReadOptions(**options)).cells.numbers
+    return [[None if number != number else number for number in row] for row in numbers.tolist()]
 
 
 def column_file(cells, separator=","):

@@ -21,15 +21,11 @@ from spanfit.tables.formats.grid import (
     no_rows,
     unique_names,
 )
+from spanfit.tables.formats.json_shapes import SHAPES, JsonObject, find_rows, unnested
 from spanfit.tables.options import ReadOptions
 from spanfit.tables.parsing.numbers import DecimalHints
 from spanfit.tables.parsing.words import fold
 
-_SHAPES = (
-    'Send {"rows": [{"name": value}]}, a list of such objects, or '
-    '{"columns": ["name"], "rows": [[value]]}.'
-)
-_NESTED = frozenset({list, dict})
 _QUOTING = "Names and text need double quotes, so in a shell put the body in single ones."
 # Half of a surrogate pair: as an escape, in UTF-8, or anywhere in UTF-16.
 _SURROGATES = {
@@ -37,7 +33,6 @@ _SURROGATES = {
     b"\xed": re.compile(rb"\xed[\xa0-\xbf]"),
     b"\0": re.compile(rb"\0"),
 }
-JsonObject = Mapping[str, Any]
 _NAMED_IN_WARNING = 5
 
 
@@ -91,24 +86,9 @@ def _load(data: bytes, line: int = 1) -> Any:
     return document
 
 
-def rows_of(document: Any) -> tuple[Any, Any]:
-    """The rows in a document, and the names of the columns if it gives them."""
-    if type(document) is list:
-        return document, None
-    if type(document) is not dict:
-        raise InvalidError("invalid_rows", f"{excerpt(document)} is not a table. {_SHAPES}")
-    rows = document.get("rows")
-    if isinstance(rows, (list, np.ndarray)):
-        return rows, document.get("columns")
-    if "columns" in document and type(document.get("data")) is list:  # pandas' orient="split"
-        return document["data"], document["columns"]
-    if not _NESTED.isdisjoint(map(type, document.values())):
-        _check_flat(document)
-    return [document], None
-
-
 def document_grid(document: Any, options: ReadOptions, expected: Sequence[str]) -> Grid:
-    rows, names = rows_of(document)
+    warnings: list[str] = []
+    rows, names = find_rows(document, expected, warnings)
     if not len(rows):
         raise no_rows()
     if isinstance(rows, np.ndarray):
@@ -116,11 +96,10 @@ def document_grid(document: Any, options: ReadOptions, expected: Sequence[str]) 
     kind = type(rows[0])
     if kind not in (dict, list, tuple) or len(set(map(type, rows))) > 1:
         odd = next((i for i, row in enumerate(rows) if type(row) is not kind), 0)
-        raise InvalidError("invalid_rows", f"Row {odd + 1} is {excerpt(rows[odd])}. {_SHAPES}")
-    warnings: list[str] = []
+        raise InvalidError("invalid_rows", f"Row {odd + 1} is {excerpt(rows[odd])}. {SHAPES}")
     too_short = None
     if kind is dict:
-        names, rows = _as_rows(rows, expected, warnings)
+        names, rows = _as_rows(unnested(rows, expected, options.text), expected, warnings)
     elif names := options.columns or names:
         _check_lists(rows, names)
     else:
@@ -137,17 +116,9 @@ def document_grid(document: Any, options: ReadOptions, expected: Sequence[str]) 
     )
 
 
-def _check_flat(row: dict[str, Any]) -> None:
-    """A table in some other layout must not pass for one row with tables in its cells."""
-    nested = {key: value for key, value in row.items() if isinstance(value, list | dict)}
-    for key, value in nested.items():
-        if len(nested) == len(row) or any(isinstance(item, list | dict) for item in value):
-            raise InvalidError("invalid_rows", f"{excerpt(key)} holds more than a cell. {_SHAPES}")
-
-
 def _check_lists(rows: Rows, names: Any) -> None:
     if not isinstance(names, list | tuple):
-        raise InvalidError("invalid_rows", f'"columns" is {excerpt(names)}. {_SHAPES}')
+        raise InvalidError("invalid_rows", f'"columns" is {excerpt(names)}. {SHAPES}')
     check_cells(len(rows), len(names))
     if set(map(len, rows)) != {len(names)}:
         raise _ragged(rows, names)

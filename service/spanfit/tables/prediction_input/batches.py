@@ -13,8 +13,9 @@ from spanfit import limits
 from spanfit.errors import InvalidError, TooLargeError, UnparsableError, excerpt
 from spanfit.tables.cells import Cells, join_cells
 from spanfit.tables.formats.detection import read_grid
-from spanfit.tables.formats.documents import document_grid, load_json, rows_of
+from spanfit.tables.formats.documents import document_grid, load_json
 from spanfit.tables.formats.grid import Grid, Part, misspelling, no_rows, refusal
+from spanfit.tables.formats.json_shapes import rows_of
 from spanfit.tables.options import NO_OPTIONS, ReadOptions
 from spanfit.tables.parsing.dates import as_iso
 from spanfit.tables.parsing.mixed import spelling_of

@@ -1,0 +1,129 @@
+"""Finds the rows in a JSON document, and the columns in nested objects."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from spanfit.errors import InvalidError, excerpt
+from spanfit.tables.formats.grid import check_cells, is_unnested, match_names
+
+JsonObject = Mapping[str, Any]
+
+SHAPES = (
+    'Send {"rows": [{"name": value}]}, a list of such objects, or '
+    '{"columns": ["name"], "rows": [[value]]}.'
+)
+_NESTED = frozenset({list, dict})
+_OTHER: Sequence[Any] = range(0)  # the rows of a document of no usual shape
+_DEEPEST = 8  # objects below that stay JSON text
+_ROW_NUMBER_DIGITS = 9  # a longer index holds times
+
+
+def rows_of(document: Any) -> tuple[Any, Any]:
+    """The rows in a document of a usual shape, and the columns' names if it gives them.
+
+    A document of another shape has no rows here: see `find_rows`.
+    """
+    if type(document) is list:
+        return document, None
+    if type(document) is not dict:
+        raise InvalidError("invalid_rows", f"{excerpt(document)} is not a table. {SHAPES}")
+    rows = document.get("rows")
+    if isinstance(rows, (list, np.ndarray)):
+        return rows, document.get("columns")
+    if "columns" in document and type(document.get("data")) is list:  # pandas' orient="split"
+        return document["data"], document["columns"]
+    return [document] if _NESTED.isdisjoint(map(type, document.values())) else _OTHER, None
+
+
+def find_rows(document: Any, expected: Sequence[str], warnings: list[str]) -> tuple[Any, Any]:
+    """As `rows_of`, for pandas' other orientations and an API's wrapped list too."""
+    rows, names = rows_of(document)
+    if rows is not _OTHER:
+        return rows, names
+    values = list(document.values())
+    kinds = set(map(type, values))
+    keys = list(unnested([document], expected)[0])
+    is_one_row = len(match_names(keys, expected)) * 2 > len(expected)
+    tables = {} if is_one_row else dict(_lists_of_objects(document))
+    if "schema.fields" in tables and "data" in document:  # pandas' orient="table"
+        is_numbered = tables["schema.fields"][0] == {"name": "index", "type": "integer"}
+        return [_without(row, "index" if is_numbered else None) for row in document["data"]], None
+    if kinds == {list} and not tables:
+        if len(lengths := set(map(len, values))) > 1:
+            problem = f"The columns have {min(lengths)} to {max(lengths)} values."
+            raise InvalidError("ragged_columns", f"{problem} Send as many for each.")
+        if all(type(row) is list for row in values[0]) and len(values) == 1:
+            return values[0], None
+        return list(zip(*values, strict=True)), list(document)
+    if len(tables) == 1:
+        warnings.append(f"Read the rows in {excerpt(next(iter(tables)))}.")
+        return tables.popitem()[1], None
+    if tables:
+        raise InvalidError("invalid_rows", f"{excerpt(list(tables))} each hold rows. {SHAPES}")
+    is_grid = kinds == {dict} and all(value.keys() == values[0].keys() for value in values)
+    if is_grid and not any(is_unnested(key, expected) for key in document if expected):
+        return _indexed_rows(document, expected), None
+    if kinds == {dict} and all(map(str.isdecimal, document)):
+        return values, None
+    return [document], None
+
+
+def _without(row: Any, key: str | None) -> Any:
+    return {k: v for k, v in row.items() if k != key} if type(row) is dict else row
+
+
+def _lists_of_objects(document: JsonObject, path: str = "") -> Iterator[tuple[str, list[Any]]]:
+    for key, value in document.items():
+        if type(value) is list and value and type(value[0]) is dict:
+            yield path + key, value
+        elif type(value) is dict and not path and not key.isdecimal():
+            yield from _lists_of_objects(value, f"{key}.")
+
+
+def _indexed_rows(document: JsonObject, expected: Sequence[str]) -> list[JsonObject]:
+    """From pandas' default, {column: {index: value}}, or from {index: {column: value}}."""
+    outer, inner = list(document), list(next(iter(document.values())))
+    check_cells(*sorted((len(outer), len(inner)), reverse=True))
+    turned = {key: {name: cells[key] for name, cells in document.items()} for key in inner}
+
+    def likeness_to_columns(table: JsonObject) -> tuple[int, bool, int]:
+        mixed = sum(len(set(map(type, c.values())) - {type(None)}) > 1 for c in table.values())
+        are_names = not all(key[:1].isdecimal() for key in table)
+        return len(match_names(list(table), expected)), are_names, -mixed
+
+    rows = document if likeness_to_columns(turned) > likeness_to_columns(document) else turned
+    if all(key.isdecimal() and len(key) <= _ROW_NUMBER_DIGITS for key in rows):
+        return list(rows.values())
+    return [{"index": key} | row for key, row in rows.items()]
+
+
+def unnested(
+    records: Sequence[JsonObject], expected: Sequence[str], text: Sequence[str] = ()
+) -> Sequence[JsonObject]:
+    """With {"user": {"age": 20}} as {"user.age": 20}. A null object is null in all its fields."""
+    kinds = set(map(type, chain.from_iterable(record.values() for record in records)))
+    if dict not in kinds and not (type(None) in kinds and "." in "".join(expected)):
+        return records
+
+    @cache
+    def is_opened(name: str) -> bool:
+        return name not in text and name not in expected and is_unnested(name, expected)
+
+    def cells(record: JsonObject, path: str, depth: int) -> Iterator[tuple[str, Any]]:
+        for key, value in record.items():
+            name = path + key
+            if type(value) is dict and depth < _DEEPEST and is_opened(name):
+                opened.add(name)
+                yield from cells(value, f"{name}.", depth + 1)
+            elif value is None and expected and is_opened(name):
+                yield from ((field, None) for field in expected if is_unnested(name, [field]))
+            else:
+                yield name, value
+
+    opened: set[str] = set()
+    flat = [dict(cells(record, "", 0)) for record in records]
+    return [{k: v for k, v in row.items() if v is not None or k not in opened} for row in flat]

@@ -1,0 +1,58 @@
+import json
+
+import pytest
+
+from tests.tables.samples import read, records, scored
+
+ROWS = [{"n": 1, "s": "a", "f": 0.5}, {"n": 2, "s": None, "f": 1.5}]
+COLUMNS = {name: [row[name] for row in ROWS] for name in ROWS[0]}
+SHAPES = {
+    "columns": {name: dict(enumerate(cells)) for name, cells in COLUMNS.items()},
+    "index": dict(enumerate(ROWS)),
+    "split": {"columns": [*COLUMNS], "index": [0, 1], "data": [[*row.values()] for row in ROWS]},
+    "table": {
+        "schema": {"fields": [{"name": "index", "type": "integer"}], "primaryKey": ["index"]},
+        "data": [{"index": i} | row for i, row in enumerate(ROWS)],
+    },
+    "lists": COLUMNS,
+    "wrapped": {"count": 2, "data": ROWS, "errors": []},
+    "wrapped twice": {"ok": True, "result": {"records": ROWS}},
+}
+NESTED = [
+    {"user": {"age": 20, "home": {"city": "Oslo"}}, "y": 0},
+    {"user": None, "y": 1},
+    {"user": {"age": 22, "home": None}, "y": 1},
+]
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_every_shape_gives_the_same_rows(shape):
+    body, columns = json.dumps(SHAPES[shape]), read(json.dumps(ROWS)).columns
+    assert records(body) == records(body, columns) == ROWS
+    assert scored(body, columns) == [[1, 0.5], [2, 1.5]]
+
+
+def test_an_index_of_names_is_a_column_either_way_round():
+    by_column = {name: dict(zip("xy", cells, strict=True)) for name, cells in COLUMNS.items()}
+    expected = [{"index": key} | row for key, row in zip("xy", ROWS, strict=True)]
+    assert records(json.dumps(by_column)) == expected
+    assert records(json.dumps(dict(zip("xy", ROWS, strict=True)))) == expected
+
+
+@pytest.mark.parametrize("body", [json.dumps(NESTED), "\n".join(map(json.dumps, NESTED))])
+def test_nested_objects_are_dotted_columns(body):
+    assert records(body) == [
+        {"user.age": 20, "user.home.city": "Oslo", "y": 0},
+        {"user.age": None, "user.home.city": None, "y": 1},
+        {"user.age": 22, "user.home.city": None, "y": 1},
+    ]
+    features = read(body).columns[:2]
+    assert scored(body, features) == [[20], [None], [22]]
+    alone = [scored(json.dumps({"user": row["user"]}), features)[0] for row in NESTED]
+    assert alone == [[20], [None], [22]]
+
+
+def test_a_column_of_json_text_stays_one():
+    table = read(json.dumps(NESTED), text=("user",))
+    assert table.frame.columns == ["user", "y"]
+    assert records('{"user": {"age": 1}, "y": 0}', table.columns) == [{"user": '{"age":1}', "y": 0}]
