@@ -2,7 +2,7 @@
 
 from alembic import context
 
-from spanfit.registry.db.schema import Base
+from spanfit.registry.db.live_schema import Base
 
 context.configure(
     connection=context.config.attributes["connection"],

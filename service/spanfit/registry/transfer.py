@@ -12,8 +12,9 @@ from sqlalchemy.orm import Session
 
 from spanfit.errors import ConflictError, InvalidError, NotFoundError, UnavailableError
 from spanfit.registry.db.database import Database
+from spanfit.registry.db.live_schema import Base
 from spanfit.registry.db.migration import migrate
-from spanfit.registry.db.schema import Base, Node
+from spanfit.registry.db.schema import Node
 from spanfit.registry.jobs import attempts
 
 # Nodes belong to the old deployment. The engine's tables stay too: workers enqueue any stray job.

@@ -102,4 +102,6 @@ def _split(batch: Batch, size: int) -> Iterator[Batch]:
     for start in range(0, len(batch.cells), size):
         rows = slice(start, start + size)
         kept = {name: values[rows] for name, values in batch.kept.items()}
-        yield Batch(batch.cells.take(rows), kept, batch.warnings)
+        yield Batch(
+            batch.cells.take(rows), kept, batch.warnings, batch.sent[rows], batch.sent_names
+        )

@@ -8,7 +8,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from spanfit.registry.db.database import Database
-from spanfit.registry.db.schema import Base
+from spanfit.registry.db.live_schema import Base
 from tests.service import spanfit
 
 KILLED_MIGRATION = """

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from marshmallow import Schema, fields
+from marshmallow import Schema, fields, validate
 
 from spanfit.api.http import schemas
 from spanfit.api.http.context import actor, db
@@ -11,7 +11,7 @@ from spanfit.api.http.schemas import A_TIME, PageQuery, like
 from spanfit.registry.db.database import Document
 from spanfit.registry.db.paging import Page
 from spanfit.registry.models import aliases, catalog
-from spanfit.schema_fields import whole
+from spanfit.schema_fields import real, whole
 
 routes = Blueprint(
     "models", __name__, url_prefix="/v1/models", description="Named series of versions."
@@ -21,6 +21,7 @@ routes = Blueprint(
 class ModelSchema(Schema):
     name = like("churn")
     aliases = like({"champion": 3})
+    canaries = like({"champion": {"version": 4, "share": 0.1}}, "By alias.")
     description = like("Who leaves within a month")
     tags = like({"team": "growth"})
     bytes = like(481_220, "Of all its versions, with what they share counted once.")
@@ -40,8 +41,16 @@ class ModelChangesSchema(LabelsSchema):
     keep_versions = schemas.keep_field("versions, beside aliased ones and the one to roll back to")
 
 
+class CanarySchema(Schema):
+    version = whole("The version on trial.", 1, required=True)
+    share = real(
+        "The part of the alias's requests that it answers.", validate.Range(0, 1), required=True
+    )
+
+
 class AliasTargetSchema(Schema):
     version = whole("The version's number.", 1, required=True)
+    canary = fields.Nested(CanarySchema, load_default=None)
     reason = schemas.text_field("For the history.")
 
 
@@ -61,10 +70,15 @@ class MoveSchema(_Move):
     model = like("churn")
 
 
+class AssignmentSchema(MoveSchema):
+    canary = like({"version": 4, "share": 0.1}, null=True)
+
+
 class HistoryEntrySchema(_Move):
     at = like(A_TIME)
     action = like(
-        "rolled_back", "`promoted`, `rejected`, `moved`, `removed`, `rolled_back` or `erased`."
+        "rolled_back",
+        "`promoted`, `rejected`, `moved`, `removed`, `rolled_back`, `canary` or `erased`.",
     )
 
 
@@ -111,14 +125,16 @@ def delete_model(name: str) -> None:
     "/<name:name>/aliases/<name:alias>",
     body=AliasTargetSchema,
     example={"version": 3},
-    returns={200: MoveSchema},
+    returns={200: AssignmentSchema},
 )
 def set_alias(name: str, alias: str, body: dict[str, Any]) -> Document:
     """Point an alias at a version
 
-    When the call returns, every process serves that version under the alias.
+    When the call returns, every process serves that version under the alias. A `canary` takes a
+    share of its requests, until the alias is set again, promoted or rolled back.
     """
-    return aliases.assign(db(), name, alias, str(body["version"]), actor(), body.get("reason"))
+    ref, canary = str(body["version"]), body["canary"] and aliases.Split(**body["canary"])
+    return aliases.assign(db(), name, alias, ref, actor(), body.get("reason"), canary)
 
 
 @routes.operation("DELETE", "/<name:name>/aliases/<name:alias>", returns={204: None})

@@ -1,4 +1,6 @@
-"""Moving aliases, rolling the champion back, and the history of both."""
+"""Moving aliases and their canaries, rolling the champion back, and the history of it all."""
+
+from typing import NamedTuple
 
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
@@ -7,6 +9,7 @@ from spanfit import prefixes
 from spanfit.errors import ConflictError, InvalidError, NotFoundError
 from spanfit.registry.db import entities
 from spanfit.registry.db.database import Database, Document
+from spanfit.registry.db.live_schema import Canary
 from spanfit.registry.db.lookups import wait_for_caches
 from spanfit.registry.db.paging import Page
 from spanfit.registry.db.schema import (
@@ -25,14 +28,34 @@ IS_CHAMPION = sa.and_(Alias.model_id == Model.id, Alias.name == CHAMPION)
 _ENTRY_FIELDS = ("at", "action", "alias", "version", "previous", "actor", "reason")
 
 
+class Split(NamedTuple):
+    """A canary's version, and its share of the alias's requests."""
+
+    version: int
+    share: float
+
+
+def in_use(model: Model) -> sa.CompoundSelect[int]:
+    """The row ids of the versions that answer under an alias."""
+    aliased = sa.select(Alias.version_id).filter_by(model_id=model.id)
+    return aliased.union(sa.select(Canary.version_id).filter_by(model_id=model.id))
+
+
 def holder(session: Session, model: Model, alias: str = CHAMPION) -> Version | None:
     query = sa.select(Version).join(Alias).where(Alias.model_id == model.id, Alias.name == alias)
     return session.scalar(query)
 
 
 def assign(
-    db: Database, name: str, alias: str, ref: str, actor: str, reason: str | None = None
+    db: Database,
+    name: str,
+    alias: str,
+    ref: str,
+    actor: str,
+    reason: str | None = None,
+    canary: Split | None = None,
 ) -> Document:
+    """Without `canary`, it ends the one that the alias has."""
     if alias == refs.LATEST or alias.isdigit():
         raise InvalidError(
             "reserved_alias", f"{alias!r} already means a version. Choose a name such as 'staging'."
@@ -42,8 +65,46 @@ def assign(
         version = refs.find(session, name, ref)
         _check_sound(session, version)
         move = move_alias(session, model, alias, version, "moved", actor, reason or "Set by hand.")
+        _set_canary(session, model, alias, version, canary, actor)
     wait_for_caches()
-    return move
+    return move | {"canary": canary and canary._asdict()}
+
+
+def _set_canary(
+    session: Session, model: Model, alias: str, held: Version, split: Split | None, actor: str
+) -> None:
+    old = session.get(Canary, (model.id, alias))
+    if split is None:
+        if old is None:
+            return
+        session.delete(old)
+        reason = f"The canary of version {session.get_one(Version, old.version_id).number} ended."
+    else:
+        version = refs.find(session, model.name, str(split.version))
+        _check_canary(session, held, version)
+        if old and (old.version_id, old.share) == (version.id, split.share):
+            return
+        session.merge(
+            Canary(model_id=model.id, alias=alias, version_id=version.id, share=split.share)
+        )
+        reason = f"Version {version.number} answers {100 * split.share:g}% as a canary."
+    entry = HistoryEntry(model_id=model.id, action="canary", alias=alias, version=held.number)
+    entry.actor, entry.reason = actor, reason
+    session.add(entry)
+
+
+def _check_canary(session: Session, held: Version, canary: Version) -> None:
+    if canary is held:
+        raise InvalidError(
+            "invalid_canary", f"Version {held.number} holds the alias. Name another as its canary."
+        )
+    if any(canary.summary[field] != held.summary[field] for field in ("targets", "task")):
+        raise InvalidError(
+            "invalid_canary",
+            f"Versions {held.number} and {canary.number} differ in their target or task, so they "
+            "cannot answer the same callers.",
+        )
+    _check_sound(session, canary)
 
 
 def remove(db: Database, name: str, alias: str, actor: str) -> None:
@@ -60,6 +121,8 @@ def roll_back(db: Database, name: str, actor: str, expected: int | None = None) 
     with db.write() as session:
         model = entities.find(session, Model, name, lock=True)
         version = previous_champion(session, model)
+        if version is None and session.get(Canary, (model.id, CHAMPION)):
+            version = holder(session, model)  # only the canary is left to undo
         if version is None:
             raise ConflictError(
                 "nothing_to_roll_back", f"Model {name!r} has no earlier champion to return to."
@@ -71,11 +134,14 @@ def roll_back(db: Database, name: str, actor: str, expected: int | None = None) 
                 f"{expected}. Check its history, or point `champion` at the version yourself.",
             )
         _check_sound(session, version)
-        restored = sa.select(sa.func.max(ChampionStackEntry.id)).filter_by(version_id=version.id)
-        stack = sa.delete(ChampionStackEntry).filter_by(model_id=model.id)
-        session.execute(stack.where(ChampionStackEntry.id >= session.scalars(restored).one()))
-        reason = "Returned to the champion before."
+        reason = "Ended the canary."
+        if version is not holder(session, model):
+            reason = "Returned to the champion before."
+            last = sa.select(sa.func.max(ChampionStackEntry.id)).filter_by(version_id=version.id)
+            stack = sa.delete(ChampionStackEntry).filter_by(model_id=model.id)
+            session.execute(stack.where(ChampionStackEntry.id >= session.scalars(last).one()))
         move = move_alias(session, model, CHAMPION, version, "rolled_back", actor, reason)
+        _set_canary(session, model, CHAMPION, version, None, actor)
     wait_for_caches()
     return move
 

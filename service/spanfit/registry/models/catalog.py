@@ -9,6 +9,7 @@ from sqlalchemy.orm import Session
 
 from spanfit.registry.db import blobs, entities
 from spanfit.registry.db.database import Database, Document
+from spanfit.registry.db.live_schema import Canary
 from spanfit.registry.db.lookups import wait_for_caches
 from spanfit.registry.db.paging import Page
 from spanfit.registry.db.schema import Alias, Dataset, Job, JobState, Model, Version, utcnow
@@ -75,10 +76,15 @@ def _documents(session: Session, models: Sequence[Model]) -> list[Document]:
         aliases[model_id][alias] = number
         if alias == CHAMPION:
             last_data_at[model_id] = updated_at
+    canaries: dict[int, Document] = defaultdict(dict)
+    splits = sa.select(Canary, Version.number).join(Version, Canary.version_id == Version.id)
+    for canary, number in session.execute(splits.where(Canary.model_id.in_([*aliases]))):
+        canaries[canary.model_id][canary.alias] = {"version": number, "share": canary.share}
     return [
         {
             "name": model.name,
             "aliases": aliases[model.id],
+            "canaries": canaries[model.id],
             "description": model.description,
             "tags": model.tags,
             "bytes": model.size,

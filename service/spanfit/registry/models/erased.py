@@ -12,7 +12,7 @@ from sqlalchemy.orm import Session
 from spanfit.errors import NotFoundError
 from spanfit.registry.db import blobs, entities, purges
 from spanfit.registry.db.database import Database, Document
-from spanfit.registry.db.schema import Alias, Dataset, Model, Taint, Version
+from spanfit.registry.db.schema import Dataset, Model, Taint, Version
 from spanfit.registry.models import aliases, versions
 
 
@@ -50,8 +50,7 @@ def delete_replaced(session: Session, model: Model) -> None:
     champion = aliases.holder(session, model)
     if champion and champion.taint:
         return
-    aliased = sa.select(Alias.version_id).filter_by(model_id=model.id)
-    which = Version.taint == Taint.TO_DELETE, Version.id.not_in(aliased)
+    which = Version.taint == Taint.TO_DELETE, Version.id.not_in(aliases.in_use(model))
     if session.scalar(sa.select(sa.exists().where(Version.model_id == model.id, *which))):
         blobs.remove(session, versions.remove(session, model, *which))
         purges.request(session)

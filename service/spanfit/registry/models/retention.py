@@ -5,7 +5,7 @@ from datetime import datetime
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
-from spanfit.registry.db.schema import Alias, HistoryEntry, Job, Model, Schedule, Version
+from spanfit.registry.db.schema import HistoryEntry, Job, Model, Schedule, Version
 from spanfit.registry.jobs import stats
 from spanfit.registry.models import aliases, versions
 
@@ -24,7 +24,7 @@ def apply(session: Session, model: Model, asked_at: datetime) -> list[int]:
         session,
         model,
         Version.id.not_in(ours.order_by(Version.number.desc()).limit(model.keep_versions)),
-        Version.id.not_in(sa.select(Alias.version_id).filter_by(model_id=model.id)),
+        Version.id.not_in(aliases.in_use(model)),
         Version.id != (previous and previous.id),
     )
     history = sa.delete(HistoryEntry).where(

@@ -10,6 +10,7 @@ from sqlalchemy.orm import Session
 from spanfit.errors import ConflictError, NotFoundError
 from spanfit.registry.db import blobs, entities, patches
 from spanfit.registry.db.database import Database, Document
+from spanfit.registry.db.live_schema import Canary
 from spanfit.registry.db.lookups import wait_for_caches
 from spanfit.registry.db.paging import Page
 from spanfit.registry.db.schema import Alias, Model, Version
@@ -54,6 +55,11 @@ def delete(db: Database, name: str, ref: str) -> None:
             raise ConflictError(
                 "version_in_use",
                 f"Version {version.number} is {alias!r}. Move or delete that alias first.",
+            )
+        if alias := session.scalar(sa.select(Canary.alias).filter_by(version_id=version.id)):
+            raise ConflictError(
+                "version_in_use",
+                f"Version {version.number} is the canary of {alias!r}. Set that alias without it.",
             )
         unused = remove(session, model, Version.id == version.id)
     blobs.discard(db, unused)

@@ -32,6 +32,9 @@ class Batch:
     cells: Cells
     kept: dict[str, list[Any]] = field(default_factory=dict)  # JSON values as sent, by column
     warnings: list[str] = field(default_factory=list)
+    # The rows as they came, with every column, and those columns' names unless rows are objects.
+    sent: Any = ()
+    sent_names: Sequence[str] | None = None
 
 
 class CellReader:
@@ -77,8 +80,8 @@ class CellReader:
 
     def read_document(self, document: Any, keep: Sequence[str] = ()) -> Batch:
         """Parsed JSON in any of the table shapes. Its `rows` may be a two-dimensional array."""
-        if not keep and (cells := self._read_regular(document)) is not None:
-            return Batch(cells)
+        if not keep and (batch := self._read_regular(document)):
+            return batch
         return next(self._batches(document_grid(document, NO_OPTIONS, self._names), keep))
 
     def read_columns(self, columns: Mapping[str, Any]) -> Batch:
@@ -98,14 +101,14 @@ class CellReader:
         is_looked_up = values.itemsize < 8 and fold(name) in self._looked_up
         return (by_digits(values) if is_looked_up else values).tolist()
 
-    def _read_regular(self, document: Any) -> Cells | None:
+    def _read_regular(self, document: Any) -> Batch | None:
         """None unless all rows are alike and complete. A grid then sorts them out, or refuses."""
         rows, names = rows_of(document)
         if not 0 < len(rows) <= limits.PREDICTION_ROWS:
             return None
         try:
             if type(rows[0]) is dict:
-                return self._records.read(rows)
+                return Batch(self._records.read(rows), {}, [], rows)
             if isinstance(rows, np.ndarray):
                 is_regular = rows.ndim == 2 and rows.dtype.kind in "fiub"
             else:
@@ -114,7 +117,11 @@ class CellReader:
                 names = tuple(names or self._names)
                 if len(names) == len(rows[0]) == len(set(names)):
                     reader = self._lists(names)
-                    return reader.read(rows) if reader.is_complete else None
+                    return (
+                        Batch(reader.read(rows), {}, [], rows, names)
+                        if reader.is_complete
+                        else None
+                    )
         except (KeyError, TypeError):
             pass
         return None
@@ -147,7 +154,8 @@ class CellReader:
             else:
                 cells = row_reader.read(part, grid.hints, place)
             warnings = [warning for warning in dict.fromkeys(grid.warnings) if warning not in told]
-            yield Batch(cells, {name: _as_sent(part, kept_at[name]) for name in keep}, warnings)
+            kept = {name: _as_sent(part, kept_at[name]) for name in keep}
+            yield Batch(cells, kept, warnings, part, grid.names)
             told.update(warnings)
             done += len(part)
         if not done:
