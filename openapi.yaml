@@ -2378,6 +2378,10 @@ paths:
                 - name: churn
                   aliases:
                     champion: 3
+                  canaries:
+                    champion:
+                      version: 4
+                      share: 0.1
                   description: Who leaves within a month
                   tags:
                     team: growth
@@ -2442,6 +2446,10 @@ paths:
                 name: churn
                 aliases:
                   champion: 3
+                canaries:
+                  champion:
+                    version: 4
+                    share: 0.1
                 description: Who leaves within a month
                 tags:
                   team: growth
@@ -2484,6 +2492,10 @@ paths:
                 name: churn
                 aliases:
                   champion: 3
+                canaries:
+                  champion:
+                    version: 4
+                    share: 0.1
                 description: Who leaves within a month
                 tags:
                   team: growth
@@ -2541,8 +2553,10 @@ paths:
   /v1/models/{name}/aliases/{alias}:
     put:
       summary: Point an alias at a version
-      description: When the call returns, every process serves that version under
-        the alias.
+      description: 'When the call returns, every process serves that version under
+        the alias. A `canary` takes a
+
+        share of its requests, until the alias is set again, promoted or rolled back.'
       tags:
       - models
       operationId: set_alias
@@ -2552,7 +2566,7 @@ paths:
           content:
             application/json:
               schema:
-                $ref: '#/components/schemas/Move'
+                $ref: '#/components/schemas/Assignment'
               example:
                 alias: champion
                 version: 3
@@ -2560,6 +2574,9 @@ paths:
                 actor: deploy
                 reason: Returned to the champion before.
                 model: churn
+                canary:
+                  version: 4
+                  share: 0.1
         '400':
           $ref: '#/components/responses/Problem400'
         '401':
@@ -6952,6 +6969,14 @@ components:
           example:
             champion: 3
           additionalProperties: {}
+        canaries:
+          type: object
+          description: By alias.
+          example:
+            champion:
+              version: 4
+              share: 0.1
+          additionalProperties: {}
         description:
           type: string
           example: Who leaves within a month
@@ -6983,6 +7008,7 @@ components:
       required:
       - aliases
       - bytes
+      - canaries
       - created_at
       - description
       - keep_versions
@@ -7029,6 +7055,23 @@ components:
           description: Keep only this many of the newest versions, beside aliased
             ones and the one to roll back to; null, the default, keeps all.
       additionalProperties: false
+    Canary:
+      type: object
+      properties:
+        version:
+          type: integer
+          minimum: 1
+          maximum: 2147483647
+          description: The version on trial.
+        share:
+          type: number
+          minimum: 0.0
+          maximum: 1.0
+          description: The part of the alias's requests that it answers.
+      required:
+      - share
+      - version
+      additionalProperties: false
     AliasTarget:
       type: object
       properties:
@@ -7037,6 +7080,11 @@ components:
           minimum: 1
           maximum: 2147483647
           description: The version's number.
+        canary:
+          default: null
+          anyOf:
+          - $ref: '#/components/schemas/Canary'
+          - type: 'null'
         reason:
           type: string
           maxLength: 10000
@@ -7044,6 +7092,59 @@ components:
           description: For the history.
       required:
       - version
+      additionalProperties: false
+    Assignment:
+      type: object
+      properties:
+        alias:
+          type: string
+          example: champion
+        version:
+          type:
+          - integer
+          - 'null'
+          example: 3
+        previous:
+          type:
+          - integer
+          - 'null'
+          description: The version that held the alias before.
+          example: 7
+        actor:
+          type: string
+          description: A key's name, `local`, or the gate and what triggered its job.
+          example: deploy
+        reason:
+          type: string
+          example: Returned to the champion before.
+        model:
+          type: string
+          example: churn
+        canary:
+          type:
+          - object
+          - 'null'
+          example:
+            version: 4
+            share: 0.1
+          additionalProperties: {}
+      required:
+      - actor
+      - alias
+      - canary
+      - model
+      - previous
+      - reason
+      - version
+      additionalProperties: false
+    Rollback:
+      type: object
+      properties:
+        version:
+          type: integer
+          minimum: 1
+          maximum: 2147483647
+          description: The version that you mean to restore. Any other is a 409.
       additionalProperties: false
     Move:
       type: object
@@ -7080,15 +7181,6 @@ components:
       - reason
       - version
       additionalProperties: false
-    Rollback:
-      type: object
-      properties:
-        version:
-          type: integer
-          minimum: 1
-          maximum: 2147483647
-          description: The version that you mean to restore. Any other is a 409.
-      additionalProperties: false
     HistoryEntry:
       type: object
       properties:
@@ -7119,8 +7211,8 @@ components:
           example: '2027-01-04T09:30:00Z'
         action:
           type: string
-          description: '`promoted`, `rejected`, `moved`, `removed`, `rolled_back`
-            or `erased`.'
+          description: '`promoted`, `rejected`, `moved`, `removed`, `rolled_back`,
+            `canary` or `erased`.'
           example: rolled_back
       required:
       - action

@@ -121,7 +121,7 @@ def roll_back(db: Database, name: str, actor: str, expected: int | None = None) 
     with db.write() as session:
         model = entities.find(session, Model, name, lock=True)
         version = previous_champion(session, model)
-        if version is None and session.get(Canary, (model.id, CHAMPION)):
+        if version is None and session.get(Canary, (model.id, CHAMPION)) is not None:
             version = holder(session, model)  # only the canary is left to undo
         if version is None:
             raise ConflictError(
