@@ -17,6 +17,8 @@ import psycopg
 from prometheus_client.parser import text_string_to_metric_families
 from sqlalchemy import make_url
 
+from spanfit.settings import web_processes
+
 # CI points this at an environment that has only the built wheel.
 COMMAND = [os.environ.get("SPANFIT_TEST_PYTHON", sys.executable), "-m", "spanfit"]
 
@@ -93,16 +95,16 @@ class Process:
         root = psutil.Process(self.process.pid)
         return [root, *root.children(recursive=True)]
 
-    def running(self, word):
-        """Those of the family that have `word`, such as "worker", among their arguments."""
+    def running(self, kind):
+        """Those of the family that are of this kind: "web", "worker", "forks" or "trainer"."""
         found = []
         for process in self.family():
             with suppress(psutil.Error):
-                found += [process] if word in process.cmdline() else []
+                found += [process] if process.name() == f"spanfit-{kind}" else []
         return found
 
     def trainers(self):
-        return self.running("spanfit.jobs.trainer")
+        return self.running("trainer")
 
     def stop(self):
         """SIGTERM. Returns the exit status."""
@@ -163,7 +165,7 @@ class Service(Process):
             return self.get("/healthz").is_success
 
     def web_processes(self):
-        return self.running("serve")[1:]
+        return eventually(lambda: len(web := self.running("web")) >= web_processes() and web)
 
     def metrics(self):
         """By name and label values, as in `metrics["spanfit_jobs_total", "failed"]`."""

@@ -24,6 +24,7 @@ from benchmarks.serving.load import Call, Load, load
 from benchmarks.serving.models import MIXED, MODELS, NUMBERS, PRECISE, WITH_TEXT, X, Y
 from benchmarks.serving.peer import NETWORK, PIPELINE, mlserver
 from benchmarks.serving.variants import STOCK_WORKERS, Variant
+from spanfit.settings import usable_cpus
 from tests.service import Service, eventually, ok, postgres_database
 
 ROUNDS, SECONDS = 3, 2
@@ -155,7 +156,7 @@ def busy(arguments: argparse.Namespace) -> Iterator[dict]:
             "max_epochs": 100_000,
         }
         spec = {"dataset": "default", "target": "f0", "algorithm": "backprop", "options": endless}
-        submit = [f"/v1/models/busy{at}/train" for at in range(len(service.trainers()))]
+        submit = [f"/v1/models/busy{at}/train" for at in range(usable_cpus())]
         jobs = [f"/v1/jobs/{ok(service.post(url, json=spec))['id']}" for url in submit]
         eventually(lambda: states() == {"running"})
         yield measured("Every worker trains")
@@ -257,7 +258,7 @@ def files(arguments: argparse.Namespace) -> Iterator[dict]:
         ("Parquet to CSV", parquet.getvalue(), "text/csv"),
         ("Parquet to JSON", parquet.getvalue(), "application/json"),
     ):
-        with spanfit("mixed") as service, memory_growth(service.running("serve")) as growth:
+        with spanfit("mixed") as service, memory_growth(service.web_processes()) as growth:
             call = Call(f"{service.url}/v1/models/mixed/predict?keep=id", body, {"Accept": accept})
             began = time.perf_counter()
             call.send()

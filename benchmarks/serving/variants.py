@@ -7,6 +7,7 @@ import os
 import sys
 from unittest import mock
 
+from spanfit import allocators
 from tests.service import Service
 
 STOCK_WORKERS = {
@@ -22,7 +23,7 @@ REPLACEMENTS = {
     ),
     "inline": ("spanfit.server.http.inline.InlinePolicy.admits", lambda *_: False),
     "balancer": ("spanfit.server.http.worker.WebWorker._has_fewest", lambda _: True),
-    "malloc": ("spanfit.server.http.tuning.keep_freed_memory", lambda: None),
+    "malloc": ("spanfit.allocators.keep_freed_memory", lambda: None),
     "gc": ("gc.set_threshold", lambda *_: None),
 }
 
@@ -32,7 +33,7 @@ class Variant(Service):
 
 
 def main() -> None:
-    os.environ["OPENBLAS_NUM_THREADS"] = "1"  # as `serve` does before numpy loads
+    allocators.configure()  # as `serve` does before numpy loads
     from spanfit import cli
     from spanfit.server.http import config, tuning
 

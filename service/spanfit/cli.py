@@ -2,13 +2,14 @@
 
 import os
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from spanfit import __version__, limits, logs, temporary
-from spanfit.errors import SpanfitError, UnavailableError
+from spanfit import __version__, allocators, budget, limits, logs, temporary
+from spanfit.errors import SpanfitError
 from spanfit.jobs import children
 from spanfit.settings import Connections, Settings, read_connections, read_memory
 
@@ -24,8 +25,7 @@ class _Commands(click.Group):
         try:
             return super().invoke(ctx)
         except SpanfitError as error:
-            click.echo(f"Error: {error}", err=True)
-            ctx.exit(1 if isinstance(error, UnavailableError) else children.REFUSED)
+            ctx.exit(children.report(error))
 
 
 def _setting(name: str, help: str, **options: Any) -> Callable[[Command], Command]:
@@ -97,7 +97,9 @@ def main() -> None:
 @_setting("--host", "The address to listen on. Any but loopback needs an API key.")
 @_setting("--port", "The port to listen on.", type=click.IntRange(1, 65535))
 @_database
-@_setting("--workers", "Training processes; 0 serves the API only.", type=click.IntRange(0))
+@_setting(
+    "--workers", "Most training processes; 0 serves the API only.", type=click.IntRange(0)
+)
 @_memory
 @_setting("--api-key", "An admin key. Prefer the variable, which `ps` does not show.")
 @_setting("--public-url", "Where clients reach the service, behind a proxy.", metavar="URL")
@@ -114,16 +116,18 @@ def serve(**options: Any) -> None:
 
 @main.command()
 @_database
-@_setting("--workers", "Training processes.", type=click.IntRange(1))
+@_setting("--workers", "Most training processes.", type=click.IntRange(1))
 @_memory
 @_webhook_hosts
 @_sources
 def worker(**options: Any) -> None:
     """Run the training pool, schedules and webhooks, without the API."""
+    allocators.configure()
     from spanfit.jobs import worker
 
     settings = Settings(**options)
-    worker.run(settings, _migrated(settings.database, announce=True))
+    budget.open_ledger(settings.memory, web_processes=0)
+    worker.run(settings, partial(_migrated, announce=True))
 
 
 @main.command()
@@ -223,5 +227,5 @@ def _migrated(url: str, *, announce: bool = False) -> "Database":
 
     migrate(db := Database(url))
     if announce:
-        click.echo(f"{db} is up to date.")  # `serve` waits for this line
+        click.echo(f"{db} is up to date.")
     return db

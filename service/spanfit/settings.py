@@ -15,6 +15,7 @@ Connections = Mapping[str, str]  # URLs by name
 
 _SIZE = re.compile(r"(\d+(?:\.\d+)?) ?([KMGT]?)i?B?", re.IGNORECASE)
 _UNITS = ("", "K", "M", "G", "T")
+_MOST_WEB_PROCESSES = 8
 _LEAST_MEMORY = 256 * limits.MEGABYTE
 
 
@@ -22,6 +23,10 @@ def usable_cpus() -> int:
     """The CPUs that this process may really use: a container's quota counts, as does affinity."""
     cpus = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     return ceil(min([cpus, *cgroups.cpu_limits()]))
+
+
+def web_processes() -> int:
+    return min(usable_cpus(), _MOST_WEB_PROCESSES)
 
 
 def usable_memory() -> int:
@@ -59,10 +64,6 @@ def read_connections(text: str) -> Connections:
             )
         connections[name] = url
     return connections
-
-
-def spell_connections(connections: Connections) -> str:
-    return " ".join(f"{name}={url}" for name, url in connections.items())
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,48 +1,81 @@
-"""Child processes that do not outlive their parent, even when it is killed."""
+"""Child processes that do not outlive their parent, even when it is killed.
 
+Those that stay are forked, so that a node holds its 100 MB of imported code once. Only a process
+with no other thread and no connection to the database may fork.
+"""
+
+import gc
 import os
+import signal
 import subprocess
 import sys
 import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
 
-from spanfit.settings import Settings, spell_connections
+from spanfit.errors import SpanfitError, UnavailableError
 
 REFUSED = 78  # EX_CONFIG: the exit status of a command that it is useless to start again
-_PARENT = "SPANFIT_PARENT_PID"
+_parent: int | None = None
 
 
-def spawn(
-    arguments: Sequence[str], environment: Mapping[str, str], pass_fds: Sequence[int] = ()
-) -> subprocess.Popen[bytes]:
+def spawn(arguments: Sequence[str], environment: Mapping[str, str]) -> subprocess.Popen[bytes]:
     """Runs `python -m` on `arguments`. Secrets go by `environment`, which `ps` does not show."""
     return subprocess.Popen(
         [sys.executable, "-P", "-m", *arguments],  # -P: a user's ./numpy.py is not our numpy
-        env={**os.environ, **environment, _PARENT: str(os.getpid())},
+        env={**os.environ, **environment},
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
-        pass_fds=pass_fds,
     )
 
 
-def spawn_command(command: str, settings: Settings) -> subprocess.Popen[bytes]:
-    environment = {
-        "SPANFIT_DATABASE": settings.database,
-        "SPANFIT_WORKERS": str(settings.workers),
-        "SPANFIT_WEBHOOK_HOSTS": ",".join(settings.webhook_hosts),
-        "SPANFIT_SOURCES": spell_connections(settings.sources),
-    }
-    return spawn(["spanfit", command], environment)
+def fork(name: str, main: Callable[[], object]) -> int:
+    """Runs `main` in a new process, and returns its id."""
+    global _parent
+    parent = os.getpid()
+    gc.freeze()  # a collection would write to every shared object, and so copy its page
+    if pid := os.fork():
+        return pid
+    status = 1
+    try:
+        _parent = parent
+        set_name(name)
+        main()
+        status = 0
+    except SpanfitError as error:
+        status = report(error)
+    except BaseException:
+        sys.excepthook(*sys.exc_info())
+    finally:
+        os._exit(status)
+
+
+def report(error: SpanfitError) -> int:
+    """Says why a command cannot run, and returns its exit status."""
+    print(f"Error: {error}", file=sys.stderr, flush=True)
+    return 1 if isinstance(error, UnavailableError) else REFUSED
+
+
+def set_name(name: str) -> None:
+    """For `ps -e` and `top` on Linux, since forks all have the same command line."""
+    with suppress(OSError):
+        Path("/proc/self/comm").write_text(f"spanfit-{name}")
+
+
+def kill(pid: int, number: int = signal.SIGKILL) -> None:
+    with suppress(ProcessLookupError):
+        os.kill(pid, number)
 
 
 def when_orphaned(act: Callable[[], object]) -> None:
-    """In a process that `spawn` started, calls `act` once the parent has gone."""
+    """In a process that `fork` started, calls `act` once the parent has gone."""
 
-    def watch(parent: int) -> None:
-        while os.getppid() == parent:
+    def watch() -> None:
+        while os.getppid() == _parent:
             time.sleep(0.1)
         act()
 
-    if _PARENT in os.environ:
-        threading.Thread(target=watch, args=[int(os.environ[_PARENT])], daemon=True).start()
+    if _parent:
+        threading.Thread(target=watch, daemon=True).start()

@@ -1,26 +1,25 @@
 """The worker's trainer processes. Threads cannot be stopped; a process can be killed."""
 
-from collections.abc import Iterator, Mapping
+import threading
+import time
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from multiprocessing import Pipe
-from queue import LifoQueue
 
 import msgspec
 
 from spanfit.jobs import children
-from spanfit.registry.db.database import Database
+from spanfit.jobs.fork_server import ForkServer
 from spanfit.registry.jobs.attempts import Attempt
-from spanfit.settings import Connections, spell_connections
 
 DONE, INTERRUPTED = "done", "interrupted"
-_ONE_THREAD = dict.fromkeys(["OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "POLARS_MAX_THREADS"], "1")
+IDLE_SECONDS = 30.0  # after which a trainer leaves, unless it is the last
 
 
 class TrainerReport(msgspec.Struct, frozen=True):
     """What a trainer sends: an empty one once it is warm, then each job's progress and outcome."""
 
     progress: float | None = None
-    outcome: str | None = None  # DONE, INTERRUPTED by the database's absence, or an error's code
+    outcome: str | None = None  # DONE, INTERRUPTED by what will pass, or an error's code
     error: str | None = None  # that error's detail
 
 
@@ -29,21 +28,10 @@ class TrainerDiedError(Exception):
 
 
 class Trainer:
-    def __init__(self, environment: Mapping[str, str]) -> None:
-        self._connection, theirs = Pipe()
-        with theirs:
-            self.process = children.spawn(
-                ["spanfit.jobs.trainer", str(theirs.fileno())],
-                {**environment, **_ONE_THREAD},
-                pass_fds=[theirs.fileno()],
-            )
-        self._is_warm = False
-
-    def wait_until_warm(self) -> None:
-        if not self._is_warm:
-            with suppress(TrainerDiedError):  # the job that comes next will count it
-                self.receive(timeout=None)
-            self._is_warm = True
+    def __init__(self, forks: ForkServer) -> None:
+        self._pid, self._connection = forks.start()
+        self.is_dead = False
+        self.idle_since = 0.0
 
     def start(self, attempt: Attempt) -> None:
         with suppress(ConnectionError):  # `receive` tells of its death
@@ -54,55 +42,91 @@ class Trainer:
         try:
             data = self._connection.recv_bytes() if self._connection.poll(timeout) else b"{}"
             return msgspec.json.decode(data, type=TrainerReport)
-        except (EOFError, ConnectionError) as error:
-            self.kill()
+        except (EOFError, OSError) as error:
+            self.is_dead = True
             raise TrainerDiedError from error
 
+    def died_while_idle(self) -> bool:
+        """Not one that died as it warmed up: a job must count that, or none would ever fail."""
+        try:
+            if not self.is_dead:
+                self.receive(timeout=0)
+        except TrainerDiedError:
+            return True
+        return False
+
     def kill(self) -> None:
-        self.process.kill()
-        self.process.wait()
+        if not self.is_dead:
+            self.is_dead = True
+            children.kill(self._pid)
 
 
 class Pool:
-    def __init__(self, db: Database, size: int, sources: Connections) -> None:
-        self._environment = {
-            "SPANFIT_DATABASE": db.secret_url,
-            "SPANFIT_SOURCES": spell_connections(sources),
-        }
-        self._is_closed = False
-        self._all = {Trainer(self._environment) for _ in range(size)}
-        self._idle = LifoQueue[Trainer]()  # the last one used has the warmest caches
-        for trainer in self._all:
-            self._idle.put(trainer)
+    """One trainer is always warm. Up to `size` start when jobs wait for them."""
+
+    def __init__(self, forks: ForkServer, size: int) -> None:
+        self._forks, self._size = forks, size
+        self._all: set[Trainer] = set()
+        self._idle: list[Trainer] = []  # the last one used has the warmest caches
+        self._jobs = 0  # that have a trainer or wait for one
+        self._changed = threading.Condition()
+        with self._changed:
+            self._start_needed()
 
     @contextmanager
     def trainer(self) -> Iterator[Trainer]:
-        trainer = self._idle.get()
+        """Whichever is free first: one that ends its job, or one that has just started."""
+        with self._changed:
+            self._jobs += 1
+            self._remove([trainer for trainer in self._idle if trainer.died_while_idle()])
+            self._changed.wait_for(lambda: self._idle)
+            trainer = self._idle.pop()
         try:
-            trainer = self._alive(trainer)
-            trainer.wait_until_warm()
             yield trainer
         except BaseException:
             trainer.kill()  # it may still be at work
             raise
         finally:
-            self._give_back(trainer)
+            with self._changed:
+                self._jobs -= 1
+                if trainer.is_dead:
+                    self._remove([trainer])
+                else:
+                    self._rest(trainer)
+
+    def shrink(self) -> None:
+        """Ends the trainers that have long been idle, and replaces the last if it has died."""
+        with self._changed:
+            self._remove([trainer for trainer in self._idle if trainer.died_while_idle()])
+            long_ago = time.monotonic() - IDLE_SECONDS
+            spare = self._idle[: len(self._all) - 1]
+            self._remove([trainer for trainer in spare if trainer.idle_since < long_ago])
 
     def close(self) -> None:
-        self._is_closed = True
-        for trainer in list(self._all):
+        with self._changed:
+            self._size = 0
+            self._remove(list(self._all))
+
+    def _remove(self, trainers: list[Trainer]) -> None:
+        for trainer in trainers:
             trainer.kill()
+            self._all.discard(trainer)
+        self._idle = [trainer for trainer in self._idle if trainer in self._all]
+        self._start_needed()
 
-    def _give_back(self, trainer: Trainer) -> None:
-        try:
-            trainer = self._alive(trainer)
-        finally:
-            self._idle.put(trainer)
+    def _start_needed(self) -> None:
+        while len(self._all) < min(max(self._jobs, 1), self._size):
+            self._all.add(trainer := Trainer(self._forks))
+            threading.Thread(target=self._admit_once_warm, args=[trainer], daemon=True).start()
 
-    def _alive(self, trainer: Trainer) -> Trainer:
-        if trainer.process.poll() is None or self._is_closed:
-            return trainer
-        replacement = Trainer(self._environment)
-        self._all.add(replacement)
-        self._all.discard(trainer)
-        return replacement
+    def _admit_once_warm(self, trainer: Trainer) -> None:
+        with suppress(TrainerDiedError):
+            trainer.receive(timeout=None)
+        with self._changed:
+            if trainer in self._all:
+                self._rest(trainer)
+
+    def _rest(self, trainer: Trainer) -> None:
+        trainer.idle_since = time.monotonic()
+        self._idle.append(trainer)
+        self._changed.notify()

@@ -3,26 +3,25 @@
 import gc
 import logging
 import os
-import signal
-import sys
 import time
 from contextlib import suppress
 from dataclasses import replace
 from multiprocessing.connection import Connection
 
 import msgspec
+import polars as pl
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
-from spanfit import logs
+from spanfit import allocators, budget, logs
 from spanfit.errors import (
     ConflictError,
     DamagedError,
     NotFoundError,
+    OverloadedError,
     SpanfitError,
     UnavailableError,
 )
-from spanfit.jobs import children
 from spanfit.jobs.pool import DONE, INTERRUPTED, TrainerReport
 from spanfit.learning.problem import Progress
 from spanfit.modeling.artifact.version import DamagedVersion, TrainedVersion, summary_of
@@ -39,30 +38,33 @@ from spanfit.registry.models import aliases, artifacts
 from spanfit.registry.models.publishing import publish
 from spanfit.registry.webhooks import subscriptions
 from spanfit.registry.webhooks.subscriptions import Event
-from spanfit.settings import read_connections
+from spanfit.settings import Settings
 from spanfit.sources.pulling import pull
 from spanfit.tables.reading import read_table
 
 _NICENESS = 5  # predictions come first, but must not starve the trainings
 _PROGRESS_SECONDS = 0.2
+_RESTING_SECONDS = 1.0
 _Champion = TrainedVersion | DamagedVersion
 log = logging.getLogger(__name__)
 
 
-def main(parent: Connection) -> None:
-    # A terminal or service manager signals the whole group. The worker must hand the job back.
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, signal.SIG_IGN)
-    logs.configure()
-    children.when_orphaned(lambda: os._exit(0))
-    db = Database(os.environ["SPANFIT_DATABASE"])
+def main(settings: Settings, parent: Connection) -> None:
+    os.environ["POLARS_MAX_THREADS"] = "1"
+    pl.Config.reload_env_vars()
+    db = Database(settings.database)
     warm_up()
     os.nice(_NICENESS)
     with suppress(EOFError, ConnectionError):
         report = TrainerReport()
         while True:
             parent.send_bytes(msgspec.json.encode(report))
-            report = _run(db, msgspec.json.decode(parent.recv_bytes(), type=Attempt), parent)
+            if not parent.poll(_RESTING_SECONDS):
+                gc.collect()
+                allocators.return_freed_memory()
+            attempt = msgspec.json.decode(parent.recv_bytes(), type=Attempt)
+            with budget.Share(is_job=True):
+                report = _run(db, attempt, parent, settings)
 
 
 def warm_up() -> None:
@@ -73,7 +75,7 @@ def warm_up() -> None:
     gc.freeze()
 
 
-def _run(db: Database, attempt: Attempt, parent: Connection) -> TrainerReport:
+def _run(db: Database, attempt: Attempt, parent: Connection, settings: Settings) -> TrainerReport:
     reported_at = time.monotonic()
 
     def progress(share: float) -> None:
@@ -84,12 +86,12 @@ def _run(db: Database, attempt: Attempt, parent: Connection) -> TrainerReport:
 
     try:
         if attempt.pulled_dataset:
-            pull(db, attempt, read_connections(os.environ["SPANFIT_SOURCES"]))
+            pull(db, attempt, settings.sources)
             return TrainerReport(outcome=DONE)
         while not _execute(db, attempt, progress):
             continue
         purges.carry_out(db)
-    except UnavailableError:
+    except (UnavailableError, OverloadedError):
         return TrainerReport(outcome=INTERRUPTED)
     except SpanfitError as error:
         return TrainerReport(outcome=error.code, error=error.detail)
@@ -182,7 +184,3 @@ def _champion(session: Session, model: str) -> tuple[Version, _Champion] | tuple
     except DamagedError:
         can_predict = artifacts.can_predict(session, version)
         return version, DamagedVersion(version.number, summary_of(version.summary), can_predict)
-
-
-if __name__ == "__main__":
-    main(Connection(int(sys.argv[1])))

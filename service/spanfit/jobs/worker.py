@@ -19,7 +19,8 @@ from dbos import DBOS, DBOSPortableJSONSerializer
 
 from spanfit import logs
 from spanfit.errors import ConflictError, UnavailableError
-from spanfit.jobs import children, recovery, scheduler
+from spanfit.jobs import children, recovery, scheduler, trainer
+from spanfit.jobs.fork_server import ForkServer
 from spanfit.jobs.pool import Pool
 from spanfit.jobs.queue import APPLICATION, APPLICATION_VERSION, QUEUE, WORKFLOW, JobQueue, listen
 from spanfit.jobs.runner import Runner
@@ -49,8 +50,10 @@ def lock_sqlite(db: Database) -> None:
     )
 
 
-def run(settings: Settings, db: Database) -> NoReturn:
-    """Works until SIGTERM or Ctrl-C, on a database that has been migrated."""
+def run(settings: Settings, open_database: Callable[[str], Database]) -> NoReturn:
+    """Works until SIGTERM or Ctrl-C, on the migrated database that `open_database` gives."""
+    forks = ForkServer(partial(trainer.main, settings))
+    db = open_database(settings.database)
     stop = SimpleQueue[object]()  # unlike an Event, safe to use in a signal handler
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda number, frame: stop.put(number))
@@ -58,10 +61,19 @@ def run(settings: Settings, db: Database) -> NoReturn:
     lock_sqlite(db)
 
     node = f"{socket.gethostname()}-{uuid4().hex[:8]}"
-    queue, runner = JobQueue(db), Runner(db, node, Pool(db, settings.workers, settings.sources))
+    pool = Pool(forks, settings.workers)
+    queue, runner = JobQueue(db), Runner(db, node, pool)
     heartbeat = recovery.Heartbeat(db, node, settings.workers)
     heartbeat.beat()
     _repeat_in_background(db, 1, heartbeat.beat)
+    _repeat_in_background(db, 1, pool.shrink)
+
+    def watch_forks() -> None:
+        try:
+            forks.wait()
+        finally:
+            log.error("The worker stops, because the process that starts its trainers was killed")
+            stop.put(ChildProcessError())
 
     def start() -> None:
         try:
@@ -75,6 +87,7 @@ def run(settings: Settings, db: Database) -> NoReturn:
 
     # On a thread: the engine waits for an absent database, and a signal must still be heard.
     threading.Thread(target=start, daemon=True).start()
+    threading.Thread(target=watch_forks, daemon=True).start()
     reason = stop.get()
     try:
         runner.stop()

@@ -1,21 +1,20 @@
 """`spanfit serve`, from its settings to a running node."""
 
-import os
 import subprocess
 import sys
 from typing import TYPE_CHECKING, NoReturn
 
-from spanfit import budget, temporary
+from spanfit import allocators, budget, temporary
 from spanfit.errors import InvalidError
 from spanfit.jobs import children
-from spanfit.settings import Settings, is_loopback
+from spanfit.settings import Settings, is_loopback, web_processes
 
 if TYPE_CHECKING:
     from spanfit.server.master import Master
 
 
 def serve(settings: Settings) -> NoReturn:
-    os.environ["OPENBLAS_NUM_THREADS"] = "1"  # a process per core already; read as numpy loads
+    allocators.configure()
     if not temporary.has_folder():
         raise InvalidError(
             "no_temporary_folder",
@@ -23,7 +22,7 @@ def serve(settings: Settings) -> NoReturn:
         )
     # This process will fork, so only its children connect. The engine's threads would not survive,
     # and on macOS libpq crashes in the fork of a process that has used Kerberos or TLS.
-    child = children.spawn_command("worker" if settings.workers else "migrate", settings)
+    child = children.spawn(["spanfit", "migrate"], {"SPANFIT_DATABASE": settings.database})
     try:
         master = _prepare(settings, child)
     except BaseException:
@@ -38,14 +37,13 @@ def _prepare(settings: Settings, child: "subprocess.Popen[bytes]") -> "Master":
     from spanfit.api.app import create_app
     from spanfit.dashboard import site
     from spanfit.registry.db.database import Database
-    from spanfit.server.http.config import gunicorn_options, web_processes
+    from spanfit.server.http.config import gunicorn_options
     from spanfit.server.master import Master
     from spanfit.server.preloader import Preloader
 
-    if not (child.stdout and child.stdout.readline()):
-        sys.exit(child.wait() or 1)  # it has said why
-    if not settings.workers:
-        child.wait()
+    child.communicate()
+    if child.returncode:
+        sys.exit(child.returncode)  # it has said why
     db = Database(settings.database)
     if not (settings.api_key or is_loopback(settings.host) or _has_stored_key(settings)):
         raise InvalidError(
@@ -60,9 +58,7 @@ def _prepare(settings: Settings, child: "subprocess.Popen[bytes]") -> "Master":
         "post_worker_init": Preloader(app.extensions["spanfit"]).start,
         "on_exit": lambda _: db.close(),
     }
-    master = Master(
-        settings, app, gunicorn_options(settings) | hooks, child if settings.workers else None
-    )
+    master = Master(settings, app, gunicorn_options(settings) | hooks)
     host = f"[{settings.host}]" if ":" in settings.host else settings.host
     print(f"Spanfit is at http://{host}:{settings.port} and keeps its data in {db}", flush=True)
     return master

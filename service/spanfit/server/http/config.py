@@ -6,13 +6,7 @@ from typing import Any
 
 from spanfit.errors import ConflictError
 from spanfit.server.http.worker import WebWorker
-from spanfit.settings import Settings, usable_cpus
-
-MOST_PROCESSES = 8
-
-
-def web_processes() -> int:
-    return min(usable_cpus(), MOST_PROCESSES)
+from spanfit.settings import Settings, web_processes
 
 
 def gunicorn_options(settings: Settings) -> dict[str, Any]:
