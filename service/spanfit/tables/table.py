@@ -41,6 +41,7 @@ class Column:
     thousands: bool = False  # whether digits were grouped, as in 1,234
     unit: str = ""  # a currency or %, written beside the numbers
     spelling: tuple[str, ...] = ()  # false and true; empty for JSON's own
+    other_spellings: tuple[str, ...] = ()  # of those, in another case
     date_format: str = ""
 
     @property

@@ -27,6 +27,29 @@ def test_case_and_padding_do_not_make_a_class():
     assert train(data).artifact.summary["classes"] == ["fire", "not fire"]
 
 
+@pytest.mark.parametrize("other", ["No", "Maybe"])
+def test_a_stray_spelling_joins_its_class_and_the_version_says_so(other):
+    data = two_groups("Yes", other)
+    data["y"][0] = "yes"
+    summary = train(data).artifact.summary
+    assert sorted(summary["classes"]) == [other, "Yes"]
+    assert any("['yes']" in warning for warning in summary["warnings"])
+
+
+@pytest.mark.parametrize("labels", [("a", "A"), ("AA", "Aa")])
+def test_spellings_in_regular_use_are_different_classes(labels):
+    artifact = train(two_groups(*labels)).artifact
+    assert predict(artifact, {"x": [0.2, 5.2]}).predictions == list(labels)
+
+
+@pytest.mark.parametrize(("codes", "task"), [(20, "classification"), (100, "regression")])
+def test_quoted_codes_that_repeat_are_classes(codes, task):
+    y = [str(100 + i % codes) for i in range(120)]
+    assert (
+        train({"x": [i % codes / 7 for i in range(120)], "y": y}).artifact.summary["task"] == task
+    )
+
+
 def test_classes_keep_the_spelling_that_callers_know():
     champion = train(two_groups("cat", "dog")).artifact
     retrained = retrain(two_groups("CAT", "Dog"), champion, mode="full").artifact
@@ -165,7 +188,7 @@ def test_several_binary_targets_are_a_vector(algorithm):
 @pytest.mark.parametrize(
     ("y", "spec", "message"),
     [
-        (["same", "Same"] * 600, {}, "only one value"),
+        (["a"] * 1199 + ["A"], {}, "only one value"),
         ([1.5] * 1200, {}, "only one value"),
         ([None] * 1200, {}, "No row has a value"),
         ([f"note {row}" for row in range(1200)], {}, "1,200 different values"),

@@ -63,3 +63,10 @@ def test_a_missing_date_is_a_typical_day(algorithm, closed):
     unknown, shut = predict(artifact, {"day": [None, dates[140 + closed]]}).predictions
     assert 80 < unknown < 115
     assert shut < 50
+
+
+def test_a_bad_time_of_day_is_not_called_a_category():
+    times = [f"{minute // 60}:{minute % 60:02}" for minute in range(0, 1440, 12)]
+    artifact = train({"at": times, "y": [i / 7 for i in range(120)]}).artifact
+    (warning,) = predict(artifact, {"at": ["25:61"]}).warnings
+    assert "no time of day" in warning

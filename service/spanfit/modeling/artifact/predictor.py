@@ -13,7 +13,7 @@ from spanfit.learning.problem import Mask, Task
 from spanfit.modeling.algorithms.catalog import ENCODERS, NETWORKS
 from spanfit.modeling.artifact import tensor_file
 from spanfit.modeling.encoders.base import Encoder
-from spanfit.modeling.features.inputs import Inputs
+from spanfit.modeling.features.inputs import Inputs, Kind
 from spanfit.modeling.features.labels import Labels
 from spanfit.modeling.features.schema import FeatureSchema
 from spanfit.tables.cells import Cells
@@ -23,6 +23,11 @@ BLOCK_ROWS = 1024
 ENCODER_PREFIX = "encoder."
 WORD_BYTES = 250  # a string, and its entries in the list and the two dictionaries that hold it
 COLUMN_BYTES = 500
+_UNSEEN = "unseen_categories", "Unseen or rare categories"
+_UNREAD: dict[Kind | None, tuple[str, str]] = {
+    Kind.TIME_OF_DAY: ("unread_times", "Cells that are no time of day, such as 14:30,"),
+    Kind.NUMBER: ("unread_numbers", "Cells that are no number"),
+}
 
 
 class Output(NamedTuple):
@@ -119,7 +124,7 @@ class Predictor:
         outputs.update(flags)
         for at in self.encoder.worded:
             unknown.pop(self.schema.categories[at].name, None)
-        warnings = {"unseen_categories": _unknown_levels(unknown)} if unknown else {}
+        warnings = _about_unknown(unknown, self.schema) if unknown else {}
         if unanswered is not None and unanswered.any():
             warnings["no_unit_fired"] = _abstain(outputs["predictions"], unanswered)
         return Prediction(outputs, warnings)
@@ -176,7 +181,14 @@ def _abstain(predictions: list[Any], unanswered: Mask) -> str:
     )
 
 
-def _unknown_levels(unknown: dict[str, list[str]]) -> str:
+def _about_unknown(unknown: dict[str, list[str]], schema: FeatureSchema) -> dict[str, str]:
+    groups: dict[tuple[str, str], dict[str, list[str]]] = {}
+    for name, levels in unknown.items():
+        groups.setdefault(_UNREAD.get(schema.kinds.get(name), _UNSEEN), {})[name] = levels
+    return {code: _unknown_levels(what, group) for (code, what), group in groups.items()}
+
+
+def _unknown_levels(what: str, unknown: dict[str, list[str]]) -> str:
     """One short sentence, however many there are."""
     shown = [
         f"{levels[0][:30]!r}"
@@ -185,4 +197,4 @@ def _unknown_levels(unknown: dict[str, list[str]]) -> str:
         for name, levels in list(unknown.items())[:3]
     ]
     rest = f"; and some in {len(unknown) - 3:,} more columns" if len(unknown) > 3 else ""
-    return f"Unseen or rare categories were treated as missing: {'; '.join(shown)}{rest}."
+    return f"{what} were treated as missing: {'; '.join(shown)}{rest}."

@@ -13,6 +13,7 @@ from spanfit import limits
 from spanfit.errors import InvalidError
 from spanfit.learning.problem import Matrix, Targets, Task
 from spanfit.modeling.features.costs import Costs
+from spanfit.modeling.features.spellings import cased, text_classes
 from spanfit.tables.cells import Cells
 from spanfit.tables.parsing.words import BOOLEAN_PAIRS, fold, spell
 from spanfit.tables.table import Column, ColumnType
@@ -160,8 +161,11 @@ class Labels:
             return cells.numbers
         unknown = len(self.values)
         if cells.levels:
-            index = {fold(value): at for at, value in enumerate(self.values)}
-            by_code = np.array([index.get(fold(level), unknown) for level in cells.levels[0]])
+            index = {fold(value): at for at, value in reversed(list(enumerate(self.values)))}
+            exact = {cased(value): at for at, value in enumerate(self.values)}
+            by_code = np.array(
+                [exact.get(cased(text), index.get(fold(text), unknown)) for text in cells.levels[0]]
+            )
             return by_code.take(cells.codes[:, 0])
         values, numbers = np.array(self.values), cells.numbers[:, 0]
         order = values.argsort()
@@ -263,9 +267,7 @@ def _word(label: object) -> str:
 
 def _classes(column: Column, cells: Cells, known: Iterable[Any]) -> list[Any]:
     if column.type is ColumnType.TEXT:
-        spellings = _spellings(cells)
-        usual = {fold(value): value for value in known if isinstance(value, str)}
-        values = [usual.get(folded, spellings[folded]) for folded in sorted(spellings)]
+        values = text_classes(cells, [value for value in known if isinstance(value, str)])
     else:
         values = np.unique(cells.numbers).tolist()
     if len(values) > limits.CLASSES:
@@ -278,17 +280,10 @@ def _classes(column: Column, cells: Cells, known: Iterable[Any]) -> list[Any]:
     return values
 
 
-def _spellings(cells: Cells) -> dict[str, str]:
-    """The commonest spelling of each label, by its folded form."""
-    counts = np.bincount(cells.codes[:, 0], minlength=len(cells.levels[0])).tolist()
-    rarest_first = sorted(zip(counts, cells.levels[0], strict=True))
-    return {fold(level): level.strip() for count, level in rarest_first if count}
-
-
 def check_varies(columns: Sequence[Column], cells: Cells) -> None:
     if not len(cells):
         raise InvalidError("no_labels", f"No row has a value for the target {described(columns)}.")
-    if len(_spellings(cells)) == 1 if cells.levels else (cells.numbers == cells.numbers[0]).all():
+    if len(text_classes(cells)) == 1 if cells.levels else (cells.numbers == cells.numbers[0]).all():
         raise InvalidError(
             "constant_target",
             f"The target {described(columns)} has only one value in these {len(cells):,} rows, so "

@@ -5,17 +5,19 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from spanfit import limits
 from spanfit.errors import InvalidError
 from spanfit.learning.problem import Matrix, Task
 from spanfit.modeling.features.labels import is_bit
 from spanfit.tables.table import Column, ColumnType
 
+ROWS_PER_CODE = 5  # quoted numbers that repeat less than this are quantities
 MOST_INFERRED_CLASSES = 10  # more whole numbers than this are taken for a quantity
 THIN_TAIL = 0.5  # of the share that evenly filled classes would have
 THIN_TAIL_OF_THREE = 0.1  # three values show less of a shape, so they need more evidence
 
 
-def infer_task(numbers: Matrix, usual: Task | None) -> tuple[Task, str | None]:
+def infer_task(numbers: Matrix, usual: Task | None, quoted: bool) -> tuple[Task, str | None]:
     """The task for targets that are numbers, and a warning if the other reading is plausible.
 
     In doubt, the `usual` task wins: the one that the model's callers already rely on.
@@ -27,10 +29,11 @@ def infer_task(numbers: Matrix, usual: Task | None) -> tuple[Task, str | None]:
         return Task.REGRESSION, None
     if len(values) == 2:
         return Task.CLASSIFICATION, None
-    if len(values) > min(MOST_INFERRED_CLASSES, len(numbers) / 2):
+    are_codes = quoted and len(values) <= min(limits.CLASSES, len(numbers) / ROWS_PER_CODE)
+    if len(values) > min(MOST_INFERRED_CLASSES, len(numbers) / 2) and not are_codes:
         return Task.REGRESSION, None
     taken = f"The target's {len(values)} different numbers were taken for"
-    if usual is Task.REGRESSION or (usual is None and _is_count(values, counts)):
+    if usual is Task.REGRESSION or (usual is None and not quoted and _is_count(values, counts)):
         return (
             Task.REGRESSION,
             f"{taken} a count. If they are classes, set `task` to classification.",

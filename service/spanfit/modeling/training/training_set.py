@@ -14,6 +14,7 @@ from spanfit.modeling.features.hashing import RowHashes
 from spanfit.modeling.features.labels import Labels, Truth, check_varies
 from spanfit.modeling.features.schema import FeatureSchema
 from spanfit.modeling.features.selected_rows import SelectedRows
+from spanfit.modeling.features.spellings import spelling_warnings
 from spanfit.modeling.features.tasks import infer_task
 from spanfit.modeling.spec import DEFAULT_HOLDOUT, Request, Spec
 from spanfit.modeling.training import holdout
@@ -121,7 +122,7 @@ def _label(
     )
     task, doubt = spec.settled_task(targets), None
     if task is None:
-        task, doubt = infer_task(cells.numbers, known.task if known else None)
+        task, doubt = infer_task(cells.numbers, known.task if known else None, targets[0].quoted)
     warnings = [doubt] if doubt else []
     if task is Task.REGRESSION:
         kept, wild = without_wild_targets(data, rows, cells.numbers, spec)
@@ -129,6 +130,8 @@ def _label(
     # A retraining has it from the champion, and must not fail when a third class arrives.
     positive = None if retrain or spec.positive is UNSET else spec.positive
     labels = Labels.learn(targets, cells, task, positive, known)
+    if labels.values:
+        warnings += spelling_warnings(targets[0], cells, labels.values)
     if spec.costs and len(labels.values) != 2:
         detail = f"`costs` is about two classes, and the target has {len(labels.values):,}."
         if not retrain:

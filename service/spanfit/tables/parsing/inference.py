@@ -114,9 +114,10 @@ class TypeInference:
         if not (is_enough and set(commonest) <= set(pair)):
             return None
         spelling = tuple(commonest.get(word, word) for word in pair)
+        others = tuple(word for word in dict.fromkeys(words) if word not in spelling)
         if spelling == ("false", "true") and not quoted:
             spelling = ()
-        column = replace(column, type=ColumnType.BOOLEAN, spelling=spelling)
+        column = replace(column, type=ColumnType.BOOLEAN, spelling=spelling, other_spellings=others)
         return column, parse(cells, column, self.hints)
 
     def _as_dates(self, column: Column, cells: pl.Series, sample: pl.Series) -> TypedColumn | None:
