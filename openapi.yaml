@@ -3412,6 +3412,7 @@ paths:
                 drifted: true
                 reason: On 1,200 new rows, the values of 'tenure' have shifted.
                 degraded: false
+                gradual: false
                 metrics:
                   'on': holdout
                   rows: 704
@@ -5539,8 +5540,12 @@ components:
       - passed
     Drift:
       title: Drift
-      description: Of the `rows` that arrived since a version trained. It is `degraded`
-        if it does worse.
+      description: '`rows` arrived since a version trained. It is `degraded` if their
+        labels surprise it.
+
+
+        `gradual` says that it shows only together with the rows that retrainings
+        have lately learnt.'
       type: object
       properties:
         rows:
@@ -5550,6 +5555,8 @@ components:
         reason:
           type: string
         degraded:
+          type: boolean
+        gradual:
           type: boolean
         metrics:
           anyOf:
@@ -5564,6 +5571,7 @@ components:
       - drifted
       - reason
       - degraded
+      - gradual
       - metrics
       - features
     FeatureShift:
@@ -6886,6 +6894,10 @@ components:
           - never
           description: When the new version becomes the champion. `if_better` is when
             the gate agrees.
+        let_in:
+          type: boolean
+          default: false
+          description: Learn from rows that look like noise, or were set aside.
       additionalProperties: false
     JobPage:
       type: object
@@ -7571,6 +7583,9 @@ components:
         degraded:
           type: boolean
           example: false
+        gradual:
+          type: boolean
+          example: false
         metrics:
           anyOf:
           - $ref: '#/components/schemas/Metrics'
@@ -7592,6 +7607,7 @@ components:
       - degraded
       - drifted
       - features
+      - gradual
       - metrics
       - model
       - reason
@@ -7672,6 +7688,10 @@ components:
           - never
           description: When the new version becomes the champion. `if_better` is when
             the gate agrees.
+        let_in:
+          type: boolean
+          default: false
+          description: Learn from rows that look like noise, or were set aside.
         min_new_rows:
           type: integer
           default: 1
@@ -7740,6 +7760,10 @@ components:
           - never
           description: When the new version becomes the champion. `if_better` is when
             the gate agrees.
+        let_in:
+          type: boolean
+          default: false
+          description: Learn from rows that look like noise, or were set aside.
         model:
           type: string
           example: churn

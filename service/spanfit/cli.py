@@ -97,9 +97,7 @@ def main() -> None:
 @_setting("--host", "The address to listen on. Any but loopback needs an API key.")
 @_setting("--port", "The port to listen on.", type=click.IntRange(1, 65535))
 @_database
-@_setting(
-    "--workers", "Most training processes; 0 serves the API only.", type=click.IntRange(0)
-)
+@_setting("--workers", "Most training processes; 0 serves the API only.", type=click.IntRange(0))
 @_memory
 @_setting("--api-key", "An admin key. Prefer the variable, which `ps` does not show.")
 @_setting("--public-url", "Where clients reach the service, behind a proxy.", metavar="URL")

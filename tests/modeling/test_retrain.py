@@ -4,6 +4,7 @@ import safetensors.numpy
 
 from spanfit.errors import InvalidError
 from spanfit.modeling.artifact import fingerprint
+from spanfit.modeling.gate import refresh_policy
 from tests.modeling.generated import (
     accuracy,
     customers,
@@ -24,13 +25,32 @@ def champion():
     return train(DATA).artifact
 
 
+@pytest.fixture
+def slow_trainings(monkeypatch):
+    monkeypatch.setattr(refresh_policy, "CHEAP_SECONDS", 0)
+
+
 def mode_of(outcome):
     return outcome.artifact.summary["mode"], outcome.artifact.summary["mode_reason"]
 
 
-def test_a_few_more_rows_need_only_a_refresh(champion):
-    outcome = retrain(joined(DATA, MORE), champion)
-    assert (mode_of(outcome)[0], outcome.verdict.promoted) == ("refresh", True)
+def test_a_training_that_is_cheap_is_done_in_full_and_equals_a_fresh_one(champion, monkeypatch):
+    monkeypatch.setattr(refresh_policy, "CHEAP_SECONDS", 60)
+    data = joined(DATA, taken(MORE, slice(10)))
+    outcome = retrain(data, champion)
+    assert (mode_of(outcome)[0], outcome.verdict.promoted) == ("full", True)
+    assert outcome.artifact.weights == train(data).artifact.weights
+
+
+@pytest.mark.usefixtures("slow_trainings")
+def test_a_slow_training_waits_until_a_tenth_of_its_rows_are_new(champion):
+    reasons = []
+    for rows in 70, 140, 210, 280:
+        outcome = retrain(joined(DATA, taken(MORE, slice(rows))), champion)
+        assert outcome.verdict.promoted
+        champion, reasons = outcome.artifact, [*reasons, mode_of(outcome)]
+    assert [mode for mode, _ in reasons] == ["refresh", "refresh", "full", "refresh"]
+    assert reasons[2][1] == "210 rows have arrived since the last full training, on 2,000."
 
 
 @pytest.mark.parametrize("algorithm", ["auto", "backprop", "quickprop", "cascade"])
@@ -65,30 +85,19 @@ def test_a_class_that_has_left_the_window_does_not_stop_a_refresh():
     assert accuracy(outcome.artifact, MORE) > 0.85
 
 
+@pytest.mark.usefixtures("slow_trainings")
 @pytest.mark.parametrize("algorithm", ["auto", "backprop"])
 def test_a_new_category_is_learnt_by_a_refresh_or_else_in_full(algorithm):
-    new = MORE | {"plan": ["trial"] * 300, "y": ["leaves"] * 300}
+    new = customers(190, seed=1) | {"plan": ["trial"] * 190, "y": ["leaves"] * 190}
     outcome = retrain(joined(DATA, new), train(DATA, algorithm=algorithm).artifact)
     assert ("new category 'trial' of 'plan'" in mode_of(outcome)[1]) == (algorithm != "auto")
     assert outcome.verdict.promoted
     assert accuracy(outcome.artifact, new) > 0.95
 
 
-def test_growth_counts_from_the_last_full_training():
-    data = customers(30_000)
-    champion, full_at = train(taken(data, slice(300))).artifact, [300]
-    for rows in np.geomspace(300, 30_000, 12).round().astype(int)[1:]:
-        outcome = retrain(taken(data, slice(rows)), champion)
-        if outcome.verdict.promoted:
-            champion = outcome.artifact
-            full_at += [rows] if mode_of(outcome)[0] == "full" else []
-    assert full_at[-1] > 15_000
-    assert len(full_at) < 12
-    fresh = customers(3000, seed=1)
-    assert accuracy(champion, fresh) > accuracy(train(data).artifact, fresh) - 0.01
-
-
-def test_hidden_layers_that_no_longer_fit_are_trained_again(champion):
+@pytest.mark.usefixtures("slow_trainings")
+def test_hidden_layers_that_no_longer_fit_are_trained_again(champion, monkeypatch):
+    monkeypatch.setattr(refresh_policy, "NEW_SHARE", 2)
     later = customers(2000, seed=1)
     later["y"] = np.where(np.sin(4 * later["unrelated"]) > 0, "stays", "leaves")
     outcome = retrain(joined(DATA, later), champion, window=2000)
@@ -96,34 +105,10 @@ def test_hidden_layers_that_no_longer_fit_are_trained_again(champion):
     assert accuracy(outcome.artifact, later) > 0.9
 
 
-def test_rows_that_are_gone_or_a_window_that_has_turned_over_take_a_full_training(champion):
-    fewer = joined(taken(DATA, slice(1800)), MORE)
+@pytest.mark.usefixtures("slow_trainings")
+def test_rows_that_are_gone_take_a_full_training(champion):
+    fewer = joined(taken(DATA, slice(1800)), taken(MORE, slice(50)))
     assert "200 of the champion's rows" in mode_of(retrain(fewer, champion))[1]
-    data, reasons = DATA, []
-    for seed in range(1, 6):
-        data = joined(data, customers(900, seed))
-        outcome = retrain(data, champion, window=2000, promote="always")
-        champion, reasons = outcome.artifact, [*reasons, mode_of(outcome)[1]]
-    assert reasons[0] == "The hidden layers still fit."
-    assert reasons[4] == "4,500 rows have arrived since the last full training."
-
-
-def test_refreshing_resumes_once_full_trainings_stop_doing_better(champion):
-    def wavy(rows, seed):
-        data = customers(rows, seed)
-        return data | {
-            "y": np.where(
-                np.sin(3 * data["unrelated"]) + data["a"] / 2 > data["b"] / 9, "stays", "leaves"
-            )
-        }
-
-    data, reasons = joined(DATA, wavy(1900, 1)), []
-    for seed in range(2, 10):
-        outcome = retrain(data, champion, promote="always")
-        champion, data = outcome.artifact, joined(data, wavy(50, seed))
-        reasons.append(mode_of(outcome)[1])
-    assert "lately done clearly better" in " ".join(reasons[1:3])
-    assert "The hidden layers still fit." in reasons[3:]
 
 
 def test_a_nightly_upload_in_another_order_is_recognised(champion):

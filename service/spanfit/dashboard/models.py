@@ -15,7 +15,7 @@ from spanfit.dashboard import pages, wording
 from spanfit.dashboard.pages import link
 from spanfit.errors import ConflictError, DamagedError, ForbiddenError, InvalidError, NotFoundError
 from spanfit.jobs import submitting
-from spanfit.modeling.evaluation.drift import FEWEST_ROWS
+from spanfit.modeling.evaluation.shifts import FEWEST_ROWS
 from spanfit.monitoring.drift import drift_report
 from spanfit.registry.datasets import store
 from spanfit.registry.db.database import Document

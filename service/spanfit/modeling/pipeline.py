@@ -6,7 +6,9 @@ from typing import NamedTuple
 
 from spanfit.learning.problem import Progress
 from spanfit.modeling.artifact.version import DamagedVersion, TrainedVersion
-from spanfit.modeling.gate import refresh_policy
+from spanfit.modeling.evaluation.drift import NewRows
+from spanfit.modeling.evaluation.version_on_data import VersionOnData
+from spanfit.modeling.gate import noise, refresh_policy
 from spanfit.modeling.gate.rules import Verdict, judge
 from spanfit.modeling.spec import Request, Retrain
 from spanfit.modeling.training.candidate import Candidate, refresh, train_in_full
@@ -45,15 +47,32 @@ def retrain(
     request = champion.summary.repeated(asked)
     if "ignore" in request:  # a column that is gone is as good as ignored
         request["ignore"] = [name for name in request["ignore"] if name in table.frame.columns]
-    training, refreshed = prepare(table, request, champion, retrain=True), None
+    champion = replace(champion, let_in=asked.let_in)
+    training = prepare(table, request, champion, retrain=True)
     why_full = refresh_policy.reason_to_train_in_full(training, champion, asked.mode)
     if why_full is None:
         forced = asked.mode == "refresh"
         reason = "A refresh was asked for." if forced else "The hidden layers still fit."
         refreshed = refresh(training, reason, champion, started)
         verdict = judge(refreshed, champion)
-        if forced or (why_full := refresh_policy.shortfall(refreshed.version, verdict)) is None:
-            return Outcome(refreshed, verdict)
+        why_full = refresh_policy.shortfall(refreshed.version, champion, verdict)
+        if forced or why_full is None:
+            return Outcome(_with_trend(refreshed, champion), verdict)
     full = train_in_full(training, why_full, progress, started)
-    full = refresh_policy.with_refresh_lag(full, refreshed, champion)
-    return Outcome(full, judge(full, champion))
+    return Outcome(_with_trend(full, champion), judge(full, champion))
+
+
+def _with_trend(candidate: Candidate, champion: TrainedVersion) -> Candidate:
+    """The champion's, brought up to date, if both count the same things."""
+    version, known = candidate.version, VersionOnData(champion, candidate.training.data)
+    counted = [
+        (each.predictor.schema.block_names, each.fingerprint.profile.kinds, each.predictor.classes)
+        for each in (version, champion)
+    ]
+    if counted[0] != counted[1] or known.unreadable():
+        return candidate
+    new = NewRows(known)
+    suspicion = noise.suspicion(known, new.labelled)
+    trend = new.trend(suspicion if suspicion <= noise.BROKEN else 0)  # or they were let in
+    fingerprint = replace(version.fingerprint, trend=trend)
+    return replace(candidate, version=replace(version, fingerprint=fingerprint))

@@ -300,6 +300,12 @@ class Retrain(Struct, frozen=True):
         ),
     ] = UNSET
     promote: Annotated[Promote | UnsetType, _PROMOTE] = UNSET
+    let_in: Annotated[
+        bool,
+        fields.Boolean(
+            metadata={"description": "Learn from rows that look like noise, or were set aside."}
+        ),
+    ] = False
 
     @classmethod
     def of(cls, request: Request) -> Self:

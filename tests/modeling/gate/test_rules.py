@@ -48,7 +48,8 @@ def test_on_the_same_rows_a_challenger_must_win(order):
     champion = train(data, **good).artifact
     tie = retrain(data, champion, mode="full").verdict
     assert (tie.promoted, tie.challenger, tie.new_rows) == (False, tie.champion, 0)
-    assert "no newer rows" in train(data, champion, **poor).verdict.reason
+    assert "no newer rows than the champion, and ties with it" in tie.reason
+    assert not train(data, champion, **poor).verdict.promoted
     weak = train(data, **good, algorithm="cc4", options={"radius": 1000}).artifact
     assert train(data, weak, **good).verdict.promoted
 

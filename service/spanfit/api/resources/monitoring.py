@@ -56,6 +56,7 @@ _DRIFT = {
     "drifted": True,
     "reason": "On 1,200 new rows, the values of 'tenure' have shifted.",
     "degraded": False,
+    "gradual": False,
     "metrics": METRICS,
     "features": [_SHIFT | {"missing": {"before": 0.01, "now": 0.2}}],
 }

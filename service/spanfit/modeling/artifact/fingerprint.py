@@ -1,6 +1,6 @@
 """Enough of a version's training rows to recognise them later, in bounded space."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -10,9 +10,11 @@ from spanfit.learning.networks.base import State
 from spanfit.learning.problem import Mask
 from spanfit.modeling.artifact import tensor_file
 from spanfit.modeling.artifact.profile import Profile
+from spanfit.modeling.artifact.trend import Calibration, Trend
 from spanfit.modeling.features.hashing import Hashes, RowHashes
 
 MOST_REMEMBERED = 2**17
+_TREND = "trend."
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,8 +79,7 @@ class Origin(NamedTuple):
     """The full training that made a version's hidden layers."""
 
     rows: int
-    relative_loss: float | None
-    refresh_lag: float = 1.0  # a refresh's loss over a full training's, when both were last tried
+    seconds: float | None = None  # that it took, which release 0.1.0 did not keep
     later_rows: int = 0  # that refreshes have learnt since
 
 
@@ -96,6 +97,9 @@ class Fingerprint:
     score: HoldoutLoss | None
     origin: Origin
     identity: Identity
+    inputs: Sketch | None = None  # the labelled rows less their labels; 0.1.0 did not keep it
+    calibration: Calibration = field(default_factory=Calibration)
+    trend: Trend | None = None
 
     def new_rows(self, hashes: RowHashes, *, windowed: bool) -> Mask:
         """The rows that arrived after these. A row whose label has changed is one of them."""
@@ -123,10 +127,17 @@ class Fingerprint:
             "score": self.score and self.score._asdict(),
             "origin": self.origin._asdict(),
             "id": self.identity.columns,
+            "calibration": list(self.calibration),
         }
         tensors = {"seen": self.seen.hashes, "trained": self.trained.hashes}
         if self.identity.columns:
             tensors |= {"moved": self.identity.moved, "held": self.identity.held}
+        if self.inputs:
+            tensors["inputs"] = self.inputs.hashes
+        if self.trend:
+            trend = self.trend.state()
+            config["trend"] = trend.config
+            tensors |= {_TREND + name: tensor for name, tensor in trend.tensors.items()}
         trial = np.frombuffer(self.holdout_weights, np.uint8)
         return tensor_file.pack(State(config, {**tensors, "trial": trial, **profile.tensors}))
 
@@ -134,7 +145,8 @@ class Fingerprint:
     def load(cls, file: bytes) -> Self:
         stored = tensor_file.unpack(file)
         config, tensors = stored.config, stored.tensors
-        id = config.get("id")
+        id, origin, trend = config.get("id"), config["origin"], config.get("trend")
+        of_trend = {n.removeprefix(_TREND): t for n, t in tensors.items() if n.startswith(_TREND)}
         return cls(
             config["hashed"],
             config["rows"],
@@ -144,8 +156,11 @@ class Fingerprint:
             tensors["trial"].tobytes(),
             Profile.from_state(State(config["profile"], tensors)),
             config["score"] and HoldoutLoss(**config["score"]),
-            Origin(**config["origin"]),
+            Origin(origin["rows"], origin.get("seconds"), origin.get("later_rows", 0)),
             Identity(id, tensors["moved"], tensors["held"]) if id else Identity.of([]),
+            Sketch(tensors["inputs"]) if "inputs" in tensors else None,
+            Calibration(*config.get("calibration", ())),
+            trend and Trend.from_state(State(trend, of_trend)),
         )
 
 

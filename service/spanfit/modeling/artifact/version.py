@@ -27,6 +27,9 @@ class TrainedVersion:
     fingerprint: Fingerprint
     # What only the store can tell of a champion, beside the table that it now meets:
     later_rows: int = 0  # how many of the last were added or changed since it was trained
+    only_appended: bool = False  # no row has been changed or removed since
+    suspect_rows: int = 0  # how many of the last came in batches that look like noise
+    let_in: bool = False  # the user vouches for the rows, whatever they look like
     own_rows: Table | None = None  # those that it was trained on, if the id has changed since
 
     @classmethod

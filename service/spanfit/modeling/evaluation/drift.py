@@ -1,141 +1,189 @@
-"""Whether the rows that arrived since a version was trained still look like those it learnt."""
+"""Whether the rows that have lately arrived still look like those that a version learnt."""
 
-from math import erfc
+from dataclasses import dataclass, replace
+from functools import cached_property
+from math import log
 
 import numpy as np
-from numpy.typing import NDArray
 
-from spanfit.learning.problem import Index
+from spanfit.learning.problem import Index, Task
+from spanfit.modeling.artifact.profile import Counts, Profile
 from spanfit.modeling.artifact.summary import Metrics, Record
-from spanfit.modeling.artifact.version import TrainedVersion, scored_rows
-from spanfit.modeling.evaluation.metrics import losses, measure
+from spanfit.modeling.artifact.trend import LEVELS, LOSS, SKILL, Checks, Trend
+from spanfit.modeling.artifact.version import TrainedVersion
+from spanfit.modeling.evaluation.expectations import Outcomes, checked_outputs
+from spanfit.modeling.evaluation.shifts import FEWEST_ROWS, FeatureShift, shifts
 from spanfit.modeling.evaluation.version_on_data import VersionOnData
+from spanfit.modeling.evaluation.wording import distinct_figures, listed
 from spanfit.modeling.features.selected_rows import subsample
-from spanfit.tables.table import ColumnType, Table
+from spanfit.tables.table import Table
 
-FEWEST_ROWS = 30
-MOST_ROWS = 20_000  # whose features are counted; more would tell nothing more
-FALSE_ALARMS = 0.005  # the chance of one, over all features together
-LARGE_SHIFT = 0.2  # the population stability index that is usually acted upon
-WORSE = 1.25  # times the holdout's loss
+MOST_ROWS = 20_000  # that are looked at; more would tell nothing more
 CLEARLY = 3.0  # standard errors
-FEWEST_EXPECTED = 2  # rows in a bin; the test is unreliable with fewer, so such bins are pooled
-
-
-class MissingShares(Record, frozen=True):
-    """The share of empty cells."""
-
-    before: float
-    now: float
-
-
-class FeatureShift(Record, frozen=True):
-    """`shift` is the population stability index, and `p_value` its chance if nothing changed."""
-
-    name: str
-    shift: float
-    p_value: float
-    missing: MissingShares
-    drifted: bool
+RECENT_SHARE = 0.25  # of a version's rows, at most, are recent
+FEWEST_RECENT = 500
+MOST_EARLIER = 8  # times a version's rows; beyond that, a change that has ended is forgotten
 
 
 class Drift(Record, frozen=True):
-    """Of the `rows` that arrived since a version trained. It is `degraded` if it does worse."""
+    """`rows` arrived since a version trained. It is `degraded` if their labels surprise it.
+
+    `gradual` says that it shows only together with the rows that retrainings have lately learnt.
+    """
 
     rows: int
     drifted: bool
     reason: str
     degraded: bool
+    gradual: bool
     metrics: Metrics | None
     features: list[FeatureShift]
 
 
 def drift(version: TrainedVersion, table: Table, *, all_new: bool = False) -> Drift:
-    """A change counts only if it is both large and beyond chance for a batch of that size.
-
-    Unless the caller knows that the rows are `all_new`, the version picks out those that are.
-    """
-    bound = VersionOnData.bind(version, table, all_new=all_new)
-    rows = np.flatnonzero(bound.new)
-    metrics, degraded = _performance(bound, bound.labelled[bound.new[bound.labelled]])
-    features = _shifts(bound, subsample(rows, MOST_ROWS)) if len(rows) else []
-    shifted = [feature.name for feature in features if feature.drifted]
-    features.sort(key=lambda feature: -feature.shift)
-    reason = _reason(len(rows), shifted, degraded)
-    return Drift(len(rows), degraded or bool(shifted), reason, degraded, metrics, features)
-
-
-def _performance(bound: VersionOnData, rows: Index) -> tuple[Metrics | None, bool]:
-    if not len(rows):
-        return None, False
-    predictor, before = bound.version.predictor, bound.version.fingerprint.score
-    labels, rows = predictor.labels, scored_rows(predictor, rows)
-    outputs, truth = bound.outputs(rows), bound.truth(rows)
-    metrics = measure(labels, outputs, truth, bound.weights(rows))
-    if before is None or len(rows) < FEWEST_ROWS:
-        return metrics, False
-    now = losses(labels, outputs, truth, bound.weights(rows))
-    # A small holdout that happened to have no bad row understates its own error.
-    spread, held = now.std(), bound.version.summary.metrics.rows
-    error = np.hypot(max(before.error, spread / held**0.5), spread / len(now) ** 0.5)
-    return metrics, bool(now.mean() > max(WORSE * before.mean, before.mean + CLEARLY * error))
+    """Unless the caller knows that the rows are `all_new`, the version picks out those that are."""
+    new = NewRows(VersionOnData.bind(version, table, all_new=all_new))
+    outcomes, profile, trend = new.outcomes, version.fingerprint.profile, version.fingerprint.trend
+    found = _Findings.of(version, profile.counts, new.counts(profile), new.checks)
+    gradual = False
+    if trend and not found:
+        counts, checks = trend.recent + new.counts(trend.earlier), _sum(trend.checks, new.checks)
+        if lately := _Findings.of(version, trend.earlier.counts, counts, checks):
+            found, gradual = lately, True
+    rows = int(new.bound.new.sum())
+    return Drift(
+        rows,
+        drifted=bool(found),
+        reason=_reason(found, len(new.rows), rows - len(new.rows), gradual),
+        degraded=bool(found.surprises),
+        gradual=gradual,
+        metrics=outcomes.metrics if outcomes else None,
+        features=sorted(found.features, key=lambda feature: -feature.shift),
+    )
 
 
-def _shifts(bound: VersionOnData, rows: Index) -> list[FeatureShift]:
-    schema, profile = bound.version.predictor.schema, bound.version.fingerprint.profile
-    counts = profile.count(bound.cells(rows))
-    times: set[str | None] = {
-        column.name for column in schema.columns if column.type is ColumnType.DATETIME
-    }
-    times.add(bound.version.spec.order_by)
-    features = []
-    names = schema.block_names
-    for name, before, now in zip(names, profile.counts, counts, strict=True):
-        pair = np.stack([before, now])
-        if name in times:  # time always moves on, so only its gaps can drift
-            pair = np.column_stack([pair[:, 0], pair[:, 1:].sum(axis=1)])
-        shift, chance = _compare(pair)
-        beyond_chance = len(rows) >= FEWEST_ROWS and chance * len(names) < FALSE_ALARMS
-        missing = MissingShares(_share(before), _share(now))
-        drifted = beyond_chance and shift >= LARGE_SHIFT
-        features.append(FeatureShift(name, shift, chance, missing, drifted))
-    return features
+def is_drifting(version: TrainedVersion) -> bool:
+    """Whether the rows that it has lately learnt show drift already."""
+    trend = version.fingerprint.trend
+    return bool(trend and _Findings.of(version, trend.earlier.counts, trend.recent, trend.checks))
 
 
-def _compare(counts: NDArray[np.int64]) -> tuple[float, float]:
-    """Two rows of counts: their population stability index, and a G-test's p-value."""
-    sizes = counts.sum(axis=1, keepdims=True)
-    rare = counts.sum(axis=0) * sizes.min() < FEWEST_EXPECTED * sizes.sum()
-    counts = np.column_stack([counts[:, ~rare], counts[:, rare].sum(axis=1)])
-    counts = counts[:, counts.any(axis=0)]
-    if not (freedom := counts.shape[1] - 1):
-        return 0.0, 1.0
-    before, now = (counts + 0.5) / (counts + 0.5).sum(axis=1, keepdims=True)
-    by_chance = freedom * (1 / sizes).sum()  # what the index comes to without any shift
-    shift = ((now - before) * np.log(now / before)).sum() - by_chance
-    expected = sizes * counts.sum(axis=0) / sizes.sum()
-    statistic = 2 * (counts * np.log(np.maximum(counts, 1) / expected)).sum()
-    return max(float(shift), 0.0), _chi_squared_tail(max(float(statistic), 0.0), freedom)
+@dataclass(frozen=True)
+class NewRows:
+    """Those that arrived since a version trained. Corrections are no fair sample, so not those."""
+
+    bound: VersionOnData
+
+    @cached_property
+    def rows(self) -> Index:
+        return np.flatnonzero(self.bound.new & ~self.bound.corrected)
+
+    @cached_property
+    def labelled(self) -> Index:
+        return np.intersect1d(self.rows, self.bound.labelled, assume_unique=True)
+
+    @cached_property
+    def outcomes(self) -> Outcomes | None:
+        return Outcomes.of(self.bound, self.labelled) if len(self.labelled) else None
+
+    @cached_property
+    def checks(self) -> Checks | None:
+        version = self.bound.version
+        promises = version.fingerprint.score or not version.spec.learner.memorises
+        return self.outcomes.checks(version) if self.outcomes and promises else None
+
+    def counts(self, profile: Profile) -> Counts:
+        if not len(self.rows):
+            return np.zeros_like(profile.counts)
+        return profile.count(self.bound.cells(subsample(self.rows, MOST_ROWS)))
+
+    def trend(self, suspicion: float) -> Trend:
+        """For a version that has learnt them. A sudden change is reported once, and then normal."""
+        version = self.bound.version
+        trend = version.fingerprint.trend or _first_trend(version)
+        counts, earlier, recent = self.counts(trend.earlier), trend.earlier.counts, trend.recent
+        has_restarted = version.fingerprint.trend and not recent.any()
+        last = recent if recent[0].sum() >= FEWEST_ROWS else earlier
+        found = _Findings.of(version, last, counts, self.checks)
+        if found and not has_restarted and not is_drifting(version):
+            normal = replace(trend.earlier, counts=counts) if found.shifted else trend.earlier
+            return Trend(normal, np.zeros_like(counts), None, suspicion)
+        # Halving now and then, and not a decay at each step, leaves most stored bytes unchanged.
+        rows, checks = version.fingerprint.rows, trend.checks
+        most = max(RECENT_SHARE * min(rows, MOST_ROWS), FEWEST_RECENT)
+        while recent.any() and recent[0].sum() + counts[0].sum() > most:
+            earlier, recent = earlier + recent - recent // 2, recent // 2
+        if earlier[0].sum() > MOST_EARLIER * max(rows, most):
+            earlier = earlier // 2
+        if checks and self.checks:
+            checks = checks.times(np.clip((most - self.checks.rows) / checks.rows, 0, 1))
+        earlier_profile = replace(trend.earlier, counts=earlier)
+        return Trend(earlier_profile, recent + counts, _sum(checks, self.checks), suspicion)
 
 
-def _chi_squared_tail(statistic: float, freedom: int) -> float:
-    """Wilson and Hilferty's approximation, which spares web processes the import of scipy."""
-    variance = 2 / (9 * freedom)
-    normal = ((statistic / freedom) ** (1 / 3) - 1 + variance) / variance**0.5
-    return erfc(normal / 2**0.5) / 2
+def _first_trend(version: TrainedVersion) -> Trend:
+    profile = version.fingerprint.profile  # of a sample, and later rows are counted in full
+    counts = profile.counts * max(round(version.fingerprint.rows / profile.counts[0].sum()), 1)
+    return Trend(replace(profile, counts=counts), np.zeros_like(counts), None, 0.0)
 
 
-def _share(counts: NDArray[np.int64]) -> float:
-    return float(counts[0] / counts.sum())
+def _sum(one: Checks | None, other: Checks | None) -> Checks | None:
+    return one.plus(other) if one and other else one or other
 
 
-def _reason(rows: int, shifted: list[str], degraded: bool) -> str:
+@dataclass(frozen=True, slots=True)
+class _Findings:
+    features: list[FeatureShift]
+    surprises: list[str]
+
+    @classmethod
+    def of(
+        cls, version: TrainedVersion, before: Counts, now: Counts, checks: Checks | None
+    ) -> "_Findings":
+        surprises = _surprises(version, checks) if checks and checks.rows >= FEWEST_ROWS else []
+        return cls(shifts(version, before, now), surprises)
+
+    @property
+    def shifted(self) -> list[str]:
+        return [feature.name for feature in self.features if feature.drifted]
+
+    def __bool__(self) -> bool:
+        return bool(self.surprises or self.shifted)
+
+
+def _surprises(version: TrainedVersion, checks: Checks) -> list[str]:
+    scores, found = checks.z_scores, []
+    if scores[SKILL] < -CLEARLY:
+        kept = checks.actual[SKILL] / checks.expected[SKILL]
+        found.append(f"the version has {max(kept, 0):.0%} of the skill that it promises")
+    levels = np.abs(scores[LEVELS])
+    if levels.max() > (CLEARLY**2 + 2 * log(2 * len(levels))) ** 0.5:  # as rare for any number
+        found.append(_level(version, checks, int(levels.argmax())))
+    if scores[LOSS] > CLEARLY and not found:
+        found.append("the version does clearly worse than on its holdout")
+    return found
+
+
+def _level(version: TrainedVersion, checks: Checks, at: int) -> str:
+    labels = version.predictor.labels
+    actual, expected = (each[LEVELS][at] / checks.rows for each in (checks.actual, checks.expected))
+    name = (labels.classes or version.spec.targets)[checked_outputs(labels)][at]
+    if labels.task is not Task.REGRESSION:
+        return f"{actual:.1%} of the labels are {name!r} where {expected:.1%} were predicted"
+    actual, expected = actual * labels.spread[at], expected * labels.spread[at]
+    return f"{name!r} averages {' where '.join(distinct_figures(actual, expected))} was predicted"
+
+
+def _reason(found: _Findings, rows: int, corrected: int, gradual: bool) -> str:
+    findings = found.surprises + [f"the values of {listed(found.shifted)} have shifted"] * bool(
+        found.shifted
+    )
+    if gradual:
+        return f"Over the last retrainings, {', and '.join(findings)}."
+    aside = f" Corrected rows are not judged, and there are {corrected:,}." if corrected else ""
     if not rows:
-        return "No rows have arrived since this version was trained."
+        return f"No rows have arrived since this version was trained.{aside}"
     if rows < FEWEST_ROWS:
-        return f"It takes {FEWEST_ROWS} new rows to judge drift, and there are {rows}."
-    findings = ["the version does clearly worse than on its holdout"] if degraded else []
-    if shifted:
-        more = f" and {len(shifted) - 3:,} more" if len(shifted) > 3 else ""
-        findings.append(f"the values of {', '.join(map(repr, shifted[:3]))}{more} have shifted")
-    return f"On {rows:,} new rows, {', and '.join(findings) or 'nothing has clearly changed'}."
+        return f"It takes {FEWEST_ROWS} new rows to judge drift, and there are {rows}.{aside}"
+    said = ", and ".join(findings) or "nothing has clearly changed"
+    return f"On {rows:,} new rows, {said}.{aside}"

@@ -32,6 +32,11 @@ class PairedLosses:
         return float((self.other - self.own).mean())
 
     @property
+    def is_tie(self) -> bool:
+        """Equal, but for rounding."""
+        return abs(self.gain) <= 1e-6 * abs(float(self.other.mean()))
+
+    @property
     def standard_error(self) -> float:
         return float((self.other - self.own).std() / max(len(self) - 1, 1) ** 0.5)
 

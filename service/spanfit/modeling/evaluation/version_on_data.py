@@ -71,6 +71,16 @@ class VersionOnData:
             new |= self.data.stored_last(count) & ~known.seen.holds(self.hashes.rows)
         return new
 
+    @cached_property
+    def corrected(self) -> Mask:
+        """The new rows that it has learnt with another label, or may have for all it remembers."""
+        known, corrected = self.version.fingerprint, np.zeros(len(self.data), bool)
+        only_added = self.all_new or self.version.only_appended
+        if known.inputs and not only_added and self.data.count(~self.new) < known.rows:
+            rows = self.labelled[self.new[self.labelled].argsort(kind="stable")]  # new copies last
+            corrected[rows] = ~known.inputs.lacks(self.data.inputs(known.hashed, rows))
+        return corrected & self.new
+
     def unseen(self, rows: Index) -> Mask:
         """Which of the rows it can be scored on without having learnt from them."""
         ordered = self.version.spec.order_by is not None

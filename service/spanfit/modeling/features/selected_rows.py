@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spanfit.learning.problem import Index, Mask, Matrix
-from spanfit.modeling.features.hashing import Hashes, RowHashes, hash_rows, mix
+from spanfit.modeling.features.hashing import Hashes, RowHashes, hash_rows, mix, number_duplicates
 from spanfit.modeling.features.inputs import Text
 from spanfit.tables.cells import Cells
 from spanfit.tables.table import Column, ColumnType, Table, as_floats
@@ -128,6 +128,10 @@ class SelectedRows:
             columns = {name: self.values(name) for name in names}
             self._hashes[wanted] = hash_rows(len(self), columns, self._levels)
         return self._hashes[wanted]
+
+    def inputs(self, hashed: list[str], rows: Index) -> Hashes:
+        """Different for each of the rows, and the same whatever its label."""
+        return number_duplicates(self.hashes(hashed)[rows])
 
     def row_hashes(
         self, hashed: list[str], targets: list[str], key: str | None, id: Sequence[str] = ()

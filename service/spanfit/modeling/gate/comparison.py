@@ -1,8 +1,9 @@
 """The evidence that the gate weighs: losses, row by row, on rows that a version has not learnt."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import compress
+from operator import attrgetter
 from typing import Self
 
 import numpy as np
@@ -10,16 +11,18 @@ import numpy as np
 from spanfit.learning.networks.base import Outputs
 from spanfit.learning.problem import Index, Mask, Matrix, Task
 from spanfit.modeling.artifact.version import TrainedVersion
-from spanfit.modeling.evaluation.metrics import constant_outputs, losses, mistakes
+from spanfit.modeling.evaluation.expectations import Outcomes
+from spanfit.modeling.evaluation.metrics import constant_outputs, losses, mistakes, row_costs
 from spanfit.modeling.evaluation.paired import PairedLosses
 from spanfit.modeling.evaluation.version_on_data import VersionOnData
 from spanfit.modeling.features.labels import Labels, Truth
-from spanfit.modeling.features.selected_rows import subsample
 from spanfit.modeling.gate.cross_validation import cross_validate
 from spanfit.modeling.training.candidate import Candidate
 
 FEWEST_ROWS = 20  # to compare anything on
-MOST_NEW_ROWS = 1_000  # that the champion is tried on; more would tell nothing more
+# With the features, these decide how a version learns. The others say from which rows.
+_LEARNING = attrgetter("algorithm", "options", "types", "weight", "costs")
+_SPLIT = attrgetter("order_by", "key")
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,7 @@ class Comparison:
     outputs: Outputs
     cross_validated: bool
     labels: Labels  # with the constant guess of the challenger's training rows
+    is_retraining: bool  # it learns as the champion did
 
     @classmethod
     def of(cls, candidate: Candidate, champion: TrainedVersion, *, thorough: bool) -> Self | None:
@@ -39,11 +43,21 @@ class Comparison:
         own, rival = VersionOnData(candidate.version, data), VersionOnData(champion, data)
         labels = candidate.version.holdout_model.labels
         other = None if rival.unreadable() else rival
-        if len(candidate.training.holdout) >= FEWEST_ROWS:
-            return cls(own, other, metric, candidate.scored, candidate.outputs, False, labels)
-        return (
-            cls(own, other, metric, *cross_validate(candidate), True, labels) if thorough else None
-        )
+        if is_held := len(candidate.training.holdout) >= FEWEST_ROWS:
+            rows, outputs = candidate.scored, candidate.outputs
+        elif thorough:
+            rows, outputs = cross_validate(candidate)
+        else:
+            return None
+        is_retraining = _learns_alike(candidate, champion)
+        return cls(own, other, metric, rows, outputs, not is_held, labels, is_retraining)
+
+    def by_cost(self) -> Self | None:
+        """If the challenger has costs, and both mean the same class by `positive`."""
+        if not (self.labels.costs and self.champion):
+            return None
+        positive = self.champion.version.predictor.labels.positive_class
+        return replace(self, metric="cost") if positive == self.labels.positive_class else None
 
     @property
     def ordered(self) -> bool:
@@ -55,56 +69,48 @@ class Comparison:
 
     @cached_property
     def against_constant(self) -> PairedLosses:
+        labels, constant = self.labels, constant_outputs(self.labels, len(self.rows))
+        even = labels.costs.for_second_class(labels.positive).break_even if labels.costs else None
         return PairedLosses(
-            self._losses(self.rows, self.outputs, self.truth), self._constant_losses(self.rows)
+            self._losses(labels, self.rows, self.outputs, self.truth),
+            self._losses(replace(labels, threshold=even), self.rows, constant, self.truth),
         )
 
-    def errs_less_than_constant(self) -> bool:
-        """On a few dozen rows, a network may have real skill and still a poor log loss."""
-        labels, truth = self.labels, self.truth
-        if not self.cross_validated or labels.task is Task.REGRESSION:
-            return False
-        constant = mistakes(labels.task, constant_outputs(labels, len(truth)), truth)
-        return PairedLosses(mistakes(labels.task, self.outputs, truth), constant).t_statistic > 1
+    def association(self, rows: Index) -> float:
+        """How clearly the challenger follows these rows' labels, where it was scored on them."""
+        if not len(places := np.flatnonzero(np.isin(self.rows, rows))):
+            return 0.0
+        return Outcomes(self.labels, self.outputs, self.truth, None).take(places).association
 
     @cached_property
     def shared(self) -> Mask:
         """Which of the rows the champion has not learnt from either."""
         if self.champion is None:
             return np.zeros(len(self.rows), bool)
-        return self.champion.unseen(self.rows)
+        unseen = self.champion.unseen(self.rows)
+        if _SPLIT(self.champion.version.spec) == _SPLIT(self.challenger.version.spec):
+            return unseen
+        return unseen & self.champion.new[self.rows]  # it has learnt its own holdout's neighbours
 
     @cached_property
     def against_champion(self) -> PairedLosses | None:
-        rows = self.rows[self.shared]
-        if self.champion is None or len(rows) < FEWEST_ROWS:
+        champion, rows = self.champion, self.rows[self.shared]
+        if champion is None or len(rows) < FEWEST_ROWS:
             return None
-        other = self._losses(rows, self.champion.outputs(rows), self.champion.truth(rows))
+        labels = champion.version.predictor.labels if self.metric == "cost" else self.labels
+        other = self._losses(labels, rows, champion.outputs(rows), champion.truth(rows))
         return PairedLosses(self.against_constant.own[self.shared], other)
 
     @cached_property
-    def new_rows(self) -> Index:
-        """The labelled rows that arrived since the champion was trained, held out or not."""
+    def new_rows(self) -> int:
+        """How many labelled rows have arrived or changed since the champion was trained."""
         rows = self.challenger.labelled
-        return rows if self.champion is None else rows[self.champion.new[rows]]
+        new = rows if self.champion is None else rows[self.champion.new[rows]]
+        return self.challenger.data.count(new)
 
-    def champion_on_new_rows(self) -> tuple[PairedLosses, PairedLosses] | None:
-        """Against the constant guess, and against itself with those rows' labels shuffled."""
-        if self.champion is None:
-            return None
-        rows, labels = self.new_rows, self.champion.version.predictor.labels
-        if labels.task is Task.CLASSIFICATION:  # missing a new class says nothing about the labels
-            rows = rows[self.champion.truth(rows) < labels.outputs]
-        if len(rows := subsample(rows, MOST_NEW_ROWS)) < FEWEST_ROWS:
-            return None
-        outputs, truth = self.champion.outputs(rows), self.champion.truth(rows)
-        association = self.against_shuffled(rows, outputs, truth)
-        constant = self._constant_losses(rows)
-        return PairedLosses(association.own, constant), association
-
-    def challenger_on_new_rows(self) -> PairedLosses:
-        """Against the constant guess."""
-        return self.against_constant.take(np.isin(self.rows, self.new_rows))
+    @property
+    def new_share(self) -> float:
+        return self.new_rows / self.challenger.data.count(self.challenger.labelled)
 
     def stuck_features(self) -> list[str]:
         """Those that now hold one value, or none, which was unusual in the champion's rows."""
@@ -123,28 +129,19 @@ class Comparison:
         unusual = 2 * (bins * profile.counts).sum(axis=1) < profile.counts.sum(axis=1)
         return [name for name in compress(schema.block_names, unusual) if name in constant]
 
-    def against_shuffled(self, rows: Index, outputs: Outputs, truth: Truth) -> PairedLosses:
-        """Outputs that are correlated with the labels win here, even at a wrong level."""
-        shuffled = np.random.default_rng(0).permutation(truth)
-        return PairedLosses(
-            self._losses(rows, outputs, truth), self._losses(rows, outputs, shuffled)
-        )
-
     def score(self, row_losses: Matrix) -> float:
         mean = float(row_losses.mean())
         return float(mean**0.5) if self.metric.endswith("rmse") else mean
 
-    def _constant_losses(self, rows: Index) -> Matrix:
-        constant = constant_outputs(self.labels, len(rows))
-        return self._losses(rows, constant, self.challenger.truth(rows))
-
-    def _losses(self, rows: Index, outputs: Outputs, truth: Truth) -> Matrix:
-        """By the challenger's weights, for both versions."""
-        labels, weights = self.labels, 1.0 if self._weights is None else self._weights[rows]
+    def _losses(self, labels: Labels, rows: Index, outputs: Outputs, truth: Truth) -> Matrix:
+        """By the challenger's weights and costs, for both versions."""
+        weights = None if self._weights is None else self._weights[rows]
+        if self.metric == "cost" and self.labels.costs:
+            return row_costs(labels, outputs, truth, weights, self.labels.costs)
         if self.metric == "error_rate":
-            return weights * mistakes(labels.task, outputs, truth)
+            return (1.0 if weights is None else weights) * mistakes(labels.task, outputs, truth)
         units = labels.spread[0] ** 2 if self.metric == "rmse" else 1.0
-        scaled: Matrix = weights * units * losses(labels, outputs, truth, None)
+        scaled: Matrix = units * losses(labels, outputs, truth, weights)
         return scaled
 
     @cached_property
@@ -159,3 +156,15 @@ def _metric(challenger: TrainedVersion, champion: TrainedVersion) -> str:
         return "rmse" if len(challenger.spec.targets) == 1 else "scaled_rmse"
     abstains = challenger.spec.learner.abstains or champion.spec.learner.abstains
     return "error_rate" if abstains else "log_loss"
+
+
+def _learns_alike(candidate: Candidate, champion: TrainedVersion) -> bool:
+    """The same request may come to other features on other rows, and another to the same."""
+    own, other = candidate.version.summary, champion.summary
+    columns = candidate.training.data.columns
+    asked = [
+        (request.get("features"), set(request.get("ignore", ())) & columns.keys())
+        for request in (own.requested_spec, other.requested_spec)
+    ]
+    has_same_features = asked[0] == asked[1] or set(own.features) == set(other.features)
+    return has_same_features and _LEARNING(own.spec) == _LEARNING(other.spec)

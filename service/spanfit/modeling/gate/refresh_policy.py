@@ -1,7 +1,5 @@
 """When a retraining may keep the champion's hidden layers, and when it must start afresh."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from spanfit import limits
@@ -9,15 +7,13 @@ from spanfit.learning.problem import Task
 from spanfit.modeling.algorithms.base import FEWEST_LEVEL_ROWS
 from spanfit.modeling.artifact.version import TrainedVersion
 from spanfit.modeling.evaluation.version_on_data import VersionOnData
-from spanfit.modeling.gate.rules import Verdict
+from spanfit.modeling.gate.rules import Verdict, has_lost_skill
 from spanfit.modeling.spec import Mode
-from spanfit.modeling.training.candidate import Candidate
 from spanfit.modeling.training.training_set import TrainingSet
 
-GROWTH = 2.0  # times the rows that the hidden layers learnt from
+CHEAP_SECONDS = 0.5
+NEW_SHARE = 0.1  # of the rows that the hidden layers learnt from
 CLEARLY_WORSE = 1.1  # times the loss
-LONGEST_LAG = 1.5
-NEGLIGIBLE = 0.005  # of a constant guess's loss
 GONE_SHARE = 0.02
 
 
@@ -27,7 +23,7 @@ def reason_to_train_in_full(
     if mode == "full":
         return "A full training was asked for."
     return _obstacle(training, champion) or (
-        _outgrown(training, champion) if mode == "auto" else None
+        _worth_it(training, champion) if mode == "auto" else None
     )
 
 
@@ -53,15 +49,31 @@ def _obstacle(training: TrainingSet, champion: TrainedVersion) -> str | None:
     return None
 
 
-def _outgrown(training: TrainingSet, champion: TrainedVersion) -> str | None:
-    """Why a full training would learn more from these rows than a refresh."""
-    rows, before = len(training.labelled), champion.fingerprint.origin.rows
-    if rows >= GROWTH * before:
-        return f"The table has grown from {before:,} to {rows:,} rows since the last full training."
+def _worth_it(training: TrainingSet, champion: TrainedVersion) -> str | None:
+    """Why a full training would repay its time."""
+    origin, data = champion.fingerprint.origin, training.data
+    if origin.seconds is None:
+        return "The champion does not say how long its full training took."
+    if origin.seconds < CHEAP_SECONDS:
+        return f"A full training takes under {CHEAP_SECONDS:g} s."
     if not len(training.holdout):
         return "There is no holdout on which to check a refresh."
-    if champion.spec.learner.update:
-        return _turned_over(training, champion)
+    known = VersionOnData(champion, data)
+    if known.unreadable():
+        return "The champion cannot tell which of these rows it has learnt."
+    new = data.count(known.new)
+    if (later := origin.later_rows + new) >= NEW_SHARE * origin.rows:
+        return f"{later:,} rows have arrived since the last full training, on {origin.rows:,}."
+    if not champion.spec.learner.update:
+        return _new_category(training, champion)
+    # A refresh from the new rows alone adds to what was learnt, and takes nothing back.
+    gone = champion.fingerprint.rows - (data.total - new)
+    if gone - new * (training.spec.window is not None) > GONE_SHARE * champion.fingerprint.rows:
+        return f"{gone:,} of the champion's rows have been changed or removed."
+    return None
+
+
+def _new_category(training: TrainingSet, champion: TrainedVersion) -> str | None:
     schema = champion.predictor.schema
     arrived = schema.new_levels(training.data.cells(schema.columns, training.train))
     for role, known, (levels, rows_of) in zip(
@@ -74,50 +86,12 @@ def _outgrown(training: TrainingSet, champion: TrainedVersion) -> str | None:
     return None
 
 
-def _turned_over(training: TrainingSet, champion: TrainedVersion) -> str | None:
-    """A refresh from the new rows alone adds to what was learnt, and takes nothing back."""
-    known, origin = VersionOnData(champion, training.data), champion.fingerprint.origin
-    if known.unreadable():
-        return "The champion cannot tell which of these rows it has learnt."
-    new = int(known.new.sum())
-    if origin.later_rows + new >= GROWTH * origin.rows:
-        return f"{origin.later_rows + new:,} rows have arrived since the last full training."
-    gone = champion.fingerprint.rows - (len(training.data) - new)
-    if gone - new * (training.spec.window is not None) > GONE_SHARE * champion.fingerprint.rows:
-        return f"{gone:,} of the champion's rows have been changed or removed."
-    return None
-
-
-def shortfall(refreshed: TrainedVersion, verdict: Verdict) -> str | None:
+def shortfall(refreshed: TrainedVersion, champion: TrainedVersion, verdict: Verdict) -> str | None:
     """Why a refresh that was tried is not good enough."""
-    score, origin = refreshed.fingerprint.score, refreshed.fingerprint.origin
     if not verdict.passed:
         return "A refresh was tried first, and did not pass the gate."
     if verdict.champion and (verdict.challenger or 0) > CLEARLY_WORSE * verdict.champion:
         return "A refresh was tried first, and scored clearly below the champion."
-    if score is None or origin.relative_loss is None:
-        return "A refresh was tried first, but its hidden layers have no holdout score to match."
-    once = origin.relative_loss
-    if (
-        _ratio(score.relative, once) > CLEARLY_WORSE
-        and score.relative > once + score.relative_error
-    ):
-        return "A refresh was tried first, and scored clearly below what its layers once did."
-    if origin.refresh_lag > CLEARLY_WORSE:
-        return "A refresh was tried first, but full trainings have lately done clearly better."
+    if has_lost_skill(refreshed, champion):
+        return "A refresh was tried first, and scored clearly below what the champion once did."
     return None
-
-
-def with_refresh_lag(
-    full: Candidate, refreshed: Candidate | None, champion: TrainedVersion
-) -> Candidate:
-    """Records how far refreshes trail: a running mean, so that one bad run is soon forgotten."""
-    lag, fingerprint = champion.fingerprint.origin.refresh_lag, full.version.fingerprint
-    if refreshed and (score := refreshed.version.fingerprint.score) and fingerprint.score:
-        lag = (lag + min(_ratio(score.relative, fingerprint.score.relative), LONGEST_LAG)) / 2
-    fingerprint = replace(fingerprint, origin=fingerprint.origin._replace(refresh_lag=lag))
-    return replace(full, version=replace(full.version, fingerprint=fingerprint))
-
-
-def _ratio(relative_loss: float, other: float) -> float:
-    return (relative_loss + NEGLIGIBLE) / (other + NEGLIGIBLE)

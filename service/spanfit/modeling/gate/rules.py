@@ -6,27 +6,33 @@ import numpy as np
 from msgspec.structs import replace
 
 from spanfit.learning.problem import Task
-from spanfit.modeling.artifact.predictor import Predictor
 from spanfit.modeling.artifact.summary import Record, Summary
 from spanfit.modeling.artifact.version import DamagedVersion, TrainedVersion
+from spanfit.modeling.evaluation.drift import NewRows
 from spanfit.modeling.evaluation.paired import PairedLosses
-from spanfit.modeling.features.selected_rows import alike
+from spanfit.modeling.evaluation.version_on_data import VersionOnData
+from spanfit.modeling.evaluation.wording import distinct_figures, listed
+from spanfit.modeling.gate import noise
 from spanfit.modeling.gate.comparison import Comparison
+from spanfit.modeling.gate.interface import added_input, changed_target, changed_type
 from spanfit.modeling.training.candidate import Candidate
 
 SIGNIFICANT = 2.0  # standard errors
 CERTAIN = 3.0
-FAR_LOWER = 0.75  # of the constant guess's loss: beyond chance, whatever a few outliers do
-SLIGHTLY_HIGHER = 1.02  # times the champion's loss; on enough rows, even a seed is significant
-FEWEST_NEW_ROWS = 5
+# The share of the champion's skill that a retraining may lack on the same rows: what another seed
+# may cost, and more the more is new, because those rows then say less of the rows to come.
+TOLERANCE = 0.05
+RELABELLED_SHARE = 0.05
 FEWEST_OF_A_CLASS = 10
 
 _BREAKS_CALLERS = (
     "It would break the champion's callers: {}. Once they are ready, move the alias yourself."
 )
+_FAIR = "that neither trained on"
 _METRIC_NAMES = {
     "log_loss": "log loss",
     "error_rate": "error rate",
+    "cost": "cost",
     "rmse": "RMSE",
     "scaled_rmse": "RMSE in standard deviations",
 }
@@ -76,16 +82,26 @@ def _verdict(passed: bool, reason: str) -> Verdict:
 
 def _against_damaged(own: Summary, champion: DamagedVersion) -> Verdict:
     reason = f"The champion, version {champion.number}, is damaged, so the two were not compared."
-    if champion.can_predict and (breakage := _changed_interface(own, champion.summary)):
+    breakage = changed_target(own, champion.summary) or added_input(own, champion.summary)
+    if champion.can_predict and breakage:
         return _verdict(False, f"{reason} It still predicts. {_BREAKS_CALLERS.format(breakage)}")
     return _verdict(True, reason)
 
 
 def _on_merits(candidate: Candidate, champion: TrainedVersion, *, thorough: bool) -> Verdict:
     challenger = candidate.version
-    breakage = _changed_interface(challenger.summary, champion.summary)
-    if breakage := breakage or _changed_type(challenger.predictor, champion.predictor):
+    breakage = changed_target(challenger.summary, champion.summary)
+    if breakage := breakage or changed_type(challenger.predictor, champion.predictor):
         return _verdict(False, _BREAKS_CALLERS.format(breakage))
+    verdict = _compared(candidate, champion, thorough=thorough)
+    if breakage := added_input(challenger.summary, champion.summary):
+        reason = f"{_BREAKS_CALLERS.format(breakage)} {verdict.reason}"
+        return replace(verdict, promoted=False, passed=False, reason=reason)
+    return verdict
+
+
+def _compared(candidate: Candidate, champion: TrainedVersion, *, thorough: bool) -> Verdict:
+    challenger = candidate.version
     exact = challenger.summary.training.truth_table and challenger.summary.metrics.accuracy == 1
     memorise = challenger.spec.learner.memorises and champion.spec.learner.memorises
     if exact or (memorise and not challenger.spec.holdout):
@@ -93,8 +109,12 @@ def _on_merits(candidate: Candidate, champion: TrainedVersion, *, thorough: bool
     comparison = Comparison.of(candidate, champion, thorough=thorough)
     if comparison is None:
         return _verdict(True, "Too few rows are held out to compare it with the champion.")
-    objection = _broken_feature(comparison) or _broken_labels(comparison) or _no_skill(comparison)
-    passed, reason = (False, objection) if objection else _against_champion(comparison)
+    objection = _bad_data(comparison) or _no_skill(comparison) or _worse(comparison)
+    # Costs decide where they differ, but they are too noisy to excuse a clearly worse loss.
+    by_cost = None if objection else comparison.by_cost()
+    if by_cost and (costs := by_cost.against_champion) and not costs.is_tie:
+        comparison, objection = by_cost, _worse(by_cost)
+    passed, reason = (False, objection) if objection else _standing(comparison)
     paired, alone = comparison.against_champion, comparison.against_constant
     if paired is not None:
         alone = alone.take(comparison.shared)
@@ -105,114 +125,107 @@ def _on_merits(candidate: Candidate, champion: TrainedVersion, *, thorough: bool
         champion=None if paired is None else comparison.score(paired.other),
         baseline=comparison.score(alone.other),
         rows=len(alone),
-        new_rows=len(comparison.new_rows),
+        new_rows=comparison.new_rows,
     )
 
 
-def _changed_interface(new: Summary, old: Summary) -> str | None:
-    if new.targets != old.targets:
-        return f"its target is {_listed(new.targets)}, not {_listed(old.targets)}"
-    if new.task is not old.task:
-        return f"its task is {new.task}, not {old.task}"
-    sent = set(old.required)
-    if needed := [name for name in new.required if name not in sent]:
-        return f"it requires the new input {_listed(needed)}"
-    return None
-
-
-def _changed_type(new: Predictor, old: Predictor) -> str | None:
-    before = {column.name: column for column in (*old.columns, *old.targets)}
-    for column in (*new.columns, *new.targets):
-        if column.name in before and not alike(column, before[column.name]):
-            return f"{column.name!r} is of type {column.type}, not {before[column.name].type}"
-    return None
-
-
-def _broken_feature(comparison: Comparison) -> str | None:
-    """A blanked column lowers both scores here, though callers still send it to the champion."""
-    now = comparison.challenger.version.fingerprint.score
-    before = comparison.champion.version.fingerprint.score if comparison.champion else None
-    if now is None or before is None or not (stuck := comparison.stuck_features()):
+def _bad_data(comparison: Comparison) -> str | None:
+    champion = comparison.champion
+    if champion is None or champion.version.let_in:
         return None
-    if now.relative - before.relative < SIGNIFICANT * hypot(
-        now.relative_error, before.relative_error
+    return _noisy_labels(comparison, champion) or _damaged_rows(comparison, champion)
+
+
+def _noisy_labels(comparison: Comparison, champion: VersionOnData) -> str | None:
+    """Labels on which the champion has no skill are a real change only if they can be learnt."""
+    rows = NewRows(champion).labelled
+    if count := champion.version.suspect_rows:
+        rows = rows[champion.data.stored_last(count)[rows]]
+    if noise.suspicion(champion, rows) <= noise.BROKEN or comparison.association(rows) > CERTAIN:
+        return None
+    return (
+        f"The labels of {champion.data.count(rows):,} new rows look like noise: neither it nor "
+        "the champion predicts them better than a constant guess. They will be set aside once "
+        'sound rows follow. If they are right, retrain with {"let_in": true}.'
+    )
+
+
+def _damaged_rows(comparison: Comparison, champion: VersionOnData) -> str | None:
+    """Damage to the old rows lowers both scores here, though callers are served as well as ever."""
+    has_lost = has_lost_skill(comparison.challenger.version, champion.version)
+    if has_lost and (stuck := comparison.stuck_features()):
+        return (
+            f"The values of {listed(stuck)} are now all the same, or all missing, and without them "
+            "it scores clearly below what the champion did. Check the data."
+        )
+    relabelled = champion.data.count(champion.corrected)
+    if relabelled >= RELABELLED_SHARE * champion.data.total and (
+        has_lost or comparison.association(comparison.rows) < CERTAIN
     ):
-        return None
-    return (
-        f"The values of {_listed(stuck)} are now all the same, or all missing, and without them it "
-        "scores clearly below what the champion did. Check the data."
-    )
+        return (
+            f"The labels of {relabelled:,} rows have changed, and look like noise: it is much "
+            "nearer to a constant guess than the champion was. Check the data."
+        )
+    return None
 
 
-def _broken_labels(comparison: Comparison) -> str | None:
-    """On noise, a model that knows nothing beats a good and confident one.
-
-    So when the champion fails on the new rows, and its outputs no longer even rise and fall with
-    their labels, the challenger must show that those labels can be learnt.
-    """
-    if (trials := comparison.champion_on_new_rows()) is None:
-        return None
-    champion, association = trials
-    if champion.t_statistic > -SIGNIFICANT or association.t_statistic > CERTAIN:
-        return None
-    # Both, because a relabelled row is new only if its label changed, which is a biased sample.
-    tests = [comparison.challenger_on_new_rows(), comparison.against_constant]
-    failed = [pair for pair in tests if len(pair) >= FEWEST_NEW_ROWS and not _clearly_lower(pair)]
-    if not failed:
-        return None
-    return (
-        f"The labels of the {len(comparison.new_rows):,} new rows look like noise. The champion "
-        f"does worse on them than a constant guess ({_scores(comparison, champion)}), and the new "
-        f"version does not do clearly better than that guess ({_scores(comparison, failed[0])})."
-    )
-
-
-def _clearly_lower(pair: PairedLosses) -> bool:
-    return pair.t_statistic > SIGNIFICANT or bool(pair.own.mean() < FAR_LOWER * pair.other.mean())
+def has_lost_skill(challenger: TrainedVersion, champion: TrainedVersion) -> bool:
+    """Each on the holdout that it had when it was trained."""
+    now, before = challenger.fingerprint.score, champion.fingerprint.score
+    if now is None or before is None:
+        return False
+    chance = SIGNIFICANT * hypot(now.relative_error, before.relative_error)
+    return now.relative - before.relative > max(chance, TOLERANCE * (1 - before.relative))
 
 
 def _no_skill(comparison: Comparison) -> str | None:
+    """Predictions that follow the labels have skill, even if the rows have moved to a new level."""
     pair = comparison.against_constant
-    if pair.t_statistic > 0 or comparison.errs_less_than_constant():
+    # On a small holdout a weak model often fails to show it, and a few new rows do not change that.
+    is_much_the_same = comparison.is_retraining and 0 < comparison.new_share < 0.5
+    if pair.t_statistic > -CERTAIN * is_much_the_same:
         return None
-    # The newest rows may have a new level, which the served network has learnt since.
-    if (
-        comparison.ordered
-        and comparison.against_shuffled(
-            comparison.rows, comparison.outputs, comparison.truth
-        ).t_statistic
-        > CERTAIN
-    ):
+    if comparison.association(comparison.rows) > SIGNIFICANT:
         return None
     return f"It is no better than a constant guess ({_scores(comparison, pair, _how(comparison))})."
 
 
-def _against_champion(comparison: Comparison) -> tuple[bool, str]:
-    pair = comparison.against_champion
-    if pair is None:
+def _worse(comparison: Comparison) -> str | None:
+    if (pair := comparison.against_champion) is None:
+        return None
+    skill = comparison.against_constant.take(comparison.shared).gain - pair.gain
+    tolerated = skill * (TOLERANCE + (1 - TOLERANCE) * comparison.new_share)
+    t_statistic = (pair.in_stretches() if comparison.ordered else pair).t_statistic
+    # Where neither foresaw the newest rows, the version that has learnt them is the better bet.
+    if t_statistic > -CERTAIN or -pair.gain <= tolerated or (comparison.ordered and skill <= 0):
+        return None
+    return f"It is significantly worse than the champion ({_scores(comparison, pair, _FAIR)})."
+
+
+def _standing(comparison: Comparison) -> tuple[bool, str]:
+    """Of a challenger that is not clearly worse."""
+    champion, pair = comparison.champion, comparison.against_champion
+    if champion is None or pair is None:
         obstacle = (
             "The champion cannot read this table"
-            if comparison.champion is None
+            if champion is None
             else "Too few rows are new to both versions to compare them"
         )
         pair = comparison.against_constant
-        skill = (
-            "beats" if pair.t_statistic > 0 else "follows the labels, though it scores worse than"
-        )
+        skill = "beats" if pair.gain > 0 else "is not clearly worse than"
         scores = _scores(comparison, pair, _how(comparison))
         return True, f"{obstacle}, and it {skill} a constant guess ({scores})."
-    scores = _scores(comparison, pair, "that neither trained on")
-    if pair.t_statistic > 0:
+    scores = _scores(comparison, pair, _FAIR)
+    if pair.gain > 0 and not pair.is_tie:
         return True, f"It beats the champion ({scores})."
-    if not len(comparison.new_rows):
-        return False, f"It has no newer rows than the champion, and does not beat it ({scores})."
-    t_statistic = (pair.in_stretches() if comparison.ordered else pair).t_statistic
-    if t_statistic > -SIGNIFICANT or pair.own.mean() < SLIGHTLY_HIGHER * pair.other.mean():
+    standing = "ties with" if pair.is_tie else "does not beat"
+    if not comparison.is_retraining:
+        return False, f"A changed spec has to win, and it {standing} the champion ({scores})."
+    if comparison.new_rows:
         return True, f"It has newer rows, and is not significantly worse ({scores})."
-    constant = comparison.against_constant.take(comparison.shared).other
-    if comparison.ordered and pair.other.mean() > constant.mean():
-        return True, f"Neither version foresaw the newest rows ({scores}), and it has learnt them."
-    return False, f"It is significantly worse than the champion ({scores})."
+    if comparison.labels.positive_class != champion.version.summary.positive:
+        return True, f"It has another positive class, and is not significantly worse ({scores})."
+    return False, f"It has no newer rows than the champion, and {standing} it ({scores})."
 
 
 def _rare_class(comparison: Comparison) -> str:
@@ -231,14 +244,9 @@ def _rare_class(comparison: Comparison) -> str:
 
 def _scores(comparison: Comparison, pair: PairedLosses, which: str = "") -> str:
     own, other = comparison.score(pair.own), comparison.score(pair.other)
-    name, style = _METRIC_NAMES[comparison.metric], ",.0f" if 1e3 <= own < 1e12 else ".4g"
-    return f"{name} {own:{style}} against {other:{style}}, on {len(pair):,} rows {which}".rstrip()
+    figures = " against ".join(distinct_figures(own, own if pair.is_tie else other))
+    return f"{_METRIC_NAMES[comparison.metric]} {figures}, on {len(pair):,} rows {which}".rstrip()
 
 
 def _how(comparison: Comparison) -> str:
     return "by cross-validation" if comparison.cross_validated else "held out"
-
-
-def _listed(names: list[str]) -> str:
-    more = f" and {len(names) - 3:,} more" if len(names) > 3 else ""
-    return ", ".join(map(repr, names[:3])) + more

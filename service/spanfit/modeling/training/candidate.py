@@ -19,6 +19,7 @@ from spanfit.modeling.artifact.profile import Profile
 from spanfit.modeling.artifact.summary import Metrics, Summary, Training
 from spanfit.modeling.artifact.version import TrainedVersion, scored_rows
 from spanfit.modeling.evaluation.curves import plotted_rows
+from spanfit.modeling.evaluation.expectations import Outcomes
 from spanfit.modeling.evaluation.metrics import constant_outputs, losses, with_curves
 from spanfit.modeling.evaluation.version_on_data import VersionOnData
 from spanfit.modeling.features.inputs import Kind
@@ -144,9 +145,14 @@ def _summarise(training: TrainingSet, run: _Run, origin: Origin | None = None) -
         libraries=_libraries(),
     )
     loss = _holdout_loss(labels, outputs, truth, weights) if held else None
-    origin = origin or Origin(labelled, loss.relative if loss else None)
-    version = TrainedVersion(None, summary, run.served, _fingerprint(training, run, loss, origin))
-    return Candidate(version, training, rows, outputs)
+    origin = origin or Origin(labelled, run.seconds)
+    fingerprint = _fingerprint(training, run, loss, origin)
+    if held:
+        calibration = Outcomes(labels, outputs, truth, weights).calibration()
+        fingerprint = replace(fingerprint, calibration=calibration)
+    return Candidate(
+        TrainedVersion(None, summary, run.served, fingerprint), training, rows, outputs
+    )
 
 
 def _fingerprint(
@@ -166,6 +172,7 @@ def _fingerprint(
         loss,
         origin,
         identity,
+        Sketch.of(training.data.inputs(hashes.hashed, training.labelled)),
     )
 
 
