@@ -68,7 +68,7 @@ class SelectedRows:
     def count(self, rows: Index | Mask) -> int:
         """How many rows of the whole table these stand for."""
         if self.stands_for is not None:
-            return round(self.stands_for[rows].sum())
+            return round(float(self.stands_for[rows].sum()))
         return int(np.count_nonzero(rows)) if rows.dtype == bool else len(rows)
 
     def distinct_share(self, distinct: int, rows: int) -> float:
