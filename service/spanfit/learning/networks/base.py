@@ -73,6 +73,17 @@ class SolvableNetwork(Network):
     def features(self, inputs: Matrix) -> Matrix:
         """Everything that feeds the output layer, without the bias column."""
 
+    @abstractmethod
+    def first_layer(self) -> Layer:
+        """All that reads the inputs. The rest of the network knows only its net inputs."""
+
+    @abstractmethod
+    def output_nets(self, first_nets: Matrix) -> Matrix:
+        """The output layer's net inputs from the first layer's, which it may overwrite.
+
+        Units are the last of any number of axes.
+        """
+
     def run(self, inputs: NDArray[Any]) -> Outputs:
         return Outputs(self.output.apply(self.features(inputs)))
 

@@ -17,11 +17,26 @@ class CascadeNetwork(SolvableNetwork):
 
     def features(self, inputs: Matrix) -> Matrix:
         """The output layer reads the inputs, then the units."""
-        units = np.ascontiguousarray(self.direct.apply(inputs).T)
-        for index, unit in enumerate(units):
-            unit += np.dot(self.lateral[index, :index], units[:index])
+        return np.hstack([inputs, self._units(self.direct.net(inputs))])
+
+    def first_layer(self) -> Layer:
+        """The units' direct weights, then the output layer's."""
+        direct, output = self.direct, self.output
+        weights = np.hstack([direct.weights, output.weights[: len(direct.weights)]])
+        return Layer(weights, np.append(direct.bias, output.bias), "linear")
+
+    def output_nets(self, first_nets: Matrix) -> Matrix:
+        units, direct = np.split(first_nets, [len(self.lateral)], axis=-1)
+        nets: Matrix = direct + self._units(units) @ self.output.weights[len(self.direct.weights) :]
+        return nets
+
+    def _units(self, direct: Matrix) -> Matrix:
+        units = np.ascontiguousarray(direct.mT)
+        for index in range(len(self.lateral)):
+            unit = units[..., index, :]
+            unit += self.lateral[index, :index] @ units[..., :index, :]
             np.tanh(unit, out=unit)
-        return np.hstack([inputs, units.T])
+        return units.mT
 
     def state(self) -> State:
         tensors = {

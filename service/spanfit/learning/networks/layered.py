@@ -1,10 +1,11 @@
 """Dense layers in a row: the network that backprop, Quickprop and `auto` produce."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Self
 
 from spanfit.learning.networks.base import SolvableNetwork, State
-from spanfit.learning.networks.layers import Layer
+from spanfit.learning.networks.layers import ACTIVATIONS, Layer
 from spanfit.learning.problem import Matrix
 
 
@@ -16,6 +17,15 @@ class LayeredNetwork(SolvableNetwork):
         for layer in self.hidden:
             inputs = layer.apply(inputs)
         return inputs
+
+    def first_layer(self) -> Layer:
+        return (*self.hidden, self.output)[0]
+
+    def output_nets(self, first_nets: Matrix) -> Matrix:
+        nets = first_nets
+        for before, layer in pairwise((*self.hidden, self.output)):
+            nets = layer.net(ACTIVATIONS[before.activation](nets))
+        return nets
 
     def state(self) -> State:
         layers = (*self.hidden, self.output)

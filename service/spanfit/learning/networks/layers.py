@@ -56,7 +56,10 @@ class Layer:
         """Other weights, in this layer's precision."""
         return self.from_matrix(matrix.astype(self.weights.dtype, copy=False), self.activation)
 
-    def apply(self, inputs: Matrix) -> Matrix:
-        net: Matrix = np.dot(inputs, self.weights)
+    def net(self, inputs: Matrix) -> Matrix:
+        net: Matrix = inputs @ self.weights
         net += self.bias
-        return ACTIVATIONS[self.activation](net)
+        return net
+
+    def apply(self, inputs: Matrix) -> Matrix:
+        return ACTIVATIONS[self.activation](self.net(inputs))

@@ -134,6 +134,14 @@ class DenseEncoder(Encoder):
     def with_levels(self, levels: Levels) -> Self:
         return type(self)(self.scaling, self.ramps, self.flagged, levels)
 
+    def sources(self) -> NDArray[np.intp]:
+        """For each of its columns, the input that it is made from: a number, or a code after them."""
+        numbers, (offsets, slots) = len(self.scaling.center), self.levels
+        of_levels = np.empty(self.width - self.first_level, np.intp)
+        of_levels[slots] = numbers + offsets.searchsorted(np.arange(len(slots)), "right") - 1
+        of_numbers = self.ramps.source if self.ramps else np.arange(numbers)
+        return np.concatenate([of_numbers, self.flagged, of_levels])
+
     def encode(self, inputs: Inputs) -> Matrix:
         """Built a column at a time, which is the order in which numpy works fastest."""
         rows = len(inputs.numbers)

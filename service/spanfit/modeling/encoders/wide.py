@@ -15,12 +15,13 @@ from numpy.typing import NDArray
 
 from spanfit.learning.auto.plan import FEW_OUTPUTS
 from spanfit.learning.networks.base import State
+from spanfit.learning.networks.layers import Layer
 from spanfit.learning.problem import Index, Matrix
 from spanfit.modeling.encoders.base import Encoder
 from spanfit.modeling.encoders.dense import DenseEncoder
 from spanfit.modeling.features.inputs import GraphInputs, Inputs, Text
 from spanfit.modeling.features.onnx_graph import Graph, Value
-from spanfit.modeling.features.times import calendar
+from spanfit.modeling.features.times import CALENDAR_PARTS, calendar
 from spanfit.modeling.features.words import PIECE, in_every_case, piece_ids
 
 Names = NDArray[np.int64]
@@ -80,6 +81,10 @@ class Terms(NamedTuple):
         np.maximum(np.floor(values, out=values), -FARTHEST_KEY, out=values)
         return np.array(np.minimum(values, FARTHEST_KEY, out=values), np.int64)
 
+    def inputs(self, count: int) -> Index:
+        """For each key, which of so many numbers and codes it is made from."""
+        return np.append(np.arange(count), self.times.repeat(CALENDAR_PARTS))[self.sources]
+
     def cells(self, keys: Names) -> Names:
         names: Names = self.multipliers @ (keys % KEY_RANGE) + self.salts
         return names
@@ -111,6 +116,16 @@ class Words:
         sums = np.add.reduceat(self._table.take(places, axis=0), starts)
         scores: Matrix = sums[:, :-1] / np.sqrt(sums[:, -1:] + PADDING)
         return scores.take(rows, axis=0)
+
+    def of_pieces(self, text: str) -> Matrix:
+        """Pieces x outputs: what each adds to the text's scores, but for a common factor.
+
+        The two pieces of a pair have half of its effect each.
+        """
+        ids, _ = piece_ids([text, ""], self._ids.__getitem__)
+        own, pairs = self._table.take(self.effects.find(gram_names(ids)[1:].T), axis=0)[..., :-1]
+        shares: Matrix = own[:-1] + (pairs[:-1] + pairs[1:]) / 2
+        return shares
 
     def to_onnx(self, graph: Graph, text: Value) -> Value:
         known = {form: at for piece, at in self.pieces.items() for form in in_every_case(piece)}
@@ -165,6 +180,15 @@ class Linear(NamedTuple):
         return self.weights @ dense[: self.weights.shape[1]] + self.bias
 
 
+class Unfolded(NamedTuple):
+    """A layer that reads the wide model's scores, as weights for what the scores are sums of."""
+
+    bias: Matrix
+    dense: Matrix  # features x units
+    words: Matrix  # texts x outputs x units, for `Words.scores`
+    terms: Matrix  # terms x (outputs + 1) x units, for `cell_features`
+
+
 @dataclass(frozen=True)
 class WideEncoder(Encoder):
     dense: DenseEncoder
@@ -199,6 +223,24 @@ class WideEncoder(Encoder):
         scores = score_lines(self.linear.scores(dense), np.concatenate(parts), counts)
         scores *= self.linear.gains
         return np.concatenate([scores, dense]).T
+
+    def cell_features(self, names: Names) -> Matrix:
+        """Along a new last axis: each cell's effects, and its count."""
+        places = self.cells.find(names)
+        counts = self._log_counts.take(places)[..., None]
+        return np.concatenate([self.cells.weights.take(places, axis=0), counts], axis=-1)
+
+    def unfolded(self, layer: Layer) -> Unfolded:
+        """Follows `score_lines` backwards."""
+        linear, terms, outputs = self.linear, len(self.terms.ridges), len(self.linear.bias)
+        scores, dense = np.split(layer.weights.copy(), [len(linear.gains)])
+        totals, details, counts = np.split(scores * linear.gains, [outputs, len(scores) - terms])
+        parts = np.tile(totals, (terms + len(self.words), 1, 1))
+        if len(details):
+            parts += details.reshape(parts.shape)
+        dense[: linear.weights.shape[1]] += linear.weights.T @ totals
+        of_terms = np.concatenate([parts[:terms], counts[:, None]], axis=1)
+        return Unfolded(layer.bias + linear.bias[:, 0] @ totals, dense, parts[terms:], of_terms)
 
     def to_onnx(self, graph: Graph, inputs: GraphInputs) -> Value:
         dense, linear, parts, counts = self.dense.to_onnx(graph, inputs), self.linear, [], []

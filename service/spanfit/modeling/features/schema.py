@@ -131,7 +131,7 @@ class FeatureSchema:
             texts = [text for _, text in self._categories(cells)]
             codes = self._codes(texts, unknown)
         return Inputs(
-            numbers, codes, self.cardinalities, texts[: len(self._sources.strings)], self._roles
+            numbers, codes, self.cardinalities, texts[: len(self._sources.strings)], self.roles
         ), unknown
 
     def new_levels(self, cells: Cells) -> list[Text]:
@@ -176,7 +176,8 @@ class FeatureSchema:
         return sources
 
     @cached_property
-    def _roles(self) -> list[Role]:
+    def roles(self) -> list[Role]:
+        """Of `Inputs.numbers`, and then of `Inputs.codes`."""
         own, parsed = ([role for role, _ in each] for each in self._sources[:2])
         phases = [Role(self.number_names[cycle.source], Kind.NUMBER, True) for cycle in self.cycles]
         return [*own, *phases, *parsed, *self.categories]

@@ -25,11 +25,13 @@ _UNSPACED = (  # Thai, Lao, Burmese, Khmer, symbols, kana, Han, Yi, wide forms, 
     "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u2600-\u27bf\u3040-\ua4ff\uff10-\uffdc"
     "\U00010000-\U0003ffff"
 )
-PIECE = f"[{_LETTERS}]{{1,4}}|[{_UNSPACED}]"
+PIECE_LETTERS = 4
+PIECE = f"[{_LETTERS}]{{1,{PIECE_LETTERS}}}|[{_UNSPACED}]"
 SAMPLED_TEXTS = 64
 WORDY = 2.5  # pieces in a text, on average, for it to be a phrase
 
 _pieces = re.compile(PIECE).findall
+_words = re.compile(f"[{_LETTERS}]+|[{_UNSPACED}]").finditer
 
 
 def piece_ids(texts: Sequence[str], id_of: Callable[[str], int]) -> tuple[NDArray[np.int64], Index]:
@@ -41,6 +43,12 @@ def piece_ids(texts: Sequence[str], id_of: Callable[[str], int]) -> tuple[NDArra
         ids.append(0)
         ids += map(id_of, _pieces(_lower(text)))
     return np.array(ids, np.int64), np.array(starts, np.intp)
+
+
+def split_words(text: str) -> list[tuple[str, int]]:
+    """Its words as they are written, each with the number of its pieces."""
+    spans = (word.span() for word in _words(_lower(text)))
+    return [(text[start:end], -((start - end) // PIECE_LETTERS)) for start, end in spans]
 
 
 def in_every_case(piece: str) -> list[str]:

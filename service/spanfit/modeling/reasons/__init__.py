@@ -1,0 +1,1 @@
+"""Why a version answered as it did: each column's Shapley value."""

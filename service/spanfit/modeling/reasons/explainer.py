@@ -1,0 +1,137 @@
+"""A version's reasons for its predictions, in the user's own columns, values and words."""
+
+from collections import defaultdict
+from functools import partial
+from heapq import nlargest
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from spanfit.learning.networks.base import SolvableNetwork
+from spanfit.learning.networks.layers import ACTIVATIONS
+from spanfit.learning.problem import Index, Matrix, Task
+from spanfit.modeling.encoders.base import Encoder
+from spanfit.modeling.encoders.wide import WideEncoder, Words
+from spanfit.modeling.features.inputs import Inputs
+from spanfit.modeling.features.labels import Labels
+from spanfit.modeling.features.schema import FeatureSchema
+from spanfit.modeling.features.words import split_words
+from spanfit.modeling.reasons.background import Background
+from spanfit.modeling.reasons.permutations import Permutations
+from spanfit.tables.cells import Cells
+from spanfit.tables.parsing.words import writable
+from spanfit.tables.table import ColumnType
+
+BLOCK_CELLS = 2**13  # rows x columns, each of which has a part of the first layer's net inputs
+MOST_WORDS = 3
+FAINT = 0.1  # of the most telling word's weight; a word below this is not named
+
+Objects = NDArray[np.object_]
+
+
+class Reasons(NamedTuple):
+    """Rows x targets x reasons, the largest first."""
+
+    features: Objects
+    values: Objects  # as JSON
+    effects: Matrix
+    words: Objects  # a list, or None where the version does not read the column's words
+    base: Matrix  # rows x targets
+
+
+class Explainer:
+    def __init__(
+        self,
+        schema: FeatureSchema,
+        labels: Labels,
+        encoder: Encoder,
+        network: SolvableNetwork,
+        background: Background,
+    ) -> None:
+        self._schema, self._labels, self._activation = schema, labels, network.output.activation
+        self._permutations = Permutations(schema, encoder, network, background.inputs(schema))
+        self._names = np.array(schema.names, object)
+        places = {name: at for at, name in enumerate(schema.names)}
+        self._words = {
+            places[schema.categories[words.source].name]: words
+            for words in (encoder.words if isinstance(encoder, WideEncoder) else ())
+        }
+        self._in_block = {n: at for ns in (schema.number_names, schema.text_names) for at, n in enumerate(ns)}
+
+    def reasons(self, cells: Cells, inputs: Inputs, outputs: Matrix, count: int) -> Reasons:
+        """The first `count`, for rows to which the version gave these `outputs`."""
+        positive = self._labels.positive
+        classes = outputs.argmax(axis=1) if positive is None else np.full(len(outputs), positive)
+        size = max(BLOCK_CELLS // len(self._names), 1)
+        blocks = [
+            self._largest(inputs.take(rows), outputs[rows], classes[rows], count)
+            for rows in (slice(at, at + size) for at in range(0, len(inputs), size))
+        ]
+        columns, effects, base = map(np.concatenate, zip(*blocks, strict=True))
+        values = self._values(cells, columns)
+        words = np.empty(columns.shape, object)
+        for column, known in self._words.items():
+            for row, target, rank in np.argwhere(columns == column).tolist():
+                at = row, target, rank
+                output = classes[row] if self._labels.values else target
+                words[at] = self._telling(known, values[at] or "", output, effects[at])
+        return Reasons(self._names[columns], values, effects, words, base)
+
+    def _largest(
+        self, inputs: Inputs, outputs: Matrix, classes: Index, count: int
+    ) -> tuple[Index, Matrix, Matrix]:
+        effects, base = self._permutations.effects(inputs, partial(self._scale, classes))
+        order = (-np.abs(effects)).argsort(kind="stable")
+        effects = np.take_along_axis(effects, order, axis=-1)
+        if self._labels.task is Task.REGRESSION:
+            # The prediction was summed in another order, and differs in its seventh digit.
+            effects[..., 0] += outputs - base - effects.sum(axis=-1)
+        return order[..., :count], effects[..., :count], base
+
+    def _scale(self, classes: Index, nets: Matrix, rows: slice) -> Matrix:
+        """A number in the target's units, or log-odds."""
+        match self._labels.task:
+            case Task.REGRESSION:
+                return self._labels.in_units(ACTIVATIONS[self._activation](nets).T).T
+            case Task.MULTILABEL:
+                return nets.astype(np.float64)
+        return _log_odds(nets, classes[rows])[None].astype(np.float64)
+
+    def _values(self, cells: Cells, columns: Index) -> Objects:
+        """Only the cells that are named are spelt out."""
+        values = np.empty(columns.shape, object)
+        rows = np.arange(len(cells)).repeat(columns[0].size)
+        for at in np.unique(columns).tolist():
+            column, places = self._schema.columns[at], np.flatnonzero(columns == at)
+            own = rows[places], self._in_block[column.name]
+            if column.type is ColumnType.TEXT:
+                levels = cells.levels[own[1]]
+                spelt = [levels[code] if code >= 0 else None for code in cells.codes[own].tolist()]
+            else:
+                spelt = writable(column.render(cells.numbers[own]))
+            values.ravel()[places] = spelt
+        return values
+
+    def _telling(self, known: Words, text: str, output: int, effect: float) -> list[str]:
+        """The words that the wide model weighs most in the direction of the text's effect."""
+        shares = known.of_pieces(text)
+        if shares.shape[1] < self._labels.outputs:  # two classes have one score, the second's
+            shares = np.hstack([-shares, shares])
+        pieces = iter((shares[:, output] * np.sign(effect)).tolist())
+        weights, spelling = defaultdict[str, float](float), dict[str, str]()
+        for word, length in split_words(text):
+            weights[spelling.setdefault(word.lower(), word)] += sum(islice(pieces, length))
+        least = FAINT * max([0, *weights.values()])
+        return [word for word in nlargest(MOST_WORDS, weights, weights.__getitem__) if weights[word] > least]
+
+
+def _log_odds(nets: Matrix, classes: Index) -> Matrix:
+    """Of each row's class against all the others. `nets` is classes x steps x rows x any."""
+    others, rows = nets.copy(), np.arange(len(classes))
+    own = others[classes, :, rows].swapaxes(0, 1)
+    others[classes, :, rows] = -np.inf
+    others -= (largest := others.max(axis=0))
+    odds: Matrix = own - largest - np.log(np.exp(others, out=others).sum(axis=0))
+    return odds
