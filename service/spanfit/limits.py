@@ -11,6 +11,7 @@ JSON_VALUES = 64_000_000  # in one JSON body
 CELL_BYTES = MEGABYTE  # of one CSV field
 PREDICTION_ROWS = 5_000_000
 PREDICTED_VALUES = 20_000_000  # rows x outputs of one Open Inference request
+EXPLAINING_BYTES = 128 * MEGABYTE  # of net inputs, for one row's reasons
 LOADED_BYTES = 256 * MEGABYTE  # of versions that each web process keeps ready to predict
 INDEX_BYTES = 256 * MEGABYTE  # of hashes by which each process finds stored rows
 TEMPORARY_BYTES = 32 * 1024 * MEGABYTE  # of all temporary files of a node

@@ -62,17 +62,20 @@ class Scorer:
         """Before the first row. A protocol whose body holds options calls it again."""
         self.options = options
         self.signature = self.version.predictor.signature_for(options)
+        self._width = self.version.predictor.labels.outputs  # values in each row's answer
+        if options.explain:
+            self._width = sum(len(output.parts or [0]) for output in self.signature)
 
     def in_slices(self, batches: Iterable[Batch]) -> Iterator[tuple[Batch, Prediction]]:
         """For a table of any size."""
-        most_rows = max(SLICE_OUTPUTS // self.version.predictor.labels.outputs, 1)
+        most_rows = max(SLICE_OUTPUTS // self._width, 1)
         for whole in batches:
             for batch in _split(whole, most_rows) if len(whole.cells) > most_rows else [whole]:
                 yield batch, self.at_once(batch)
 
     def at_once(self, batch: Batch) -> Prediction:
         predictor = self.version.predictor
-        rows, outputs = len(batch.cells), predictor.labels.outputs
+        rows, outputs = len(batch.cells), self._width
         if rows * outputs > limits.PREDICTED_VALUES:
             raise TooLargeError(
                 "too_many_outputs",

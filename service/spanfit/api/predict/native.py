@@ -16,7 +16,7 @@ from spanfit.api.http import bodies, replies, schemas
 from spanfit.api.http.replies import Reply
 from spanfit.api.http.routing import Blueprint
 from spanfit.api.http.schemas import like
-from spanfit.api.predict import dispatch, writing
+from spanfit.api.predict import dispatch, reasons, writing
 from spanfit.api.predict.options import OutputsSchema, take_options
 from spanfit.api.resources.monitoring import VersionQuery
 from spanfit.modeling.artifact.predictor import Prediction
@@ -53,6 +53,17 @@ class PredictionsSchema(Schema):
     classes = per_row("What each probability is for.", ["No", "Yes"])
     probabilities = per_row("Of each class, or of each yes/no target.", [[0.2, 0.8]])
     matched = per_row("Corner networks only: whether a unit fired.", [True])
+    reasons = per_row(
+        "With `explain`: the columns that moved the prediction most, largest first.",
+        [[{"feature": "contract", "value": "monthly", "effect": 1.2}]],
+    )
+    base = fields.Raw(
+        metadata={
+            "description": "With `explain`: what the effects add to. A list has one for each "
+            "target or, with more than two classes, for each row.",
+            "example": -1.1,
+        }
+    )
     kept = fields.Dict(metadata={"description": "The `keep` columns.", "example": {"id": [17]}})
     warnings = like(["Unseen or rare categories were treated as missing: 'daily' in 'contract'."])
 
@@ -97,8 +108,14 @@ def _translate(
     if _prefers_csv(environ.get("HTTP_ACCEPT", "")):
         return writing.as_csv(scorer, slices, omit)
 
+    shared = Document()
+
     def arrays(batch: Batch, prediction: Prediction) -> Document:
         outputs = {name: each for name, each in prediction.outputs.items() if name not in omit}
+        if scorer.options.explain:
+            reasons.nest(outputs, len(version.predictor.targets))
+            if reasons.shares_base(version.predictor):
+                shared["base"] = outputs.pop("base")[0]
         return outputs | {"kept": batch.kept} if keep else outputs
 
     def enclose(joined: Document) -> Document:
@@ -107,7 +124,7 @@ def _translate(
         document = {"model": version.model, "version": version.number, first: None}
         if classes := version.predictor.classes:
             document["classes"] = classes
-        return document | joined | {"warnings": scorer.warnings}
+        return document | joined | shared | {"warnings": scorer.warnings}
 
     return writing.as_json(starmap(arrays, slices), enclose)
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal, NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import msgspec
 import numpy as np
@@ -16,6 +16,8 @@ from spanfit.modeling.encoders.base import Encoder
 from spanfit.modeling.features.inputs import Inputs, Kind
 from spanfit.modeling.features.labels import Labels
 from spanfit.modeling.features.schema import FeatureSchema
+from spanfit.modeling.reasons.background import Background
+from spanfit.modeling.reasons.explainer import Count, Explainer, working_bytes
 from spanfit.tables.cells import Cells
 from spanfit.tables.table import Column
 
@@ -44,7 +46,7 @@ class PredictionOptions(NamedTuple):
 
     threshold: float | None = None
     quantiles: tuple[float, ...] = ()
-    explain: int | Literal["all"] | None = None
+    explain: Count | None = None
     top: int | None = None
 
 
@@ -62,6 +64,7 @@ class Predictor:
     labels: Labels
     encoder: Encoder
     network: Network
+    background: Background | None = None  # what reasons compare a row with
 
     @property
     def columns(self) -> tuple[Column, ...]:
@@ -103,6 +106,8 @@ class Predictor:
         """The outputs that `predict` gives with these options. Raises if it cannot honour one."""
         if options.threshold is not None:
             self.labels.check_takes_threshold()
+        if options.explain:
+            return self.signature + self._reason_outputs(options.explain)
         return self.signature
 
     @cached_property
@@ -111,6 +116,7 @@ class Predictor:
         words = [*self.schema.vocabularies, self.labels.values]
         text = sum(WORD_BYTES + 2 * len(str(word)) for group in words for word in group)
         arrays = sum(tensor.nbytes for tensor in self.state().tensors.values())
+        arrays += working_bytes(self.schema, self.network, self.background)
         return arrays + text + COLUMN_BYTES * len(self.columns)
 
     def predict(self, cells: Cells, options: PredictionOptions = PLAIN) -> Prediction:
@@ -122,6 +128,8 @@ class Predictor:
         if labels.task is not Task.REGRESSION:
             outputs["probabilities"] = values
         outputs.update(flags)
+        if options.explain:
+            outputs |= self._explainer.outputs(cells, inputs, values, options.explain)
         for at in self.encoder.worded:
             unknown.pop(self.schema.categories[at].name, None)
         warnings = _about_unknown(unknown, self.schema) if unknown else {}
@@ -142,6 +150,8 @@ class Predictor:
             "network": network.config,
         }
         prefixed = {ENCODER_PREFIX + name: tensor for name, tensor in encoder.tensors.items()}
+        if self.background:
+            prefixed |= self.background.tensors()
         return State(config, prefixed | network.tensors)
 
     def dump(self) -> bytes:
@@ -150,6 +160,7 @@ class Predictor:
     @classmethod
     def load(cls, weights: bytes) -> Self:
         stored = tensor_file.unpack(weights)
+        background = Background.take_from(stored.tensors)
         encoder, network = State(stored.config["encoder"], {}), State(stored.config["network"], {})
         for name, tensor in stored.tensors.items():
             owner = encoder if name.startswith(ENCODER_PREFIX) else network
@@ -159,7 +170,24 @@ class Predictor:
             Labels.from_dict(stored.config["targets"]),
             ENCODERS[encoder.config["kind"]].from_state(encoder),
             NETWORKS[network.config["kind"]].from_state(network),
+            background=background,
         )
+
+    @cached_property
+    def _explainer(self) -> Explainer:
+        return Explainer.of(self.schema, self.labels, self.encoder, self.network, self.background)
+
+    def _reason_outputs(self, count: Count) -> list[Output]:
+        explainer, targets = self._explainer, self.signature[0].parts
+        ranks = [str(rank) for rank in range(1, explainer.shown(count) + 1)]
+        parts = [f"{target}_{rank}" for target in targets for rank in ranks] if targets else ranks
+        return [
+            Output("reasons", "reason", str, parts),
+            Output("reason_values", "value", str, parts),
+            Output("reason_effects", "effect", float, parts),
+            *([Output("reason_words", "words", str, parts)] if explainer.reads_words else []),
+            Output("base", "base", float, targets),
+        ]
 
     def _run(self, inputs: Inputs) -> Outputs:
         if len(inputs) > BLOCK_ROWS:

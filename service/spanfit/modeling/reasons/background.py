@@ -5,7 +5,7 @@ member of one group, which keeps the ways in which columns go together. Each col
 move to its evenly spaced quantiles, so that a few rows spread as the whole table does.
 """
 
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +14,7 @@ from spanfit.learning.problem import Index, Matrix
 from spanfit.modeling.features.inputs import Inputs, Text
 from spanfit.modeling.features.schema import FeatureSchema
 
+PREFIX = "background."
 SAMPLE_ROWS = 1024
 FEWEST_MEMBERS = 8  # of a group
 # Explaining a row runs the network once for each column and background row.
@@ -47,6 +48,15 @@ class Background(NamedTuple):
             np.take_along_axis(sample.numbers, of_numbers, axis=0),
             np.take_along_axis(sample.codes, of_codes, axis=0),
         )
+
+    def tensors(self) -> dict[str, NDArray[Any]]:
+        return {PREFIX + name: tensor for name, tensor in self._asdict().items()}
+
+    @classmethod
+    def take_from(cls, tensors: dict[str, NDArray[Any]]) -> Self | None:
+        """Removes its own. A version of release 0.1.0 has none."""
+        names = [PREFIX + name for name in cls._fields]
+        return cls._make(map(tensors.pop, names)) if names[0] in tensors else None
 
     def inputs(self, schema: FeatureSchema) -> Inputs:
         """A text that is too rare for the vocabulary is blank."""

@@ -4,12 +4,14 @@ from collections import defaultdict
 from functools import partial
 from heapq import nlargest
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from spanfit.learning.networks.base import SolvableNetwork
+from spanfit import limits
+from spanfit.errors import ConflictError, InvalidError
+from spanfit.learning.networks.base import Network, SolvableNetwork
 from spanfit.learning.networks.layers import ACTIVATIONS
 from spanfit.learning.problem import Index, Matrix, Task
 from spanfit.modeling.encoders.base import Encoder
@@ -31,14 +33,14 @@ FAINT = 0.1  # of the most telling word's weight; a word below this is not named
 Objects = NDArray[np.object_]
 
 
-class Reasons(NamedTuple):
-    """Rows x targets x reasons, the largest first."""
+Count = int | Literal["all"]
 
-    features: Objects
-    values: Objects  # as JSON
-    effects: Matrix
-    words: Objects  # a list, or None where the version does not read the column's words
-    base: Matrix  # rows x targets
+
+def working_bytes(schema: FeatureSchema, network: Network, background: Background | None) -> int:
+    """Of the first layer's net inputs while one row is explained. An explainer keeps as many."""
+    if not background or not isinstance(network, SolvableNetwork):
+        return 0
+    return 4 * len(schema.names) * len(background.codes) * len(network.first_layer().bias)
 
 
 class Explainer:
@@ -58,26 +60,73 @@ class Explainer:
             places[schema.categories[words.source].name]: words
             for words in (encoder.words if isinstance(encoder, WideEncoder) else ())
         }
-        self._in_block = {n: at for ns in (schema.number_names, schema.text_names) for at, n in enumerate(ns)}
+        self._in_block = {
+            n: at for ns in (schema.number_names, schema.text_names) for at, n in enumerate(ns)
+        }
 
-    def reasons(self, cells: Cells, inputs: Inputs, outputs: Matrix, count: int) -> Reasons:
-        """The first `count`, for rows to which the version gave these `outputs`."""
+    @classmethod
+    def of(
+        cls,
+        schema: FeatureSchema,
+        labels: Labels,
+        encoder: Encoder,
+        network: Network,
+        background: Background | None,
+    ) -> Self:
+        """Or the reason why this version has none."""
+        if not isinstance(network, SolvableNetwork):
+            raise InvalidError(
+                "no_reasons",
+                "A corner network gives no reasons: its answer is a vote of training rows, which "
+                "are not for callers to see. Leave `explain` out, or train with the algorithm auto.",
+            )
+        if background is None:
+            raise ConflictError(
+                "retrain_needed",
+                "This version was trained before Spanfit gave reasons, and lacks the typical rows "
+                'that they compare with. To get them, retrain it with {"mode": "full", "promote": '
+                '"always"}.',
+            )
+        if (needed := working_bytes(schema, network, background)) > limits.EXPLAINING_BYTES:
+            raise InvalidError(
+                "no_reasons",
+                f"Explaining a row of this version needs {needed // limits.MEGABYTE:,} MB, and the "
+                f"limit is {limits.EXPLAINING_BYTES // limits.MEGABYTE} MB. Leave `explain` out, "
+                "or train with fewer features or hidden units.",
+            )
+        return cls(schema, labels, encoder, network, background)
+
+    @property
+    def reads_words(self) -> bool:
+        return bool(self._words)
+
+    def shown(self, count: Count) -> int:
+        return len(self._names) if count == "all" else min(count, len(self._names))
+
+    def outputs(
+        self, cells: Cells, inputs: Inputs, outputs: Matrix, count: Count
+    ) -> dict[str, Any]:
+        """For rows to which the version gave these `outputs`. Targets follow each other in a row."""
         positive = self._labels.positive
         classes = outputs.argmax(axis=1) if positive is None else np.full(len(outputs), positive)
         size = max(BLOCK_CELLS // len(self._names), 1)
         blocks = [
-            self._largest(inputs.take(rows), outputs[rows], classes[rows], count)
+            self._largest(inputs.take(rows), outputs[rows], classes[rows], self.shown(count))
             for rows in (slice(at, at + size) for at in range(0, len(inputs), size))
         ]
         columns, effects, base = map(np.concatenate, zip(*blocks, strict=True))
         values = self._values(cells, columns)
-        words = np.empty(columns.shape, object)
-        for column, known in self._words.items():
-            for row, target, rank in np.argwhere(columns == column).tolist():
-                at = row, target, rank
-                output = classes[row] if self._labels.values else target
-                words[at] = self._telling(known, values[at] or "", output, effects[at])
-        return Reasons(self._names[columns], values, effects, words, base)
+        found = {"reasons": self._names[columns], "reason_values": values}
+        if self._words:
+            words = found["reason_words"] = np.empty(columns.shape, object)
+            for row, target, rank in np.argwhere(np.isin(columns, list(self._words))).tolist():
+                at, output = (row, target, rank), classes[row] if self._labels.values else target
+                known = self._words[columns[at]]
+                words[at] = " ".join(self._telling(known, values[at] or "", output, effects[at]))
+        return {name: each.reshape(len(cells), -1).tolist() for name, each in found.items()} | {
+            "reason_effects": effects.reshape(len(cells), -1),
+            "base": base if base.shape[1] > 1 else base[:, 0],
+        }
 
     def _largest(
         self, inputs: Inputs, outputs: Matrix, classes: Index, count: int
@@ -124,7 +173,11 @@ class Explainer:
         for word, length in split_words(text):
             weights[spelling.setdefault(word.lower(), word)] += sum(islice(pieces, length))
         least = FAINT * max([0, *weights.values()])
-        return [word for word in nlargest(MOST_WORDS, weights, weights.__getitem__) if weights[word] > least]
+        return [
+            word
+            for word in nlargest(MOST_WORDS, weights, weights.__getitem__)
+            if weights[word] > least
+        ]
 
 
 def _log_odds(nets: Matrix, classes: Index) -> Matrix:

@@ -66,7 +66,9 @@ class FirstLayer:
         """Rows x columns x units. Each row has its own products, so a batch rounds it as alone."""
         parts = np.empty((len(features), len(self._spans), 1, len(self.bias)), np.float32)
         rows = features[:, None]
-        for part, span, weights in zip(parts.swapaxes(0, 1), self._spans, self._weights, strict=True):
+        for part, span, weights in zip(
+            parts.swapaxes(0, 1), self._spans, self._weights, strict=True
+        ):
             np.matmul(rows[..., span], weights, out=part)
         return parts[:, :, 0]
 

@@ -11,7 +11,7 @@ import numpy as np
 from msgspec import structs
 
 import spanfit
-from spanfit.learning.networks.base import Outputs
+from spanfit.learning.networks.base import Outputs, SolvableNetwork
 from spanfit.learning.problem import Index, Matrix, Progress, Report, Task
 from spanfit.modeling.artifact.fingerprint import Fingerprint, HoldoutLoss, Origin, Sketch
 from spanfit.modeling.artifact.predictor import Predictor
@@ -25,6 +25,7 @@ from spanfit.modeling.evaluation.version_on_data import VersionOnData
 from spanfit.modeling.features.inputs import Kind
 from spanfit.modeling.features.labels import Labels, Truth
 from spanfit.modeling.features.selected_rows import subsample
+from spanfit.modeling.reasons.background import SAMPLE_ROWS, Background
 from spanfit.modeling.training.calibration import calibrate
 from spanfit.modeling.training.fitting import fit, update
 from spanfit.modeling.training.training_set import TrainingSet
@@ -99,10 +100,16 @@ def refresh(
         "refresh", reason, scored, served, report, parent.summary.types, perf_counter() - started
     )
     origin = parent.fingerprint.origin
-    return _summarise(training, run, origin._replace(later_rows=origin.later_rows + int(new.sum())))
+    origin = origin._replace(later_rows=origin.later_rows + int(new.sum()))
+    return _summarise(training, run, origin, parent.predictor.background)
 
 
-def _summarise(training: TrainingSet, run: _Run, origin: Origin | None = None) -> Candidate:
+def _summarise(
+    training: TrainingSet,
+    run: _Run,
+    origin: Origin | None = None,
+    background: Background | None = None,
+) -> Candidate:
     model, held, report = run.holdout_model, len(training.holdout) > 0, run.report
     labels, labelled = model.labels, len(training.labelled)
     rows = scored_rows(model, training.holdout if held else training.train)
@@ -150,9 +157,15 @@ def _summarise(training: TrainingSet, run: _Run, origin: Origin | None = None) -
     if held:
         calibration = Outcomes(labels, outputs, truth, weights).calibration()
         fingerprint = replace(fingerprint, calibration=calibration)
-    return Candidate(
-        TrainedVersion(None, summary, run.served, fingerprint), training, rows, outputs
-    )
+    served = replace(run.served, background=background or _background(training, run.served))
+    return Candidate(TrainedVersion(None, summary, served, fingerprint), training, rows, outputs)
+
+
+def _background(training: TrainingSet, served: Predictor) -> Background | None:
+    if not isinstance(served.network, SolvableNetwork):
+        return None
+    cells = training.data.cells(served.columns, subsample(training.labelled, SAMPLE_ROWS))
+    return Background.of(served.schema.inputs(cells))
 
 
 def _fingerprint(
