@@ -5,6 +5,7 @@ If one fails here, it has failed for a user too: mend the code, and never make t
 
 import gzip
 import json
+import re
 
 import numpy as np
 import psycopg
@@ -75,6 +76,14 @@ def test_it_predicts_as_it_did_and_its_job_and_schedule_run(opened, expected):
     assert_predicts_as_it_did(opened, expected)
     assert_work_resumes(opened, expected)
     assert differences_from_schema(opened.database) == []
+
+
+def test_reasons_need_the_retraining_that_the_refusal_names(opened, expected):
+    asked = {"json": expected["rows"], "params": {"explain": 1}}
+    refused = opened.post("/v1/models/backprop/predict", **asked)
+    assert refused.status_code == 409
+    opened.retrain("backprop", **json.loads(re.search("{.*}", refused.json()["detail"])[0]))
+    assert ok(opened.post("/v1/models/backprop/predict", **asked))["reasons"][0][0]["effect"]
 
 
 def test_postgres_upgrades_in_place(release, postgres_url, launch):

@@ -30,7 +30,9 @@ def as_csv(service, model, rows, **query):
 
 def test_two_classes_have_one_base_in_log_odds(service):
     answer = service.predict(served(service, "words"), ROWS, explain="all")
-    for row, reasons, (no, yes) in zip(ROWS, answer["reasons"], answer["probabilities"], strict=True):
+    for row, reasons, (no, yes) in zip(
+        ROWS, answer["reasons"], answer["probabilities"], strict=True
+    ):
         assert reasons[0].keys() == {"feature", "value", "effect"}
         assert reasons[0]["feature"] == "z"
         assert {reason["feature"]: reason["value"] for reason in reasons} == row

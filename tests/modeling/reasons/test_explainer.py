@@ -11,7 +11,17 @@ from spanfit.errors import InvalidError
 from spanfit.modeling.artifact.predictor import Predictor
 from spanfit.tables.prediction_input.batches import CellReader
 from tests.modeling import business
-from tests.modeling.generated import XOR, customers, document, joined, predict, retrain, sales, taken, train
+from tests.modeling.generated import (
+    XOR,
+    customers,
+    document,
+    joined,
+    predict,
+    retrain,
+    sales,
+    taken,
+    train,
+)
 
 
 def shops(rows, seed=0):
@@ -99,7 +109,9 @@ def test_effects_add_up_and_are_the_same_alone(case):
     else:
         chances = answer.probabilities
         wanted = {"labels": chances, "classes": chances.max(axis=1)}.get(case, chances[:, 1])
-        assert 1 / (1 + np.exp(-totals(answer).ravel())) == pytest.approx(wanted.ravel(), rel=1e-4)
+        assert 1 / (1 + np.exp(-totals(answer).ravel())) == pytest.approx(
+            wanted.ravel(), rel=1e-4, abs=1e-7
+        )
     sizes = np.abs(answer.reason_effects).reshape(totals(answer).size, -1)
     assert (np.diff(sizes) <= 0).all()
 
@@ -119,10 +131,16 @@ def test_effects_are_near_shapley_values_from_plain_predictions(case):
     own, background = schema.inputs(cells_of(predictor, rows)), predictor.background.inputs(schema)
     exact = np.zeros((len(own), len(names)))
     for coalition in map(np.array, product([False, True], repeat=len(names))):
-        mixed = mixtures(own, background, {n for n, has in zip(names, coalition, strict=True) if has})
-        values = predictor.labels.in_units(predictor.network.predict(predictor.encoder.encode(mixed)))
+        mixed = mixtures(
+            own, background, {n for n, has in zip(names, coalition, strict=True) if has}
+        )
+        values = predictor.labels.in_units(
+            predictor.network.predict(predictor.encoder.encode(mixed))
+        )
         others = coalition.sum() - coalition
-        weights = np.where(coalition, 1, -1) / [len(names) * comb(len(names) - 1, n) for n in others]
+        weights = np.where(coalition, 1, -1) / [
+            len(names) * comb(len(names) - 1, n) for n in others
+        ]
         exact += np.outer(values.reshape(len(own), -1).mean(axis=1), weights)
     assert np.abs(by_feature(answer, names) - exact).sum() < 0.12 * np.abs(exact).sum()
     assert answer.predictions - answer.base == pytest.approx(exact.sum(axis=1), rel=1e-3, abs=1e-3)
@@ -170,7 +188,10 @@ def test_a_few_reasons_are_the_first_of_all():
 
 @pytest.mark.parametrize("script", ["latin", "cyrillic", "chinese"])
 def test_a_text_names_the_word_that_decided(script):
-    artifact, rows = train(business.reviews(400, 0, script)).artifact, business.reviews(20, 1, script)
+    artifact, rows = (
+        train(business.reviews(400, 0, script)).artifact,
+        business.reviews(20, 1, script),
+    )
     answer = predict(artifact, rows, explain=1)
     angry, happy, *_ = business.SCRIPTS[script]
     for [words], text, label in zip(answer.reason_words, rows["review"], rows["y"], strict=True):

@@ -49,6 +49,8 @@ def translate(environ: WSGIEnvironment, limit: int, scorer: Scorer) -> Reply:
             raise invalid("The body must be a JSON object with `inputs`: a list of tensors.")
     if "parameters" in request:
         _take_parameters(request, scorer)
+    if "outputs" in request and not scorer.options.explain and _asks_for_reasons(request):
+        scorer.ask(scorer.options._replace(explain="all"))
     offered = describe_outputs(scorer.signature)
     wanted = _wanted(request, offered)
     prediction = scorer.at_once(_batch(version.reader, inputs))
@@ -94,6 +96,11 @@ def _take_parameters(request: dict[str, Any], scorer: Scorer) -> None:
         name, (message, *_) = error.messages_dict.popitem()
         detail = f"The parameter {name} is {excerpt(given[name])}. {message}"
         raise InvalidError("invalid_parameter", detail) from None
+
+
+def _asks_for_reasons(request: dict[str, Any]) -> bool:
+    asked = request["outputs"] if isinstance(request["outputs"], list) else []
+    return any(isinstance(output, dict) and output.get("name") == "reasons" for output in asked)
 
 
 def _split(body: bytes, environ: WSGIEnvironment) -> tuple[bytes, io.BytesIO]:

@@ -135,7 +135,7 @@ class DenseEncoder(Encoder):
         return type(self)(self.scaling, self.ramps, self.flagged, levels)
 
     def sources(self) -> NDArray[np.intp]:
-        """For each of its columns, the input that it is made from: a number, or a code after them."""
+        """For each of its columns, which of the numbers and codes it is made from."""
         numbers, (offsets, slots) = len(self.scaling.center), self.levels
         of_levels = np.empty(self.width - self.first_level, np.intp)
         of_levels[slots] = numbers + offsets.searchsorted(np.arange(len(slots)), "right") - 1

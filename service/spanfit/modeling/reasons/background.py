@@ -38,9 +38,9 @@ class Background(NamedTuple):
         order = values.argsort()
         size = next((size for size in SIZES if size * len(first) <= MOST_RUNS), SIZES[-1])
 
-        columns, made = np.arange(len(first))[:, None], np.arange(size)
-        groups = rng.permuted(_groups(_scaled_ranks(values, order), size, rng), axis=1)
-        members = groups[made * len(groups) // size, (columns + made) % groups.shape[1]]
+        groups, columns = _groups(_scaled_ranks(values, order), size, rng), np.arange(len(first))
+        shuffled = rng.permuted(groups.repeat(size // len(groups), axis=0), axis=1)
+        members, columns = shuffled.take(columns, axis=1, mode="wrap").T, columns[:, None]
         ranks = values[columns, members].argsort().argsort()
         sources = order[columns, (2 * ranks + 1) * rows // (2 * size)][column_of].T
         of_numbers, of_codes = np.hsplit(sources, [sample.numbers.shape[1]])

@@ -78,7 +78,7 @@ class Explainer:
             raise InvalidError(
                 "no_reasons",
                 "A corner network gives no reasons: its answer is a vote of training rows, which "
-                "are not for callers to see. Leave `explain` out, or train with the algorithm auto.",
+                "are not for callers to see. Leave `explain` out, or use the algorithm auto.",
             )
         if background is None:
             raise ConflictError(
@@ -106,7 +106,7 @@ class Explainer:
     def outputs(
         self, cells: Cells, inputs: Inputs, outputs: Matrix, count: Count
     ) -> dict[str, Any]:
-        """For rows to which the version gave these `outputs`. Targets follow each other in a row."""
+        """For rows to which the version gave these `outputs`. A row has each target's in turn."""
         positive = self._labels.positive
         classes = outputs.argmax(axis=1) if positive is None else np.full(len(outputs), positive)
         size = max(BLOCK_CELLS // len(self._names), 1)
