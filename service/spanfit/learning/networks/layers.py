@@ -9,6 +9,8 @@ import numpy as np
 from spanfit.learning.problem import Matrix
 
 LARGEST_EXPONENT = 15.0
+# Clipping between arrays is as quick as `maximum` for one row, and four times as quick for many.
+_ZERO, _INFINITY = np.array(0, np.float32), np.array(np.inf, np.float32)
 
 
 def sigmoid(net: Matrix) -> Matrix:
@@ -32,7 +34,7 @@ def softmax(net: Matrix) -> Matrix:
 # Each overwrites its argument, and returns it.
 ACTIVATIONS: dict[str, Callable[[Matrix], Matrix]] = {
     "linear": lambda net: net,
-    "relu": lambda net: np.maximum(net, 0, out=net),
+    "relu": lambda net: net.clip(_ZERO, _INFINITY, out=net),
     "tanh": lambda net: np.tanh(net, out=net),
     "sigmoid": sigmoid,
     "softmax": softmax,

@@ -16,6 +16,7 @@ from spanfit.learning.problem import Index, Matrix
 from spanfit.modeling.encoders.base import Encoder
 from spanfit.modeling.features.inputs import Inputs
 from spanfit.modeling.features.schema import FeatureSchema
+from spanfit.modeling.reasons.background import MOST_RUNS
 from spanfit.modeling.reasons.first_layer import FirstLayer
 
 BLOCK_VALUES = 2**18  # net inputs that are worked on at once, so that they stay in the cache
@@ -30,6 +31,8 @@ class Permutations:
         self, schema: FeatureSchema, encoder: Encoder, network: SolvableNetwork, background: Inputs
     ) -> None:
         self._network = network
+        if 2 * len(background) * len(schema.names) <= MOST_RUNS:  # each can take both orders
+            background = background.take(np.arange(len(background)).repeat(2))
         self._first = first = FirstLayer(schema, encoder, network.first_layer())
         columns, each = len(schema.names), np.arange(len(background))
         steps = _steps(len(background), columns)
@@ -38,7 +41,7 @@ class Permutations:
         self._start = parts.sum(axis=1) + first.bias
         self._replaced = parts[each, order][:, None]
         self._crosses = first.crosses(keys, steps)
-        self._changes = steps.T[:, None], each
+        self._changes = steps.T * len(each) + each
         self._block = max(BLOCK_VALUES // parts.size, 1)
         self._sources = order[:, None] + columns * np.arange(self._block)[:, None]
 
@@ -52,12 +55,11 @@ class Permutations:
             if self._crosses:
                 nets += self._crosses.nets(keys[rows])
             values = scale(np.moveaxis(self._network.output_nets(nets), -1, 0), rows)
-            changes = np.diff(values, axis=1)
-            steps, each = self._changes
-            own = changes[:, steps, np.arange(values.shape[2])[:, None], each]
-            effects.append(own.mean(axis=-1).transpose(2, 0, 1))
-            bases.append(values[:, 0].mean(axis=-1).T)
-        return np.concatenate(effects), np.concatenate(bases)
+            values = np.ascontiguousarray(values.transpose(2, 0, 1, 3))
+            changes = (values[:, :, 1:] - values[:, :, :-1]).reshape(*values.shape[:2], -1)
+            effects.append(changes.take(self._changes, axis=2).sum(axis=-1))
+            bases.append(values[:, :, 0].sum(axis=-1))
+        return np.concatenate(effects) / len(self._start), np.concatenate(bases) / len(self._start)
 
     def _first_nets(self, parts: Matrix) -> Matrix:
         """Steps x rows x background rows x units, from the background to the row itself."""
