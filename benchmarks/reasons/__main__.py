@@ -25,6 +25,7 @@ from benchmarks.serving.__main__ import ours, spanfit
 from benchmarks.serving.models import MIXED, NUMBERS, WITH_TEXT
 from spanfit.modeling import pipeline
 from spanfit.modeling.artifact.predictor import PredictionOptions, Predictor
+from spanfit.modeling.features.inputs import Inputs
 from spanfit.modeling.reasons.background import SAMPLE_ROWS, Background
 from spanfit.tables.cells import Cells
 
@@ -49,7 +50,7 @@ class Case(NamedTuple):
         table = self.split.part(rows)
         return replace(table, frame=table.frame.head(most)).cells(self.predictor.schema.names)
 
-    def games(self, background: object, rows: int) -> Iterator[Game]:
+    def games(self, background: Inputs, rows: int) -> Iterator[Game]:
         inputs = self.predictor.schema.inputs(self.cells(self.split.test, rows))
         for row in range(len(inputs)):
             yield Game(self.predictor, background, inputs.take(slice(row, row + 1)))
@@ -61,7 +62,9 @@ def cases(arguments: argparse.Namespace) -> Iterator[Case]:
         split = next(splits(arguments.data, entries[name]))
         task = "regression" if split.regression else "classification"
         spec = {"dataset": name, "target": split.targets, "task": task}
-        version = pipeline.train(split.part(split.train), spec, None, lambda _: None).candidate.version
+        version = pipeline.train(
+            split.part(split.train), spec, None, lambda _: None
+        ).candidate.version
         yield Case(split, entries[name]["held_back"], Predictor.load(version.predictor.dump()))
 
 
@@ -69,7 +72,10 @@ def summarised(rows: Iterator[dict], mean: Callable, digits: int) -> Iterator[di
     """With its floats rounded, and their means over all tables and over those held back."""
 
     def rounded(row: dict) -> dict:
-        return {k: f"{v:,.{digits if v < 100 else 0}f}" if isinstance(v, float) else v for k, v in row.items()}
+        return {
+            k: f"{v:,.{digits if v < 100 else 0}f}" if isinstance(v, float) else v
+            for k, v in row.items()
+        }
 
     seen = []
     for row in rows:
@@ -120,13 +126,31 @@ def words(arguments: argparse.Namespace) -> Iterator[dict]:
                 texts = [text, *(re.sub(rf"(?i)\b{word}\b", "", text) for word in each)]
                 frame = table.frame[[row] * len(texts)].with_columns(pl.Series(name, texts))
                 inputs = schema.inputs(replace(table, frame=frame).cells(schema.names))
-                values = quantity(predictor, inputs, explained_class(predictor, inputs.take(slice(1))))
+                values = quantity(
+                    predictor, inputs, explained_class(predictor, inputs.take(slice(1)))
+                )
                 best = each[np.argmax((values[0] - values[1:]) * answer["reason_effects"][row, at])]
                 places.append([best in named.lower().split()[:n] for n in (1, 3)] + [1 / len(each)])
         shares = (100 * np.mean(places, axis=0)).round().astype(int)
         yield {"Table": case.split.name, "Texts": len(places)} | dict(
             zip(("First", "Among the three", "A random word"), shares, strict=True)
         )
+
+
+def light_gbm(split: Split) -> tuple[np.ndarray, list]:
+    """The table as it reads it, and a booster with its defaults for each target."""
+    from lightgbm import LGBMClassifier, LGBMRegressor
+
+    numbers, codes, _ = peers._columns(split, [])
+    matrix, kind = (
+        np.hstack([codes, numbers]),
+        LGBMRegressor if split.regression else LGBMClassifier,
+    )
+    categories = {"categorical_feature": list(range(codes.shape[1]))}
+    return matrix, [
+        kind(n_jobs=1, verbose=-1).fit(matrix[split.train], truth, **categories).booster_
+        for truth in split.truth[split.train].reshape(split.train_rows, -1).T
+    ]
 
 
 def microseconds(work: Callable[[], object], rows: int = 1, repeat: int = 3) -> float:
@@ -143,7 +167,7 @@ def speed(arguments: argparse.Namespace) -> Iterator[dict]:
         own = microseconds(lambda: predictor.predict(cells, ALL), len(cells))
         alone = microseconds(lambda: predictor.predict(cells.take(slice(1)), ALL), repeat=50)
 
-        matrix, models = peers.light_gbm_for_each_target(split)
+        matrix, models = light_gbm(split)
         batch = matrix[split.test][:TIMED_ROWS]
         trees = microseconds(
             lambda: [m.predict(batch, pred_contrib=True, num_threads=1) for m in models], len(batch)

@@ -37,7 +37,9 @@ class Game:
 
     def values(self, mixtures: np.ndarray) -> np.ndarray:
         flat = mixtures.reshape(-1, self.columns).astype(np.intp)
-        blocks = (self._inputs(flat[at : at + BLOCK_ROWS]) for at in range(0, len(flat), BLOCK_ROWS))
+        blocks = (
+            self._inputs(flat[at : at + BLOCK_ROWS]) for at in range(0, len(flat), BLOCK_ROWS)
+        )
         values = [quantity(self.predictor, block, self.explained) for block in blocks]
         return np.concatenate(values).reshape(mixtures.shape[:-1])
 
