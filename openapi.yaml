@@ -2139,6 +2139,11 @@ paths:
                   - 0.8
                 matched:
                 - true
+                reasons:
+                - - feature: contract
+                    value: monthly
+                    effect: 1.2
+                base: -1.1
                 kept:
                   id:
                   - 17
@@ -2298,6 +2303,13 @@ paths:
           type: number
           minimum: 0.0
           maximum: 1.0
+        required: false
+      - in: query
+        name: explain
+        description: How many reasons to give for each row, or `all`.
+        schema:
+          type: string
+          pattern: ^(all|[1-9][0-9]{0,4})$
         required: false
       - in: query
         name: version
@@ -6951,6 +6963,19 @@ components:
           example:
           - true
           items: {}
+        reasons:
+          type: array
+          description: 'With `explain`: the columns that moved the prediction most,
+            largest first.'
+          example:
+          - - feature: contract
+              value: monthly
+              effect: 1.2
+          items: {}
+        base:
+          description: 'With `explain`: what the effects add to. A list has one for
+            each target or, with more than two classes, for each row.'
+          example: -1.1
         kept:
           type: object
           description: The `keep` columns.

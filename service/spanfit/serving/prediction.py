@@ -15,6 +15,7 @@ from spanfit.tables.prediction_input.batches import Batch
 Answer = TypeVar("Answer")
 
 SLICE_OUTPUTS = 1_000_000  # rows x classes that are in memory at a time
+EXPLAINED_OUTPUTS = 30_000  # the same with reasons, which are Python objects
 PREDICTED_ROWS = SharedCounters(capacity=4096)  # by model and version
 
 
@@ -68,7 +69,8 @@ class Scorer:
 
     def in_slices(self, batches: Iterable[Batch]) -> Iterator[tuple[Batch, Prediction]]:
         """For a table of any size."""
-        most_rows = max(SLICE_OUTPUTS // self._width, 1)
+        most = EXPLAINED_OUTPUTS if self.options.explain else SLICE_OUTPUTS
+        most_rows = max(most // self._width, 1)
         for whole in batches:
             for batch in _split(whole, most_rows) if len(whole.cells) > most_rows else [whole]:
                 yield batch, self.at_once(batch)

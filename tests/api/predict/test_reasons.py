@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from tritonclient.http import InferenceServerClient, InferRequestedOutput
 
-from spanfit.serving.prediction import SLICE_OUTPUTS
+from spanfit.serving.prediction import EXPLAINED_OUTPUTS
 from tests.api.predict.test_open_inference import COLUMNS, inputs
 from tests.modeling.business import reviews
 from tests.modeling.generated import document
@@ -75,15 +75,14 @@ def test_csv_and_tensors_have_what_json_has(service):
     assert every.as_numpy("reasons").shape == (2, 3)
 
 
-def test_a_batch_of_several_slices_is_one_answer(service, name):
-    rng = np.random.default_rng(0)
-    rows = [{"x": at % 900 + rng.random(), "y": f"c{at % 900}"} for at in range(1800)]
-    service.upload(name, rows)
-    service.train(name, target="y", algorithm="backprop", options={"max_epochs": 1})
-    assert len(rows) * 900 > SLICE_OUTPUTS
-    answer = service.predict(name, rows, explain=1, keep="y", probabilities=False)
-    assert [reason["value"] for [reason] in answer["reasons"]] == [row["x"] for row in rows]
-    assert len(answer["base"]) == len(answer["kept"]["y"]) == len(rows)
+@pytest.mark.parametrize("kind", ["words", "digits"])
+def test_a_batch_of_several_slices_is_one_answer(service, kind):
+    model, copies = served(service, kind), EXPLAINED_OUTPUTS // 25
+    small = service.predict(model, ROWS, explain="all")
+    large = service.predict(model, ROWS * copies, explain="all", keep="z", probabilities=False)
+    assert large["reasons"] == small["reasons"] * copies
+    assert large["base"] == small["base"] * (copies if kind == "digits" else 1)
+    assert large["kept"] == {"z": [3, 40] * copies}
 
 
 def test_a_text_has_words_and_stays_text(service, name):

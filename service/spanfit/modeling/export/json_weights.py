@@ -2,11 +2,12 @@
 
 from typing import Any
 
-from spanfit.modeling.artifact.predictor import ENCODER_PREFIX, Predictor
+from spanfit.modeling.artifact.predictor import Predictor
 
 
 def weights_document(predictor: Predictor) -> dict[str, Any]:
     state = predictor.state()
-    tensors = {name: t for name, t in state.tensors.items() if name.startswith(ENCODER_PREFIX)}
+    packed = predictor.network.state().tensors
+    tensors = {name: tensor for name, tensor in state.tensors.items() if name not in packed}
     tensors |= predictor.network.readable_weights()
     return {"tensors": {name: tensor.tolist() for name, tensor in tensors.items()}, **state.config}
