@@ -33,9 +33,8 @@ def use_folder(folder: Path) -> None:
 class Spool:
     """Bytes that are added at the end and read anywhere. Many move to a file that has no name."""
 
-    def __init__(self, in_memory: int | None = None) -> None:
+    def __init__(self) -> None:
         self.size = 0
-        self._in_memory = IN_MEMORY_BYTES if in_memory is None else in_memory
         self._buffer = bytearray()
         self._file: BinaryIO | None = None
         self._allowed = 0
@@ -43,7 +42,7 @@ class Spool:
     def add(self, piece: bytes) -> slice:
         """Returns where it is."""
         start, self.size = self.size, self.size + len(piece)
-        if self.size <= self._in_memory:
+        if self.size <= IN_MEMORY_BYTES:
             self._buffer += piece
         else:
             self._write(piece)
@@ -56,7 +55,7 @@ class Spool:
         return os.pread(self._file.fileno(), max(stop - start, 0), start)
 
     def data(self) -> "Data":
-        return self[:] if self._file is None else FileBytes(self, self.size)
+        return self[:] if self._file is None else FileBytes(self, self._file, self.size)
 
     def _write(self, piece: bytes) -> None:
         if self.size > self._allowed:
@@ -83,17 +82,15 @@ class FileBytes:
     Not an mmap, whose pages would count as the process's memory once they have been read.
     """
 
-    def __init__(self, spool: Spool, size: int) -> None:
+    def __init__(self, spool: Spool, file: BinaryIO, size: int) -> None:
         self._spool, self._size = spool, size
+        self.file = file  # for a library that reads by itself
 
     def __len__(self) -> int:
         return self._size
 
     def __getitem__(self, span: slice) -> bytes:
         return self._spool[slice(*span.indices(self._size))]
-
-    def __bytes__(self) -> bytes:
-        return self[:]
 
     def __contains__(self, byte: bytes) -> bool:
         return self.find(byte) >= 0
@@ -117,7 +114,7 @@ class FileBytes:
         size = self._size
         while size and not (tail := self[max(size - MEGABYTE, 0) : size].rstrip()):
             size = max(size - MEGABYTE, 0)
-        return FileBytes(self._spool, size and max(size - MEGABYTE, 0) + len(tail))
+        return FileBytes(self._spool, self.file, size and max(size - MEGABYTE, 0) + len(tail))
 
 
 Data = bytes | FileBytes
@@ -128,6 +125,12 @@ def collect(parts: Iterable[bytes]) -> Data:
     for piece in parts:
         spool.add(piece)
     return spool.data()
+
+
+def loaded(data: Data, purpose: str, times: int = 1) -> bytes:
+    """All of it, for work that takes so many `times` its size in memory."""
+    budget.need(times * len(data), purpose)
+    return data[:]
 
 
 def pieces(data: Data, start: int = 0, stop: int | None = None) -> Iterator[bytes]:

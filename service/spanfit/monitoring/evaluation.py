@@ -11,10 +11,11 @@ from spanfit.registry.db.database import Database, Document
 from spanfit.registry.models import refs, versions
 from spanfit.tables.options import ReadOptions
 from spanfit.tables.prediction_input.batches import CellReader
+from spanfit.temporary import Data
 
 
 def evaluation(
-    db: Database, model: str, ref: str, body: bytes, options: ReadOptions, threshold: float | None
+    db: Database, model: str, ref: str, body: Data, options: ReadOptions, threshold: float | None
 ) -> Document:
     version_id, number = refs.resolve(db, model, ref)
     predictor = Predictor.load(versions.weights(db, version_id))

@@ -16,12 +16,13 @@ from spanfit.tables.parsing.numbers import EXACT, are_whole, compacted, first_id
 from spanfit.tables.parsing.typed_columns import overridden, parse
 from spanfit.tables.parsing.words import CellError
 from spanfit.tables.table import Column, ColumnType, Table
+from spanfit.temporary import Data
 
 _PANDAS_INDEX = "Unnamed: 0"  # once read back from CSV
 
 
 def read_table(
-    body: bytes,
+    body: Data,
     options: ReadOptions = NO_OPTIONS,
     known: Sequence[Column] = (),
     optional: Collection[str] = (),

@@ -2,42 +2,63 @@
 
 import io
 from codecs import BOM_UTF8
-from typing import Any
+from typing import Any, cast
 from wsgiref.types import WSGIEnvironment
 
 import orjson
 from werkzeug.formparser import FormDataParser
 from werkzeug.http import parse_options_header
 
-from spanfit import limits
+from spanfit import budget, limits
 from spanfit.errors import InvalidError, TooLargeError, UnparsableError
+from spanfit.temporary import IN_MEMORY_BYTES, Data, Spool, loaded, stream
+
+_RECEIVING = "Receiving this body"
 
 
 def read(environ: WSGIEnvironment, limit: int) -> bytes:
-    stream = environ["wsgi.input"]
-    if length := environ.get("CONTENT_LENGTH"):
-        if int(length) > limit:
-            raise _too_large(limit)
-        return bytes(stream.read(int(length)))
-    body = io.BytesIO()
-    while environ.get("wsgi.input_terminated") and (piece := stream.read(limits.MEGABYTE)):
-        body.write(piece)
-        if body.tell() > limit:
-            raise _too_large(limit)
-    return body.getvalue()
+    return loaded(receive(environ, limit), _RECEIVING)
 
 
-def read_file(environ: WSGIEnvironment, limit: int) -> tuple[bytes, str | None]:
+def receive(environ: WSGIEnvironment, limit: int) -> Data:
+    """A large body goes to a temporary file."""
+    length = int(environ.get("CONTENT_LENGTH") or 0)
+    if length > limit:
+        raise _too_large(limit)
+    if 0 < length <= IN_MEMORY_BYTES:
+        budget.need(length, _RECEIVING)
+        return bytes(environ["wsgi.input"].read(length))
+    spool = Spool()
+    stop = length or (limit + 1 if environ.get("wsgi.input_terminated") else 0)
+    while piece := environ["wsgi.input"].read(min(limits.MEGABYTE, stop - spool.size)):
+        budget.need(min(spool.add(piece).stop, IN_MEMORY_BYTES), _RECEIVING)
+    if spool.size > limit:
+        raise _too_large(limit)
+    return spool.data()
+
+
+class _FilePart(io.BytesIO):
+    """What werkzeug writes a multipart body's file to."""
+
+    def __init__(self, **_: object) -> None:
+        self.spool = Spool()
+
+    def write(self, piece: Any) -> int:
+        self.spool.add(piece)
+        return len(piece)
+
+
+def read_file(environ: WSGIEnvironment, limit: int) -> tuple[Data, str | None]:
     """A table's bytes, sent raw or as a multipart file, and the charset declared for them."""
-    body, content_type = read(environ, limit), environ.get("CONTENT_TYPE", "")
+    body, content_type = receive(environ, limit), environ.get("CONTENT_TYPE", "")
     if ";" not in content_type:
         return body, None
     mimetype, parameters = parse_options_header(content_type)
     if mimetype.lower() != "multipart/form-data":
         return body, parameters.get("charset")
-    parser = FormDataParser(max_form_memory_size=limits.MEGABYTE, max_form_parts=100, silent=False)
+    parser = FormDataParser(cast(Any, _FilePart), limits.MEGABYTE, max_form_parts=100, silent=False)
     try:
-        _, form, files = parser.parse(io.BytesIO(body), mimetype.lower(), len(body), parameters)
+        _, form, files = parser.parse(stream(body), mimetype.lower(), len(body), parameters)
     except ValueError as error:
         raise UnparsableError("bad_multipart", f"The multipart body is broken: {error}") from None
     del body
@@ -48,8 +69,8 @@ def read_file(environ: WSGIEnvironment, limit: int) -> tuple[bytes, str | None]:
             f"Send one file, as in `curl -F file=@table.csv`, and put options in the URL. "
             f"This body has the parts {parts}.",
         )
-    with files["file"].stream as stream:
-        return stream.read(), files["file"].mimetype_params.get("charset")
+    file = files["file"]
+    return cast(_FilePart, file.stream).spool.data(), file.mimetype_params.get("charset")
 
 
 def read_document(environ: WSGIEnvironment) -> dict[str, Any]:

@@ -13,6 +13,7 @@ from spanfit.registry.db.idempotency import Idempotency
 from spanfit.registry.jobs.watcher import JobWatcher
 from spanfit.serving.loaded import LoadedVersions
 from spanfit.settings import Settings
+from spanfit.temporary import Data
 
 # These change the answer but not what is done, so a repeated request may differ in them.
 _ANSWER_ONLY = ("wait", "require")
@@ -41,11 +42,11 @@ def actor() -> str:
     return str(g.caller.name)
 
 
-def uploaded_file() -> tuple[bytes, str | None]:
+def uploaded_file() -> tuple[Data, str | None]:
     return bodies.read_file(request.environ, service().settings.max_body_bytes)
 
 
-def idempotency(body: bytes) -> Idempotency | None:
+def idempotency(body: Data) -> Idempotency | None:
     key = request.headers.get("Idempotency-Key")
     query = [(name, value) for name, value in request.args.items() if name not in _ANSWER_ONLY]
     if request.method != "POST":  # one path can take several, and they do different things

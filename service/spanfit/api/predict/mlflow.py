@@ -108,7 +108,7 @@ def _translate(environ: WSGIEnvironment, limit: int, scorer: Scorer) -> Reply:
     body = unpack(body)
     batches: Iterable[Batch]
     method = "predict"
-    if "json" in environ.get("CONTENT_TYPE", "") or _OBJECT.match(body):
+    if "json" in environ.get("CONTENT_TYPE", "") or _OBJECT.match(body[:1000]):
         if charset and charset.lower() != "utf-8":
             body, _ = as_utf8(body, charset)
         document = load_json(body)

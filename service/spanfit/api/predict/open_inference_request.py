@@ -19,6 +19,7 @@ from spanfit.tables.formats.detection import unpack
 from spanfit.tables.formats.documents import load_json
 from spanfit.tables.parsing.words import writable
 from spanfit.tables.prediction_input.batches import Batch, CellReader
+from spanfit.temporary import loaded
 
 JSON_LENGTH = "Inference-Header-Content-Length"
 _OPTIONS = OutputsSchema()
@@ -40,7 +41,7 @@ def translate(environ: WSGIEnvironment, limit: int, scorer: Scorer) -> Reply:
     version = scorer.version
     if environ.get("HTTP_CONTENT_ENCODING", "gzip") not in ("gzip", "identity"):
         raise UnparsableError("unknown_encoding", "The only Content-Encoding is gzip.")
-    body = unpack(bodies.read(environ, limit))
+    body = loaded(unpack(bodies.receive(environ, limit)), "Reading these tensors", times=8)
     head, binary = _split(body, environ)
     match request := load_json(head):
         case {"inputs": [_, *_] as sent}:

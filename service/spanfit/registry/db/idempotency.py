@@ -13,6 +13,7 @@ from sqlalchemy.orm import Session
 from spanfit.errors import InvalidError
 from spanfit.registry.db.database import Database
 from spanfit.registry.db.schema import IdempotencyRecord, utcnow
+from spanfit.temporary import Data, pieces
 
 _KEPT_FOR = timedelta(hours=24)
 
@@ -25,8 +26,11 @@ class Idempotency:
     request_hash: str  # of the body, and then of the query
 
     @classmethod
-    def of(cls, path: str, key: str, body: bytes, query: Iterable[tuple[str, str]] = ()) -> Self:
-        hashes = (sha256(part).hexdigest() for part in (body, urlencode(sorted(query)).encode()))
+    def of(cls, path: str, key: str, body: Data, query: Iterable[tuple[str, str]] = ()) -> Self:
+        of_body = sha256()
+        for piece in pieces(body):
+            of_body.update(piece)
+        hashes = of_body.hexdigest(), sha256(urlencode(sorted(query)).encode()).hexdigest()
         return cls(sha256(f"{path} {key}".encode()).hexdigest(), "".join(hashes))
 
     def recall(self, session: Session, owner_id: int) -> Any:

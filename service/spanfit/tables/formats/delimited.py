@@ -1,5 +1,6 @@
 """CSV and its relatives."""
 
+import io
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -18,7 +19,15 @@ from spanfit.tables.formats.dialects import (
     records,
     regular_block,
 )
-from spanfit.tables.formats.grid import USE_BINARY, Grid, Part, check_size, no_rows, unique_names
+from spanfit.tables.formats.grid import (
+    USE_BINARY,
+    Grid,
+    Part,
+    check_size,
+    no_rows,
+    rows_per_part,
+    unique_names,
+)
 from spanfit.tables.formats.header_layout import (
     HEAD_ROWS,
     SKIPPED_HEADER,
@@ -29,17 +38,16 @@ from spanfit.tables.formats.header_layout import (
 )
 from spanfit.tables.options import ReadOptions
 from spanfit.tables.parsing.numbers import DecimalHints, mark_seen_in
+from spanfit.temporary import Data, stream
 
 _SMALL_BYTES = 16_384  # below this, a frame costs more than it saves
-_CELLS_PER_PART = 500_000
+_BATCH_CHARACTERS = 8 * limits.MEGABYTE
 _SKIPPED_EMPTY = "Skipped rows in which every cell is empty."
 _EXCEL_HINT = re.compile(rb'"?sep=([,;\t|])"?\r?\n')
 
 
-def read_delimited(data: bytes, options: ReadOptions, expected: Sequence[str]) -> Grid:
-    if len(data) > limits.ROWS + HEAD_ROWS:
-        check_size(max(map(data.count, b"\r\n")) - HEAD_ROWS, 0)
-    hint = _EXCEL_HINT.match(data)
+def read_delimited(data: Data, options: ReadOptions, expected: Sequence[str]) -> Grid:
+    hint = _EXCEL_HINT.match(data[:_SMALL_BYTES])
     stated = options.separator or ("\t" if options.format == "tsv" else None)
     separator = stated or (hint[1].decode() if hint else find_separator(data, expected))
     dialect = Dialect(separator)
@@ -62,17 +70,20 @@ def read_delimited(data: bytes, options: ReadOptions, expected: Sequence[str]) -
 
 
 def delimited_grid(
-    data: bytes, dialect: Dialect, layout: HeaderLayout, after_line: int, hints: DecimalHints
+    data: Data, dialect: Dialect, layout: HeaderLayout, after_line: int, hints: DecimalHints
 ) -> Grid:
     """The rows that start below `after_line`."""
     body = _Body(data, dialect, layout, after_line)
     names = unique_names(layout.names, layout.warnings)
-    return Grid(names, body.parts, body.place, hints, layout.warnings, unnamed=layout.unnamed)
+    grid = Grid(names, body.parts, body.place, hints, layout.warnings, unnamed=layout.unnamed)
+    grid.height = 1 + (data.count(b"\n") or data.count(b"\r"))
+    check_size(grid.height - HEAD_ROWS, 0)
+    return grid
 
 
 @dataclass(frozen=True, slots=True)
 class _Body:
-    data: bytes
+    data: Data
     dialect: Dialect
     layout: HeaderLayout
     after_line: int
@@ -110,7 +121,7 @@ class _Body:
             return
         start = offset = _start_of_line(data, first_line)
         while offset < len(data):
-            end = block_end(data, offset, width)
+            end = block_end(data, offset, width, self.dialect.separator)
             if (frame := regular_block(data[offset:end], self.dialect, width)) is None:
                 break
             offset, filled = end, frame.filter(filled_rows(frame))
@@ -122,7 +133,7 @@ class _Body:
         line = first_line + data.count(b"\n", start, offset)
         rows = map(self._fitted, self._kept(records(data, self.dialect, offset, line)))
         schema = dict.fromkeys(map(str, range(width)), pl.String)
-        while batch := list(islice(rows, _CELLS_PER_PART // width)):
+        while batch := _next_batch(rows, rows_per_part(width) // 2):
             yield pl.DataFrame(batch, schema, orient="row")
 
     def _fitted(self, record: Record) -> list[str]:
@@ -141,6 +152,15 @@ class _Body:
         return (fields + [""] * len(names))[: len(names)]
 
 
-def _start_of_line(data: bytes, line: int) -> int:
-    ends = re.finditer(rb"\r\n?|\n", data)
-    return next(islice(ends, line - 2, None)).end() if line > 1 else 0
+def _next_batch(rows: Iterator[list[str]], most: int) -> list[list[str]]:
+    batch, characters = [], 0
+    for row in islice(rows, most):
+        batch.append(row)
+        if (characters := characters + len("".join(row))) > _BATCH_CHARACTERS:
+            break
+    return batch
+
+
+def _start_of_line(data: Data, line: int) -> int:
+    lines = io.TextIOWrapper(stream(data), "latin-1", newline="")  # a character for each byte
+    return sum(map(len, islice(lines, line - 1)))

@@ -1,10 +1,13 @@
 """Unpacks a body, recognises its format and hands it to the reader for that format."""
 
+import codecs
 import gzip
 import io
 import re
 import zipfile
 from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import partial
 from typing import IO, NamedTuple
 
 from spanfit import limits
@@ -12,13 +15,14 @@ from spanfit.errors import InvalidError, UnparsableError, excerpt
 from spanfit.tables.formats.arff import read_arff
 from spanfit.tables.formats.delimited import read_delimited
 from spanfit.tables.formats.documents import read_json, read_json_lines
-from spanfit.tables.formats.grid import Grid, check_unpacked, damaged
+from spanfit.tables.formats.grid import Grid, check_unpacked, damaged, need_memory
 from spanfit.tables.formats.parquet import read_parquet
 from spanfit.tables.formats.workbooks import ARCHIVE_FAULTS, read_workbook
 from spanfit.tables.options import ReadOptions
+from spanfit.temporary import Data, collect, stream
 
 # A reader takes the bytes, the options, and the names that a headerless table would have.
-Reader = Callable[[bytes, ReadOptions, Sequence[str]], Grid]
+Reader = Callable[[Data, ReadOptions, Sequence[str]], Grid]
 
 
 class Format(NamedTuple):
@@ -46,40 +50,41 @@ _WORKBOOK_PARTS = frozenset({"xl/workbook.xml", "xl/workbook.bin", "content.xml"
 _NO_TABLE = re.compile(r"(?i)/$|(?:^|/)(?:\.|__MACOSX|readme|licen[cs]e)")
 
 
-def read_grid(body: bytes, options: ReadOptions, expected: Sequence[str]) -> Grid:
+def read_grid(body: Data, options: ReadOptions, expected: Sequence[str]) -> Grid:
     data = unpack(body, options.sheet)
+    need_memory(len(data) // 2)
     if reader := _recognise(data, options, binary=True):
-        return reader(data, options, expected)
-    data, warnings = as_utf8(data, options.charset)
-    grid = (_recognise(data, options, binary=False) or read_delimited)(data, options, expected)
-    grid.warnings += warnings
+        grid = reader(data, options, expected)
+    else:
+        data, warnings = as_utf8(data, options.charset)
+        grid = (_recognise(data, options, binary=False) or read_delimited)(data, options, expected)
+        grid.warnings += warnings
+    need_memory(grid.height * len(grid.names))
     return grid
 
 
-def _recognise(data: bytes, options: ReadOptions, binary: bool) -> Reader | None:
+def _recognise(data: Data, options: ReadOptions, binary: bool) -> Reader | None:
     for name, (read, signature, is_binary) in FORMATS.items():
         if is_binary != binary or options.format not in (name, None):
             continue
-        if options.format or (signature and re.compile(signature).match(data, 0, limits.MEGABYTE)):
+        if options.format or (signature and re.compile(signature).match(data[: limits.MEGABYTE])):
             return read
     return None
 
 
-def unpack(body: bytes, member: str | None = None) -> bytes:
-    """Undoes gzip or zip. It measures first, keeping nothing, so a bomb costs no memory."""
+def unpack(body: Data, member: str | None = None) -> Data:
+    """Undoes gzip or zip. It measures first, keeping nothing, so a bomb costs no room."""
     if not body.startswith((b"\x1f\x8b", b"PK\x03\x04")):
         return body
     kind, opener = ("zip", _zipped_table) if body.startswith(b"PK") else ("gzip", _gzipped)
     try:
-        if (unpacked := opener(io.BytesIO(body), member)) is None:
+        if (unpacked := opener(stream(body), member)) is None:
             return body
         with unpacked:
-            size = 0
-            while piece := unpacked.read(limits.MEGABYTE):
-                size += len(piece)
-                check_unpacked(size)
+            while unpacked.read(limits.MEGABYTE):
+                check_unpacked(unpacked.tell())
             unpacked.seek(0)
-            return unpacked.read(size)
+            return collect(iter(partial(unpacked.read, limits.MEGABYTE), b""))
     except ARCHIVE_FAULTS as error:
         raise damaged("zip or xlsx" if kind == "zip" else kind, error) from None
 
@@ -106,25 +111,37 @@ def _zipped_table(source: IO[bytes], member: str | None) -> IO[bytes] | None:
         raise UnparsableError("unknown_format", problem) from None
 
 
-def as_utf8(data: bytes, charset: str | None) -> tuple[bytes, list[str]]:
+def as_utf8(data: Data, charset: str | None) -> tuple[Data, list[str]]:
     """The text, and a warning if its encoding was a guess."""
-    from bs4.dammit import UnicodeDammit  # slow to import
+    from bs4.dammit import EncodingDetector  # slow to import
 
     stated = [_CODECS.get(charset.lower(), charset.lower())] if charset else []
-    # It tries a byte-order mark's encoding, then these in order.
-    # A statistical detector second-guesses even sound UTF-8.
-    decoded = UnicodeDammit(data, user_encodings=[*stated, "utf-8", "cp1252"])
-    text, encoding = decoded.unicode_markup or "", decoded.original_encoding
-    is_stated = encoding in (*stated, decoded.detector.sniffed_encoding)
-    is_whole = not (text and decoded.contains_replacement_characters)
-    is_binary = text.count("\0", 0, 1000) * 10 > len(text[:1000])
-    if is_binary or not is_whole or not (is_stated or encoding in ("utf-8", "cp1252")):
-        raise UnparsableError(
-            "unknown_format",
-            "The body is not UTF-8, UTF-16 or Windows-1252 text. Send one of "
-            f"{', '.join(FORMATS)}, plain or zipped. For another encoding, pass ?charset=.",
-        )
-    if encoding == "utf-8":
-        return decoded.detector.markup, []  # the same bytes, less a byte-order mark
-    guess = "Read as Windows-1252. For another encoding, pass ?charset=."
-    return text.encode(errors="replace"), [] if is_stated else [guess]
+    head = data[:1000]
+    detector = EncodingDetector(head, user_encodings=[*stated, "utf-8", "cp1252"])
+    # It offers a byte-order mark's encoding, then these. A statistical detector would come next.
+    for encoding in detector.encodings:
+        with suppress(LookupError, ValueError):
+            text = _recoded(data, len(head) - len(detector.markup), encoding)
+            if text[:1000].count(0) * 10 > min(len(text), 1000):
+                break
+            is_guess = encoding not in ("utf-8", *stated, detector.sniffed_encoding)
+            guess = "Read as Windows-1252. For another encoding, pass ?charset=."
+            return text, [guess] if is_guess else []
+        if encoding == "cp1252":
+            break
+    raise UnparsableError(
+        "unknown_format",
+        "The body is not UTF-8, UTF-16 or Windows-1252 text. Send one of "
+        f"{', '.join(FORMATS)}, plain or zipped. For another encoding, pass ?charset=.",
+    )
+
+
+def _recoded(data: Data, start: int, encoding: str) -> Data:
+    source = stream(data)
+    source.seek(start)
+    texts = iter(partial(io.TextIOWrapper(source, encoding, newline="").read, limits.MEGABYTE), "")
+    if start or codecs.lookup(encoding).name != "utf-8":
+        return collect(text.encode(errors="replace") for text in texts)
+    for _ in texts:  # which only checks it
+        pass
+    return data

@@ -17,9 +17,10 @@ import polars as pl
 
 from spanfit import limits
 from spanfit.errors import SpanfitError, TooLargeError, UnparsableError
-from spanfit.tables.formats.grid import USE_BINARY, check_size
+from spanfit.tables.formats.grid import USE_BINARY, check_size, rows_per_part
 from spanfit.tables.formats.header_layout import HEAD_ROWS, is_value
 from spanfit.tables.parsing.dates import formats_of
+from spanfit.temporary import Data, stream
 
 Record = tuple[int, list[str]]  # the line on which a row starts, and its fields
 
@@ -51,7 +52,7 @@ class Dialect:
         )
 
 
-def records(data: bytes, dialect: Dialect, offset: int = 0, line: int = 1) -> Iterator[Record]:
+def records(data: Data, dialect: Dialect, offset: int = 0, line: int = 1) -> Iterator[Record]:
     """The rows from the byte at `offset`, which is on `line`."""
     consumed: list[str] = []
     try:
@@ -78,8 +79,8 @@ def is_filled(record: Record) -> bool:
     return any(map(str.strip, record[1]))
 
 
-def _lines(data: bytes, offset: int, dialect: Dialect, consumed: list[str]) -> Iterator[str]:
-    source = io.BytesIO(data)
+def _lines(data: Data, offset: int, dialect: Dialect, consumed: list[str]) -> Iterator[str]:
+    source = stream(data)
     source.seek(offset)
     text = io.TextIOWrapper(source, "utf-8", newline="")
     while line := text.readline(_LINE_BYTES):
@@ -96,9 +97,12 @@ def _lines(data: bytes, offset: int, dialect: Dialect, consumed: list[str]) -> I
     yield ""
 
 
-def block_end(data: bytes, start: int, width: int) -> int:
+def block_end(data: Data, start: int, width: int, separator: str) -> int:
     """The first line end a block's length after `start` that is, by count, outside quotes."""
-    length = BLOCK_BYTES * (1 + min(width // 50, 16))  # each block costs some time per column
+    # A wide table's blocks are longer, unless its cells are so short that they are too many.
+    cells = rows_per_part(width) * width
+    cell_bytes = BLOCK_BYTES // (1 + data[start : start + BLOCK_BYTES].count(separator.encode()))
+    length = min(BLOCK_BYTES * (1 + min(width // 50, 16)), max(BLOCK_BYTES, cells * cell_bytes))
     end = data.find(b"\n", start + length) + 1 or len(data)
     quotes = data.count(b'"', start, end)
     while quotes % 2 and end < min(len(data), start + 2 * length):
@@ -133,7 +137,7 @@ def regular_block(block: bytes, dialect: Dialect, width: int) -> pl.DataFrame | 
     return frame
 
 
-def find_separator(data: bytes, expected: Sequence[str]) -> str:
+def find_separator(data: Data, expected: Sequence[str]) -> str:
     """Not csv.Sniffer, which is misled by titles and decimal commas."""
     head = data[:_SNIFF_BYTES].decode(errors="ignore").encode()  # the cut may split a character
     present = [separator for separator in "\t;|, " if separator.encode() in head]

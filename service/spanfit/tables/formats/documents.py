@@ -9,7 +9,7 @@ from typing import Any
 import fastsimdjson
 import numpy as np
 
-from spanfit import limits
+from spanfit import budget, limits
 from spanfit.errors import InvalidError, TooLargeError, UnparsableError, excerpt
 from spanfit.tables.formats.grid import (
     USE_BINARY,
@@ -25,6 +25,7 @@ from spanfit.tables.formats.json_shapes import SHAPES, JsonObject, find_rows, un
 from spanfit.tables.options import ReadOptions
 from spanfit.tables.parsing.numbers import DecimalHints
 from spanfit.tables.parsing.words import fold
+from spanfit.temporary import Data, pieces
 
 _QUOTING = "Names and text need double quotes, so in a shell put the body in single ones."
 # Half of a surrogate pair: as an escape, in UTF-8, or anywhere in UTF-16.
@@ -34,14 +35,17 @@ _SURROGATES = {
     b"\0": re.compile(rb"\0"),
 }
 _NAMED_IN_WARNING = 5
+_SMALL_BYTES = 50_000
+_TIMES_TEXT, _BYTES_PER_VALUE = 4, 100  # of memory, for a document that is parsed whole
 
 
-def read_json(data: bytes, options: ReadOptions, expected: Sequence[str]) -> Grid:
+def read_json(data: Data, options: ReadOptions, expected: Sequence[str]) -> Grid:
     return document_grid(load_json(data), options, expected)
 
 
-def read_json_lines(data: bytes, options: ReadOptions, expected: Sequence[str]) -> Grid:
-    _check_values(data)
+def read_json_lines(data: Data, options: ReadOptions, expected: Sequence[str]) -> Grid:
+    _make_room(data)
+    data = data[:]
     lines = enumerate(data.splitlines(), 1)
     rows = {number: _load(line, number) for number, line in lines if line.strip()}
     grid = document_grid(list(rows.values()), options, expected)
@@ -49,18 +53,22 @@ def read_json_lines(data: bytes, options: ReadOptions, expected: Sequence[str]) 
     return grid
 
 
-def load_json(data: bytes) -> Any:
+def load_json(data: Data) -> Any:
     """Whole numbers keep every digit, and the NaN that Python's json module writes is read."""
-    _check_values(data)
-    return _load(data)
+    if len(data) > _SMALL_BYTES:
+        _make_room(data)
+    return _load(data[:])
 
 
-def _check_values(data: bytes) -> None:
-    if len(data) > limits.JSON_VALUES and sum(map(data.count, b",[{\n\r")) > limits.JSON_VALUES:
-        raise TooLargeError(
-            "too_many_values",
-            f"The JSON has more than {limits.JSON_VALUES:,} values. Send CSV or Parquet instead.",
-        )
+def _make_room(data: Data) -> None:
+    """For parsing it whole."""
+    values = 0
+    for piece in pieces(data):
+        values += len(piece) - len(piece.translate(None, b",[{\n\r"))
+        budget.need(_TIMES_TEXT * len(data) + _BYTES_PER_VALUE * values, "Parsing this JSON whole")
+        if values > limits.JSON_VALUES:
+            problem = f"The JSON has more than {limits.JSON_VALUES:,} values."
+            raise TooLargeError("too_many_values", f"{problem} Send CSV or Parquet instead.")
 
 
 def _load(data: bytes, line: int = 1) -> Any:

@@ -8,7 +8,7 @@ from unicodedata import normalize
 
 import polars as pl
 
-from spanfit import limits
+from spanfit import budget, limits
 from spanfit.errors import InvalidError, TooLargeError, UnparsableError, excerpt, near_miss
 from spanfit.tables.parsing.mixed import mixed
 from spanfit.tables.parsing.numbers import EXACT, NO_HINTS, DecimalHints
@@ -18,6 +18,8 @@ from spanfit.tables.table import by_row
 Rows = Sequence[Sequence[Any]]
 Part = pl.DataFrame | Rows
 
+_CELLS_PER_PART, _LEAST_ROWS_PER_PART = 500_000, 200
+_BYTES_PER_CELL, _READING_BYTES = 80, 280 * limits.MEGABYTE
 USE_BINARY = "With curl, send a file with -T or --data-binary: -d drops its line ends."
 
 
@@ -32,6 +34,7 @@ class Grid:
     quoted: Collection[int] = ()  # columns of strings, in a format that also has numbers
     unnamed: Collection[int] = ()  # columns whose header cell is empty
     too_short: InvalidError | None = None  # raised if unnamed rows lack a required column
+    height: int = 0  # at least as many as it has rows, if those may be many
 
     def locate(self, wanted: Sequence[str], optional: Collection[str] = ()) -> dict[str, int]:
         """The position of each wanted column. Only optional ones may be absent."""
@@ -127,6 +130,16 @@ def unique_names(written: Sequence[str], warnings: list[str]) -> list[str]:
     repeated = [name for name, count in seen.items() if count > 1]
     warnings.append(f"Repeated column names got _2, _3 and so on: {excerpt(repeated)}.")
     return names
+
+
+def rows_per_part(width: int) -> int:
+    """Each part costs some time for each column, so a wide table's parts are larger."""
+    return max(_CELLS_PER_PART // max(width, 1), _LEAST_ROWS_PER_PART)
+
+
+def need_memory(cells: int) -> None:
+    """Parts bound what a table of any size takes."""
+    budget.need(min(cells * _BYTES_PER_CELL, _READING_BYTES), "Reading this table")
 
 
 def damaged(kind: str, cause: object) -> UnparsableError:

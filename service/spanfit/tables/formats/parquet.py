@@ -7,7 +7,9 @@ from collections.abc import Iterator, Sequence
 import polars as pl
 from polars.datatypes import DataTypeClass
 
+from spanfit import budget
 from spanfit.errors import InvalidError, excerpt
+from spanfit.limits import MEGABYTE
 from spanfit.tables.formats.grid import (
     Grid,
     check_cells,
@@ -19,6 +21,7 @@ from spanfit.tables.formats.grid import (
 from spanfit.tables.options import ReadOptions
 from spanfit.tables.parsing.mixed import mixed
 from spanfit.tables.parsing.numbers import DecimalHints
+from spanfit.temporary import Data
 
 # Without these, Polars panics at a file that has an interval, or a zone such as +05:30.
 os.environ["POLARS_IMPORT_INTERVAL_AS_STRUCT"] = "1"
@@ -32,7 +35,7 @@ _PERIODS = {
     f'{{"freq": "{freq}"}}': unit
     for freq, unit in {"Y-DEC": "y", "A-DEC": "y", "Q-DEC": "q", "M": "mo", "D": "d"}.items()
 }
-_CELLS_PER_PART = 4_000_000
+_CELLS_PER_PART, _PART_BYTES = 2_000_000, 16 * MEGABYTE
 _FAULTS = (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError)
 # The way to a value: a field's number in a struct, and a position in a list, or EACH.
 Path = tuple[int, ...]
@@ -41,22 +44,25 @@ _ROW_GROUPS, _COLUMNS, _ROWS, _METADATA, _UNPACKED, _STATISTICS, _NULLS = 4, 1, 
 _SCHEMA, _TYPE, _INT96 = 2, 1, 3
 
 
-def read_parquet(data: bytes, options: ReadOptions, expected: Sequence[str]) -> Grid:
+def read_parquet(data: Data, options: ReadOptions, expected: Sequence[str]) -> Grid:
     try:
-        check_unpacked(
-            sum(_integers(data, _ROW_GROUPS, EACH, _COLUMNS, EACH, _METADATA, _UNPACKED))
-        )
-        schema = pl.scan_parquet(data).collect_schema()
+        sizes = _integers(data, _ROW_GROUPS, EACH, _COLUMNS, EACH, _METADATA, _UNPACKED)
+        check_unpacked(unpacked := sum(sizes))
+        source = data if isinstance(data, bytes) else data.file
+        schema = pl.scan_parquet(source).collect_schema()
         # Nanoseconds end in 2262, and Spark's INT96 times do not.
         times = {name: _in_microseconds(dtype) for name, dtype in schema.items()}
         is_spark = times != dict(schema) and _INT96 in _integers(data, _SCHEMA, EACH, _TYPE)
         casts = pl.ScanCastOptions(datetime_cast="nanosecond-downcast")
-        scan = pl.scan_parquet(data, schema=times if is_spark else None, cast_options=casts)
+        scan = pl.scan_parquet(source, schema=times if is_spark else None, cast_options=casts)
         found: dict[str, pl.Expr | None] = {}
         for position, (name, dtype) in enumerate(schema.items()):
             found.update(_columns(name, pl.nth(position), dtype, expected))
         height = scan.select(pl.len()).collect().item()
         check_cells(height, len(found))
+        # Polars maps a whole row group, however few of its rows are asked for.
+        largest = max(_integers(data, _ROW_GROUPS, EACH, _ROWS), default=0)
+        budget.need(unpacked * largest // max(height, 1), "Reading this file's row groups")
         _check_clock_times(data, scan, schema)
         read = {name: column for name, column in found.items() if column is not None}
         scan = scan.select(column.alias(str(i)) for i, column in enumerate(read.values()))
@@ -68,12 +74,14 @@ def read_parquet(data: bytes, options: ReadOptions, expected: Sequence[str]) -> 
         warnings.append(
             f"Left out columns that hold no plain numbers, text or dates: {excerpt(left_out)}."
         )
+    step = min(_CELLS_PER_PART // max(len(read), 1), 1 + height * _PART_BYTES // max(unpacked, 1))
     return Grid(
         unique_names(list(read), warnings),
-        lambda: _parts(scan, height, _CELLS_PER_PART // max(len(read), 1)),
+        lambda: _parts(scan, height, step),
         hints=DecimalHints(options.decimal),
         warnings=warnings,
         quoted={i for i, dtype in enumerate(dtypes) if not dtype.is_numeric()},
+        height=height,
     )
 
 
@@ -107,7 +115,7 @@ def _columns(
         yield name, None if is_long or dtype.is_nested() or dtype == pl.Binary else column
 
 
-def _check_clock_times(data: bytes, scan: pl.LazyFrame, schema: pl.Schema) -> None:
+def _check_clock_times(data: Data, scan: pl.LazyFrame, schema: pl.Schema) -> None:
     """Polars reads 24:00:00 as null, which shows only against the file's own count of nulls."""
     leaf = 0
     for position, (name, dtype) in enumerate(schema.items()):
@@ -138,12 +146,12 @@ def _parts(scan: pl.LazyFrame, height: int, step: int) -> Iterator[pl.DataFrame]
     for start in range(0, height, step):
         try:
             part = scan.slice(start, step).collect()
-            text_bytes += sum(map(_text_bytes, part))
-            check_unpacked(text_bytes)
+            size = sum(map(_text_bytes, part))
+            check_unpacked(text_bytes := text_bytes + size)
             plain = pl.DataFrame(list(map(_plain, part)))
         except _FAULTS as error:
             raise damaged("Parquet", error) from None
-        yield plain
+        yield from plain.iter_slices(-(-step // (1 + size // _PART_BYTES)))
 
 
 def _text_bytes(series: pl.Series) -> int:
@@ -170,7 +178,7 @@ def _plain(series: pl.Series) -> pl.Series:
     return series.cast(pl.String)
 
 
-def _null_count(data: bytes, leaf: int) -> int | None:
+def _null_count(data: Data, leaf: int) -> int | None:
     """Of the column at that position, with nested ones flattened. None if it was not recorded."""
     path = (_ROW_GROUPS, EACH, _COLUMNS, leaf, _METADATA, _STATISTICS, _NULLS)
     counts = list(_integers(data, *path))
@@ -178,7 +186,7 @@ def _null_count(data: bytes, leaf: int) -> int | None:
     return sum(counts) if len(counts) == len(groups) else None
 
 
-def _integers(data: bytes, *path: int) -> Iterator[int]:
+def _integers(data: Data, *path: int) -> Iterator[int]:
     """From the footer. A damaged one raises IndexError, RecursionError or ValueError."""
     if not data.endswith(b"PAR1"):
         raise ValueError("it is cut short, or encrypted")

@@ -1,6 +1,5 @@
 """Excel's xlsx."""
 
-import io
 import re
 import zipfile
 import zlib
@@ -9,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
-from spanfit import limits
+from spanfit import budget, limits
 from spanfit.errors import InvalidError
 from spanfit.tables.formats.grid import (
     Grid,
@@ -24,6 +23,7 @@ from spanfit.tables.options import ReadOptions
 from spanfit.tables.parsing.mixed import mixed, spelling_of
 from spanfit.tables.parsing.numbers import DecimalHints, mark_seen_in
 from spanfit.tables.table import UTC_TIME
+from spanfit.temporary import Data, loaded, stream
 
 if TYPE_CHECKING:
     from fastexcel import DType, ExcelReader
@@ -32,17 +32,19 @@ _ADDRESS = re.compile(rb"""\sr=["']([A-Za-z]*)([0-9]+)["']""")
 # Calamine spells every date with a time, and every time with this date.
 _FILLER = r"^1899-12-3[01] (\d\d:\d\d:\d\d)$|^(\d{4}-\d\d-\d\d) 00:00:00$"
 ARCHIVE_FAULTS = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, OSError)
+# A workbook is read whole. Its memory follows whichever of these gives the most.
+_READING, _TIMES_FILE, _TIMES_UNPACKED, _BYTES_PER_CELL = "Reading this workbook", 20, 5, 150
 _DATE = r"^\d{4}-\d\d-\d\d"
 
 
-def read_workbook(data: bytes, options: ReadOptions, expected: Sequence[str]) -> Grid:
+def read_workbook(data: Data, options: ReadOptions, expected: Sequence[str]) -> Grid:
     import fastexcel  # slow to import, and most processes never need it
 
     warnings: list[str] = []
     try:
         if data.startswith(b"PK"):  # an xls sheet has at most 17 million cells
             _check_archive(data)
-        book = fastexcel.read_excel(data)
+        book = fastexcel.read_excel(loaded(data, _READING, _TIMES_FILE))
         sheet = _cells(book, _sheet_name(book, options.sheet, warnings))
     except (fastexcel.FastExcelError, *ARCHIVE_FAULTS) as error:
         raise damaged("xlsx", error) from None
@@ -66,10 +68,11 @@ def read_workbook(data: bytes, options: ReadOptions, expected: Sequence[str]) ->
     return Grid(names, lambda: parts, place, hints, warnings, (), layout.unnamed)
 
 
-def _check_archive(data: bytes) -> None:
+def _check_archive(data: Data) -> None:
     """Calamine unpacks all that it is given, and fills the rectangle around a sheet's cells."""
-    with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        check_unpacked(sum(member.file_size for member in archive.infolist()))
+    with zipfile.ZipFile(stream(data)) as archive:
+        check_unpacked(unpacked := sum(member.file_size for member in archive.infolist()))
+        budget.need(_TIMES_UNPACKED * unpacked, _READING)
         for member in archive.infolist():
             declared, size, rows, columns, tail = member.file_size, 0, 0, 0, b""
             member.file_size += 1  # so that one which lies about its size shows it
@@ -85,6 +88,7 @@ def _check_archive(data: bytes) -> None:
                 raise zipfile.BadZipFile(f"{member.filename} is larger than it says")
             if rows * columns > limits.CELLS:
                 check_cells(rows, columns)
+            budget.need(_BYTES_PER_CELL * rows * columns, _READING)
 
 
 def _column_number(letters: bytes) -> int:

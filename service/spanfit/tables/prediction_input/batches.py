@@ -23,6 +23,7 @@ from spanfit.tables.parsing.typed_columns import overridden, parse
 from spanfit.tables.parsing.words import CellError, fold, writable
 from spanfit.tables.prediction_input.rows import Place, RowReader, by_digits
 from spanfit.tables.table import Column, ColumnType, Table
+from spanfit.temporary import Data
 
 _AS_USUAL = (NO_OPTIONS, ReadOptions(charset="utf-8"))
 
@@ -52,7 +53,7 @@ class CellReader:
         self._lists = lru_cache(maxsize=4)(self._reader_for)
 
     def read(
-        self, body: bytes, options: ReadOptions = NO_OPTIONS, keep: Sequence[str] = ()
+        self, body: Data, options: ReadOptions = NO_OPTIONS, keep: Sequence[str] = ()
     ) -> Batch:
         """The whole of a table body in any format."""
         batches = list(self.slices(body, options, keep))
@@ -63,7 +64,7 @@ class CellReader:
         return Batch(join_cells([batch.cells for batch in batches]), kept, warnings)
 
     def slices(
-        self, body: bytes, options: ReadOptions = NO_OPTIONS, keep: Sequence[str] = ()
+        self, body: Data, options: ReadOptions = NO_OPTIONS, keep: Sequence[str] = ()
     ) -> Iterator[Batch]:
         """A large file in parts of bounded size. Each warning comes once."""
         if options.missing or options.date_format:
