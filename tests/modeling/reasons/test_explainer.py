@@ -186,7 +186,7 @@ def test_a_few_reasons_are_the_first_of_all():
     assert (few.reason_effects == every.reason_effects[:, :2]).all()
 
 
-@pytest.mark.parametrize("script", ["latin", "cyrillic", "chinese"])
+@pytest.mark.parametrize("script", business.SCRIPTS)
 def test_a_text_names_the_word_that_decided(script):
     artifact, rows = (
         train(business.reviews(400, 0, script)).artifact,
@@ -197,6 +197,8 @@ def test_a_text_names_the_word_that_decided(script):
     for [words], text, label in zip(answer.reason_words, rows["review"], rows["y"], strict=True):
         assert words.split()[0] in text
         assert words.split()[0] in (angry if label == "angry" else happy)
+    whole = [words.split()[0] in f"{angry} {happy}".split() for [words] in answer.reason_words]
+    assert np.mean(whole) >= 0.7
 
 
 def test_both_sides_of_an_exclusive_or_get_its_sign():

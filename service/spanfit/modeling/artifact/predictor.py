@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, Self
 import msgspec
 import numpy as np
 
+from spanfit import limits
 from spanfit.learning.networks.base import Network, Outputs, State
 from spanfit.learning.problem import Mask, Task
 from spanfit.modeling.algorithms.catalog import ENCODERS, NETWORKS
@@ -116,7 +117,9 @@ class Predictor:
         words = [*self.schema.vocabularies, self.labels.values]
         text = sum(WORD_BYTES + 2 * len(str(word)) for group in words for word in group)
         arrays = sum(tensor.nbytes for tensor in self.state().tensors.values())
-        arrays += working_bytes(self.schema, self.network, self.background)
+        arrays += min(
+            working_bytes(self.schema, self.network, self.background), limits.EXPLAINING_BYTES
+        )
         return arrays + text + COLUMN_BYTES * len(self.columns)
 
     def predict(self, cells: Cells, options: PredictionOptions = PLAIN) -> Prediction:

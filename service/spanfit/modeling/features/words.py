@@ -9,6 +9,7 @@ import re
 from collections.abc import Callable, Sequence
 from functools import cache
 from itertools import product
+from math import ceil
 from zlib import crc32
 
 import numpy as np
@@ -45,10 +46,10 @@ def piece_ids(texts: Sequence[str], id_of: Callable[[str], int]) -> tuple[NDArra
     return np.array(ids, np.int64), np.array(starts, np.intp)
 
 
-def split_words(text: str) -> list[tuple[str, int]]:
-    """Its words as they are written, each with the number of its pieces."""
+def word_spans(text: str) -> list[tuple[int, int, int]]:
+    """Where each word starts and ends, and how many pieces it has."""
     spans = (word.span() for word in _words(_lower(text)))
-    return [(text[start:end], -((start - end) // PIECE_LETTERS)) for start, end in spans]
+    return [(start, end, ceil((end - start) / PIECE_LETTERS)) for start, end in spans]
 
 
 def in_every_case(piece: str) -> list[str]:

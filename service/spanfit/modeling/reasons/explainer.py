@@ -1,9 +1,6 @@
 """A version's reasons for its predictions, in the user's own columns, values and words."""
 
-from collections import defaultdict
 from functools import partial
-from heapq import nlargest
-from itertools import islice
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -19,16 +16,14 @@ from spanfit.modeling.encoders.wide import WideEncoder, Words
 from spanfit.modeling.features.inputs import Inputs
 from spanfit.modeling.features.labels import Labels
 from spanfit.modeling.features.schema import FeatureSchema
-from spanfit.modeling.features.words import split_words
 from spanfit.modeling.reasons.background import Background
 from spanfit.modeling.reasons.permutations import Permutations
+from spanfit.modeling.reasons.telling_words import telling_words
 from spanfit.tables.cells import Cells
 from spanfit.tables.parsing.words import writable
 from spanfit.tables.table import ColumnType
 
 BLOCK_CELLS = 2**13  # rows x columns, each of which has a part of the first layer's net inputs
-MOST_WORDS = 3
-FAINT = 0.1  # of the most telling word's weight; a word below this is not named
 
 Objects = NDArray[np.object_]
 
@@ -168,16 +163,7 @@ class Explainer:
         shares = known.of_pieces(text)
         if shares.shape[1] < self._labels.outputs:  # two classes have one score, the second's
             shares = np.hstack([-shares, shares])
-        pieces = iter((shares[:, output] * np.sign(effect)).tolist())
-        weights, spelling = defaultdict[str, float](float), dict[str, str]()
-        for word, length in split_words(text):
-            weights[spelling.setdefault(word.lower(), word)] += sum(islice(pieces, length))
-        least = FAINT * max([0, *weights.values()])
-        return [
-            word
-            for word in nlargest(MOST_WORDS, weights, weights.__getitem__)
-            if weights[word] > least
-        ]
+        return telling_words(text, shares[:, output] * np.sign(effect))
 
 
 def _log_odds(nets: Matrix, classes: Index) -> Matrix:
