@@ -15,6 +15,7 @@ from spanfit.tables.cells import Cells
 
 UTC_TIME = pl.Datetime("us", "UTC")
 EPOCH = datetime(1970, 1, 1)
+LAST_SECOND = 253_402_300_799.9999  # as a float, the end of 9999 rounds up to a year too far
 
 
 class ColumnType(StrEnum):
@@ -62,7 +63,7 @@ class Column:
         if self.type is ColumnType.BOOLEAN:
             return self.spelling[bool(value)] if self.spelling else bool(value)
         if self.type is ColumnType.DATETIME:
-            moment = EPOCH + timedelta(seconds=value)
+            moment = EPOCH + timedelta(seconds=min(value, LAST_SECOND))
             is_day = value % 86_400 == 0 and "%M" not in self.date_format
             return moment.date().isoformat() if is_day else f"{moment.isoformat()}Z"
         if self.whole and value.is_integer():
