@@ -5,6 +5,7 @@ python -m benchmarks.reasons {accuracy,words,speed,served} --data DIR [--tables 
 
 import argparse
 import http.client
+import logging
 import re
 import timeit
 from collections.abc import Callable, Iterator
@@ -160,6 +161,8 @@ def microseconds(work: Callable[[], object], rows: int = 1, repeat: int = 3) -> 
 def speed(arguments: argparse.Namespace) -> Iterator[dict]:
     """Microseconds a row"""
     import shap
+
+    logging.getLogger("shap").setLevel(logging.ERROR)
 
     def timed(case: Case) -> dict:
         predictor, split = case.predictor, case.split

@@ -15,7 +15,7 @@ from spanfit.tables.cells import Cells
 
 UTC_TIME = pl.Datetime("us", "UTC")
 EPOCH = datetime(1970, 1, 1)
-LAST_SECOND = 253_402_300_799.9999  # as a float, the end of 9999 rounds up to a year too far
+LAST_SECOND = 253_402_300_799.0  # as a float, the end of 9999 rounds up to a year too far
 
 
 class ColumnType(StrEnum):

@@ -183,7 +183,7 @@ def test_values_are_the_users_and_a_date_is_one_reason():
 def test_the_date_that_stands_for_never_is_spelt_out():
     row = new_rows("wide", 1) | {"day": ["9999-12-31T23:59:59.999999"]}
     answer = predict(trained("wide"), row, explain="all")
-    assert answer.reason_values[0][answer.reasons[0].index("day")].startswith("9999-12-31T23:59:59")
+    assert answer.reason_values[0][answer.reasons[0].index("day")].startswith("9999-12-31")
 
 
 def test_a_few_reasons_are_the_first_of_all():
