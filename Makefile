@@ -3,7 +3,7 @@ BIN := .venv/bin
 PYTEST := $(BIN)/pytest -n 3 --dist worksteal
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
-.PHONY: run test test-faults lint bench-setup openapi
+.PHONY: run test test-faults test-clients lint bench-setup openapi
 
 run: .venv/.run
 	@exec $(BIN)/spanfit serve
@@ -13,6 +13,9 @@ test: .venv/.test
 
 test-faults: .venv/.test
 	$(PYTEST) -m faults
+
+test-clients: .venv/.lint
+	PYTHONPATH=$(CURDIR) $(CURDIR)/$(BIN)/python .ci/clients/check.py
 
 lint: .venv/.lint
 	$(BIN)/ruff check .

@@ -281,21 +281,12 @@ paths:
           type: string
       requestBody:
         required: true
-        description: 'A table: CSV, JSON, JSON Lines, Parquet, xlsx or ARFF, gzipped
-          or not.'
+        description: A table as JSON, or a file such as CSV, Parquet or xlsx, of any
+          Content-Type.
         content:
-          text/csv:
-            schema:
-              type: string
-            example: 'tenure,contract,Churn
-
-              3,monthly,Yes
-
-              41,yearly,No
-
-              '
           application/json:
-            schema: {}
+            schema:
+              $ref: '#/components/schemas/Table'
             example:
               rows:
               - tenure: 3
@@ -307,11 +298,7 @@ paths:
               format: binary
           multipart/form-data:
             schema:
-              type: object
-              properties:
-                file:
-                  type: string
-                  format: binary
+              $ref: '#/components/schemas/TableForm'
     parameters:
     - in: path
       name: name
@@ -630,21 +617,12 @@ paths:
           type: string
       requestBody:
         required: true
-        description: 'A table: CSV, JSON, JSON Lines, Parquet, xlsx or ARFF, gzipped
-          or not.'
+        description: A table as JSON, or a file such as CSV, Parquet or xlsx, of any
+          Content-Type.
         content:
-          text/csv:
-            schema:
-              type: string
-            example: 'tenure,contract,Churn
-
-              3,monthly,Yes
-
-              41,yearly,No
-
-              '
           application/json:
-            schema: {}
+            schema:
+              $ref: '#/components/schemas/Table'
             example:
               rows:
               - tenure: 3
@@ -656,11 +634,7 @@ paths:
               format: binary
           multipart/form-data:
             schema:
-              type: object
-              properties:
-                file:
-                  type: string
-                  format: binary
+              $ref: '#/components/schemas/TableForm'
     parameters:
     - in: path
       name: name
@@ -847,21 +821,12 @@ paths:
           type: string
       requestBody:
         required: true
-        description: 'A table: CSV, JSON, JSON Lines, Parquet, xlsx or ARFF, gzipped
-          or not.'
+        description: A table as JSON, or a file such as CSV, Parquet or xlsx, of any
+          Content-Type.
         content:
-          text/csv:
-            schema:
-              type: string
-            example: 'tenure,contract,Churn
-
-              3,monthly,Yes
-
-              41,yearly,No
-
-              '
           application/json:
-            schema: {}
+            schema:
+              $ref: '#/components/schemas/Table'
             example:
               rows:
               - tenure: 3
@@ -873,11 +838,7 @@ paths:
               format: binary
           multipart/form-data:
             schema:
-              type: object
-              properties:
-                file:
-                  type: string
-                  format: binary
+              $ref: '#/components/schemas/TableForm'
     get:
       summary: Read rows back
       tags:
@@ -1134,21 +1095,12 @@ paths:
           type: string
       requestBody:
         required: true
-        description: 'A table: CSV, JSON, JSON Lines, Parquet, xlsx or ARFF, gzipped
-          or not.'
+        description: A table as JSON, or a file such as CSV, Parquet or xlsx, of any
+          Content-Type.
         content:
-          text/csv:
-            schema:
-              type: string
-            example: 'tenure,contract,Churn
-
-              3,monthly,Yes
-
-              41,yearly,No
-
-              '
           application/json:
-            schema: {}
+            schema:
+              $ref: '#/components/schemas/Table'
             example:
               rows:
               - tenure: 3
@@ -1160,11 +1112,7 @@ paths:
               format: binary
           multipart/form-data:
             schema:
-              type: object
-              properties:
-                file:
-                  type: string
-                  format: binary
+              $ref: '#/components/schemas/TableForm'
     parameters:
     - in: path
       name: name
@@ -2115,7 +2063,10 @@ paths:
     post:
       summary: Predict for one row or a whole table
       description: 'A single JSON object is one row. `Accept: text/csv` gets the answer
-        as CSV.'
+        as CSV, and
+
+        `Accept: application/vnd.spanfit.columns+json` gets those columns as lists,
+        under `columns`.'
       tags:
       - predictions
       operationId: predict
@@ -2150,14 +2101,6 @@ paths:
                 warnings:
                 - 'Unseen or rare categories were treated as missing: ''daily'' in
                   ''contract''.'
-            text/csv:
-              schema:
-                type: string
-              example: 'id,prediction,probability_No,probability_Yes
-
-                17,Yes,0.2,0.8
-
-                '
         '400':
           $ref: '#/components/responses/Problem400'
         '401':
@@ -2334,21 +2277,12 @@ paths:
         required: false
       requestBody:
         required: true
-        description: 'A table: CSV, JSON, JSON Lines, Parquet, xlsx or ARFF, gzipped
-          or not.'
+        description: A table as JSON, or a file such as CSV, Parquet or xlsx, of any
+          Content-Type.
         content:
-          text/csv:
-            schema:
-              type: string
-            example: 'tenure,contract,Churn
-
-              3,monthly,Yes
-
-              41,yearly,No
-
-              '
           application/json:
-            schema: {}
+            schema:
+              $ref: '#/components/schemas/Table'
             example:
               rows:
               - tenure: 3
@@ -2360,11 +2294,7 @@ paths:
               format: binary
           multipart/form-data:
             schema:
-              type: object
-              properties:
-                file:
-                  type: string
-                  format: binary
+              $ref: '#/components/schemas/TableForm'
     parameters:
     - in: path
       name: name
@@ -3365,21 +3295,12 @@ paths:
         required: false
       requestBody:
         required: true
-        description: 'A table: CSV, JSON, JSON Lines, Parquet, xlsx or ARFF, gzipped
-          or not.'
+        description: A table as JSON, or a file such as CSV, Parquet or xlsx, of any
+          Content-Type.
         content:
-          text/csv:
-            schema:
-              type: string
-            example: 'tenure,contract,Churn
-
-              3,monthly,Yes
-
-              41,yearly,No
-
-              '
           application/json:
-            schema: {}
+            schema:
+              $ref: '#/components/schemas/Table'
             example:
               rows:
               - tenure: 3
@@ -3391,11 +3312,7 @@ paths:
               format: binary
           multipart/form-data:
             schema:
-              type: object
-              properties:
-                file:
-                  type: string
-                  format: binary
+              $ref: '#/components/schemas/TableForm'
     parameters:
     - in: path
       name: name
@@ -3900,16 +3817,10 @@ paths:
               dataframe_records:
               - tenure: 3
                 contract: monthly
-          text/csv:
+          application/octet-stream:
             schema:
               type: string
-            example: 'tenure,contract,Churn
-
-              3,monthly,Yes
-
-              41,yearly,No
-
-              '
+              format: binary
     parameters:
     - in: path
       name: name
@@ -4977,7 +4888,6 @@ components:
           anyOf:
           - type: number
           - type: 'null'
-          default: null
         metrics:
           $ref: '#/components/schemas/Metrics'
         training:
@@ -5034,7 +4944,6 @@ components:
           anyOf:
           - $ref: '#/components/schemas/Task'
           - type: 'null'
-          default: null
         positive:
           anyOf:
           - type: string
@@ -5049,7 +4958,6 @@ components:
             items:
               type: string
           - type: 'null'
-          default: null
         ignore:
           type: array
           items:
@@ -5062,7 +4970,7 @@ components:
           type: string
         algorithm:
           type: string
-          default: auto
+          description: By default `"auto"`.
         options:
           description: The algorithm's own.
           anyOf:
@@ -5073,39 +4981,34 @@ components:
           - $ref: '#/components/schemas/CC1Options'
           - $ref: '#/components/schemas/CC2Options'
           - $ref: '#/components/schemas/CC4Options'
-          default: {}
         holdout:
           anyOf:
           - type: number
           - type: 'null'
-          default: null
         window:
           anyOf:
           - type: integer
           - type: 'null'
-          default: null
         order_by:
           anyOf:
           - type: string
           - type: 'null'
-          default: null
         key:
           anyOf:
           - type: string
           - type: 'null'
-          default: null
         promote:
           enum:
           - always
           - if_better
           - never
-          default: if_better
+          description: By default `"if_better"`.
         seed:
           type: integer
-          default: 0
+          description: By default `0`.
         time_limit:
           type: number
-          default: 600
+          description: By default `600`.
         tags:
           type: object
           additionalProperties:
@@ -5497,7 +5400,6 @@ components:
           anyOf:
           - type: number
           - type: 'null'
-          default: null
       required:
       - epoch
       - trainer_loss
@@ -5517,35 +5419,29 @@ components:
           anyOf:
           - type: integer
           - type: 'null'
-          default: null
         metric:
           anyOf:
           - type: string
           - type: 'null'
-          default: null
         challenger:
           anyOf:
           - type: number
           - type: 'null'
-          default: null
         champion:
           anyOf:
           - type: number
           - type: 'null'
-          default: null
         baseline:
           anyOf:
           - type: number
           - type: 'null'
-          default: null
         rows:
           type: integer
-          default: 0
+          description: By default `0`.
         new_rows:
           anyOf:
           - type: integer
           - type: 'null'
-          default: null
       required:
       - promoted
       - reason
@@ -5633,45 +5529,71 @@ components:
       required:
       - name
       - importance
+    Row:
+      type: object
+      additionalProperties: true
+      description: Cells by column.
+    Table:
+      type: object
+      description: Rows as objects, or as lists. One row or a bare list of rows does
+        too.
+      properties:
+        rows:
+          type: array
+          items:
+            anyOf:
+            - type: array
+              items: {}
+            - $ref: '#/components/schemas/Row'
+        columns:
+          type: array
+          items:
+            type: string
+      additionalProperties: true
+    TableForm:
+      type: object
+      properties:
+        file:
+          type: string
+          format: binary
+      required:
+      - file
     AutoOptions:
       type: object
       properties:
         effort:
           type: string
-          default: balanced
           enum:
           - fast
           - balanced
           - best
-          description: How much time to spend on accuracy.
+          description: How much time to spend on accuracy. By default `"balanced"`.
       additionalProperties: false
     BackpropOptions:
       type: object
       properties:
         monitor:
           type: string
-          default: relaxed
           enum:
           - 'off'
           - paper
           - relaxed
           description: 'How the output layer is solved during training: `paper` by
             least squares, `relaxed` without pulling back rows that are already beyond
-            their target.'
+            their target. By default `"relaxed"`.'
         stop:
           type: string
-          default: validation
           enum:
           - validation
           - 40-20-40
           description: Stop when unseen rows gain no more, or, as in the paper, when
-            every training output is within 0.4 of its target.
+            every training output is within 0.4 of its target. By default `"validation"`.
         rho:
           type: number
-          default: 5.0
           minimum: 0.5
           maximum: 100.0
-          description: The monitor's goal for a net input, under `40-20-40`.
+          description: The monitor's goal for a net input, under `40-20-40`. By default
+            `5.0`.
         learning_rate:
           type:
           - number
@@ -5682,14 +5604,12 @@ components:
             task and the widths.
         scale:
           type: boolean
-          default: true
-          description: Standardise numbers; false passes them raw.
+          description: Standardise numbers; false passes them raw. By default `true`.
         hidden:
           type: array
-          default:
-          - 64
           maxItems: 32
-          description: The hidden layers. With none, a monitor needs one solve.
+          description: The hidden layers. With none, a monitor needs one solve. By
+            default `[64]`.
           items:
             type: integer
             minimum: 1
@@ -5697,10 +5617,9 @@ components:
             description: A layer's width.
         max_epochs:
           type: integer
-          default: 1000
           minimum: 1
           maximum: 1000000
-          description: The most passes over the rows.
+          description: The most passes over the rows. By default `1000`.
         check_every:
           type:
           - integer
@@ -5710,44 +5629,40 @@ components:
           description: Epochs between solves. By default 1, 2, 4 and so on.
         momentum:
           type: number
-          default: 0.9
           minimum: 0.0
           maximum: 1.0
-          description: The share of a step kept in the next.
+          description: The share of a step kept in the next. By default `0.9`.
         batch_size:
           type: integer
-          default: 128
           minimum: 1
           maximum: 50000000
-          description: The most rows behind one update.
+          description: The most rows behind one update. By default `128`.
       additionalProperties: false
     QuickpropOptions:
       type: object
       properties:
         monitor:
           type: string
-          default: relaxed
           enum:
           - 'off'
           - paper
           - relaxed
           description: 'How the output layer is solved during training: `paper` by
             least squares, `relaxed` without pulling back rows that are already beyond
-            their target.'
+            their target. By default `"relaxed"`.'
         stop:
           type: string
-          default: validation
           enum:
           - validation
           - 40-20-40
           description: Stop when unseen rows gain no more, or, as in the paper, when
-            every training output is within 0.4 of its target.
+            every training output is within 0.4 of its target. By default `"validation"`.
         rho:
           type: number
-          default: 5.0
           minimum: 0.5
           maximum: 100.0
-          description: The monitor's goal for a net input, under `40-20-40`.
+          description: The monitor's goal for a net input, under `40-20-40`. By default
+            `5.0`.
         learning_rate:
           type:
           - number
@@ -5758,14 +5673,12 @@ components:
             task and the widths.
         scale:
           type: boolean
-          default: true
-          description: Standardise numbers; false passes them raw.
+          description: Standardise numbers; false passes them raw. By default `true`.
         hidden:
           type: array
-          default:
-          - 64
           maxItems: 32
-          description: The hidden layers. With none, a monitor needs one solve.
+          description: The hidden layers. With none, a monitor needs one solve. By
+            default `[64]`.
           items:
             type: integer
             minimum: 1
@@ -5773,10 +5686,9 @@ components:
             description: A layer's width.
         max_epochs:
           type: integer
-          default: 1000
           minimum: 1
           maximum: 1000000
-          description: The most passes over the rows.
+          description: The most passes over the rows. By default `1000`.
         check_every:
           type:
           - integer
@@ -5786,38 +5698,35 @@ components:
           description: Epochs between solves. By default 1, 2, 4 and so on.
         max_growth:
           type: number
-          default: 1.75
           minimum: 1.0
           maximum: 10.0
-          description: How many times its last step a step may be.
+          description: How many times its last step a step may be. By default `1.75`.
       additionalProperties: false
     CascadeOptions:
       type: object
       properties:
         monitor:
           type: string
-          default: relaxed
           enum:
           - 'off'
           - paper
           - relaxed
           description: 'How the output layer is solved during training: `paper` by
             least squares, `relaxed` without pulling back rows that are already beyond
-            their target.'
+            their target. By default `"relaxed"`.'
         stop:
           type: string
-          default: validation
           enum:
           - validation
           - 40-20-40
           description: Stop when unseen rows gain no more, or, as in the paper, when
-            every training output is within 0.4 of its target.
+            every training output is within 0.4 of its target. By default `"validation"`.
         rho:
           type: number
-          default: 5.0
           minimum: 0.5
           maximum: 100.0
-          description: The monitor's goal for a net input, under `40-20-40`.
+          description: The monitor's goal for a net input, under `40-20-40`. By default
+            `5.0`.
         learning_rate:
           type:
           - number
@@ -5828,20 +5737,17 @@ components:
             task and the widths.
         scale:
           type: boolean
-          default: true
-          description: Standardise numbers; false passes them raw.
+          description: Standardise numbers; false passes them raw. By default `true`.
         max_hidden:
           type: integer
-          default: 50
           minimum: 0
           maximum: 1000
-          description: The most hidden units to add.
+          description: The most hidden units to add. By default `50`.
         candidates:
           type: integer
-          default: 8
           minimum: 1
           maximum: 256
-          description: Units that compete for each place.
+          description: Units that compete for each place. By default `8`.
       additionalProperties: false
     CC1Options:
       type: object
@@ -5856,17 +5762,17 @@ components:
             or more if that tells the training rows apart.
         init:
           type: string
-          default: random
           enum:
           - random
           - zeros
           description: The perceptrons' first weights. The paper's XOR uses zeros.
+            By default `"random"`.
         margin:
           type: integer
-          default: 0
           minimum: 0
           maximum: 100
           description: How far each unit's threshold must stay from every sample.
+            By default `0`.
       additionalProperties: false
     CC2Options:
       type: object
@@ -6132,8 +6038,8 @@ components:
           items: {}
         delete_versions:
           type: boolean
-          default: false
-          description: Also delete the versions that hold them, once replaced.
+          description: Also delete the versions that hold them, once replaced. By
+            default `false`.
       required:
       - column
       - values
@@ -6342,22 +6248,19 @@ components:
           type:
           - string
           - 'null'
-          default: null
           maxLength: 200
           description: 'An interval: `30s`, `15m`, `6h` or `1d`.'
         cron:
           type:
           - string
           - 'null'
-          default: null
           maxLength: 200
           description: 'Instead of `every`: minute, hour, day, month and weekday,
             or a name such as `@daily`. Of six fields, the first is the second.'
         timezone:
           type: string
-          default: UTC
           maxLength: 200
-          description: The IANA time zone of `cron`.
+          description: The IANA time zone of `cron`. By default `"UTC"`.
         connection:
           type: string
           description: A name in `SPANFIT_SOURCES`.
@@ -6368,7 +6271,6 @@ components:
           type:
           - array
           - 'null'
-          default: null
           minItems: 1
           description: The columns that identify a row. One may be given as a string.
           items:
@@ -6377,14 +6279,12 @@ components:
           type:
           - string
           - 'null'
-          default: null
           description: A column that grows when a row changes.
         time_limit:
           type: number
-          default: 600.0
           minimum: 0.0
           maximum: 86400.0
-          description: Seconds that a pull may take.
+          description: Seconds that a pull may take. By default `600.0`.
       required:
       - connection
       - query
@@ -6695,7 +6595,6 @@ components:
           description: A column of row weights, for training, metrics and the gate.
         algorithm:
           type: string
-          default: auto
           enum:
           - auto
           - backprop
@@ -6704,7 +6603,7 @@ components:
           - cc1
           - cc2
           - cc4
-          description: How to learn.
+          description: How to learn. By default `"auto"`.
         options:
           type: object
           description: The algorithm's own.
@@ -6736,25 +6635,23 @@ components:
           description: An entity column. Its rows stay on one side of the holdout.
         promote:
           type: string
-          default: if_better
           enum:
           - if_better
           - always
           - never
           description: When the new version becomes the champion. `if_better` is when
-            the gate agrees.
+            the gate agrees. By default `"if_better"`.
         seed:
           type: integer
-          default: 0
           minimum: 0
           maximum: 2147483647
-          description: The same data, spec and seed give the same weights.
+          description: The same data, spec and seed give the same weights. By default
+            `0`.
         time_limit:
           type: number
-          default: 600
           minimum: 0.0
           maximum: 604800.0
-          description: Seconds until the job fails.
+          description: Seconds until the job fails. By default `600`.
         tags:
           type: object
           description: For the version.
@@ -6881,14 +6778,13 @@ components:
       properties:
         mode:
           type: string
-          default: auto
           enum:
           - auto
           - refresh
           - full
           description: '`refresh` keeps the hidden layers and solves the output layer
             again; `full` trains from the start; `auto` refreshes unless that would
-            not do.'
+            not do. By default `"auto"`.'
         window:
           type:
           - integer
@@ -6899,17 +6795,16 @@ components:
             as before.
         promote:
           type: string
-          default: if_better
           enum:
           - if_better
           - always
           - never
           description: When the new version becomes the champion. `if_better` is when
-            the gate agrees.
+            the gate agrees. By default `"if_better"`.
         let_in:
           type: boolean
-          default: false
-          description: Learn from rows that look like noise, or were set aside.
+          description: Learn from rows that look like noise, or were set aside. By
+            default `false`.
       additionalProperties: false
     JobPage:
       type: object
@@ -7118,7 +7013,6 @@ components:
           maximum: 2147483647
           description: The version's number.
         canary:
-          default: null
           anyOf:
           - $ref: '#/components/schemas/Canary'
           - type: 'null'
@@ -7439,7 +7333,6 @@ components:
           - type: 'null'
           example: 'Yes'
         threshold:
-          default: null
           description: 'With `costs`: the probability from which the second class
             is chosen.'
           anyOf:
@@ -7670,32 +7563,28 @@ components:
           type:
           - string
           - 'null'
-          default: null
           maxLength: 200
           description: 'An interval: `30s`, `15m`, `6h` or `1d`.'
         cron:
           type:
           - string
           - 'null'
-          default: null
           maxLength: 200
           description: 'Instead of `every`: minute, hour, day, month and weekday,
             or a name such as `@daily`. Of six fields, the first is the second.'
         timezone:
           type: string
-          default: UTC
           maxLength: 200
-          description: The IANA time zone of `cron`.
+          description: The IANA time zone of `cron`. By default `"UTC"`.
         mode:
           type: string
-          default: auto
           enum:
           - auto
           - refresh
           - full
           description: '`refresh` keeps the hidden layers and solves the output layer
             again; `full` trains from the start; `auto` refreshes unless that would
-            not do.'
+            not do. By default `"auto"`.'
         window:
           type:
           - integer
@@ -7706,26 +7595,24 @@ components:
             as before.
         promote:
           type: string
-          default: if_better
           enum:
           - if_better
           - always
           - never
           description: When the new version becomes the champion. `if_better` is when
-            the gate agrees.
+            the gate agrees. By default `"if_better"`.
         let_in:
           type: boolean
-          default: false
-          description: Learn from rows that look like noise, or were set aside.
+          description: Learn from rows that look like noise, or were set aside. By
+            default `false`.
         min_new_rows:
           type: integer
-          default: 1
           minimum: 1
           maximum: 2147483647
-          description: Skip a tick with fewer new labelled rows.
+          description: Skip a tick with fewer new labelled rows. By default `1`.
         paused:
           type: boolean
-          default: false
+          description: By default `false`.
       additionalProperties: false
     Run:
       type: object
@@ -7760,14 +7647,13 @@ components:
       properties:
         mode:
           type: string
-          default: auto
           enum:
           - auto
           - refresh
           - full
           description: '`refresh` keeps the hidden layers and solves the output layer
             again; `full` trains from the start; `auto` refreshes unless that would
-            not do.'
+            not do. By default `"auto"`.'
         window:
           type:
           - integer
@@ -7778,17 +7664,16 @@ components:
             as before.
         promote:
           type: string
-          default: if_better
           enum:
           - if_better
           - always
           - never
           description: When the new version becomes the champion. `if_better` is when
-            the gate agrees.
+            the gate agrees. By default `"if_better"`.
         let_in:
           type: boolean
-          default: false
-          description: Learn from rows that look like noise, or were set aside.
+          description: Learn from rows that look like noise, or were set aside. By
+            default `false`.
         model:
           type: string
           example: churn
@@ -7849,12 +7734,6 @@ components:
           description: Its host must be listed in SPANFIT_WEBHOOK_HOSTS.
         events:
           type: array
-          default:
-          - job.failed
-          - version.created
-          - version.rejected
-          - alias.moved
-          - drift.detected
           minItems: 1
           items:
             type: string
@@ -7864,11 +7743,11 @@ components:
             - version.rejected
             - alias.moved
             - drift.detected
+          description: By default `["job.failed","version.created","version.rejected","alias.moved","drift.detected"]`.
         model:
           type:
           - string
           - 'null'
-          default: null
           pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$
           description: Only this model's events. By default all.
       required:

@@ -1,9 +1,10 @@
 """The API's description of itself: OpenAPI, and Swagger UI over it."""
 
-from typing import NoReturn, cast
+from typing import Any, NoReturn, cast
 
 import flask
 import flask_smorest
+import orjson
 
 from spanfit import __version__
 from spanfit.api.http import replies, schemas
@@ -35,15 +36,28 @@ class DescribedApi(flask_smorest.Api):  # type: ignore[misc]
             content = {replies.PROBLEM_JSON: {"schema": schemas.ProblemSchema}}
             response = {"description": meaning, "content": content}
             self.spec.components.response(f"Problem{status}", response)
-        for name, record in schemas.RECORDS.items():
+        for name, record in (schemas.RECORDS | schemas.TABLES).items():
             self.spec.components.schema(name, record)
         for kind in dict.fromkeys(algorithm.options for algorithm in ALGORITHMS.values()):
             self.spec.components.schema(kind.__name__, schema=schema_of(cast(type, kind)))
         app.extensions["openapi"] = self.spec
         app.register_blueprint(routes)
 
+    def register_blueprint(self, blueprint: flask.Blueprint, **options: Any) -> None:
+        super().register_blueprint(blueprint, **options)
+        for schema in self.spec.components.schemas.values():
+            for field in schema.get("properties", {}).values():
+                _put_default_in_words(field)
+
     def handle_http_exception(self, error: Exception) -> NoReturn:
         raise error  # for the Observer, since flask-smorest's answer would be no RFC 9457 problem
+
+
+def _put_default_in_words(field: dict[str, Any]) -> None:
+    """Generated clients would demand a field that has a `default`, or send it unasked."""
+    if (default := field.pop("default", None)) not in (None, {}, []):
+        words = f"By default `{orjson.dumps(default).decode()}`."
+        field["description"] = f"{field.get('description', '')} {words}".lstrip()
 
 
 @routes.get("/openapi.json")

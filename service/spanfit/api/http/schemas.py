@@ -44,19 +44,31 @@ def text_content(media_type: str, example: str) -> dict[str, Any]:
 _FILE = {"schema": {"type": "string", "format": "binary"}}
 FILE_CONTENT = {"application/octet-stream": _FILE}
 CSV_CONTENT = text_content("text/csv", "tenure,contract,Churn\n3,monthly,Yes\n41,yearly,No\n")
+_ROW = {"$ref": f"{COMPONENTS}Row"}
+# Generators need each body to be one named object, so a bare list of rows is told only in words.
+TABLES = {
+    "Row": {"type": "object", "additionalProperties": True, "description": "Cells by column."},
+    "Table": {
+        "type": "object",
+        "description": "Rows as objects, or as lists. One row or a bare list of rows does too.",
+        "properties": {
+            "rows": {"type": "array", "items": {"anyOf": [{"type": "array", "items": {}}, _ROW]}},
+            "columns": {"type": "array", "items": {"type": "string"}},
+        },
+        "additionalProperties": True,
+    },
+    "TableForm": {"type": "object", "properties": {"file": _FILE["schema"]}, "required": ["file"]},
+}
 TABLE_BODY = {
     "required": True,
-    "description": "A table: CSV, JSON, JSON Lines, Parquet, xlsx or ARFF, gzipped or not.",
+    "description": "A table as JSON, or a file such as CSV, Parquet or xlsx, of any Content-Type.",
     "content": {
-        **CSV_CONTENT,
         "application/json": {
-            "schema": {},
+            "schema": {"$ref": f"{COMPONENTS}Table"},
             "example": {"rows": [{"tenure": 3, "contract": "monthly", "Churn": "Yes"}]},
         },
         **FILE_CONTENT,
-        "multipart/form-data": {
-            "schema": {"type": "object", "properties": {"file": _FILE["schema"]}}
-        },
+        "multipart/form-data": {"schema": {"$ref": f"{COMPONENTS}TableForm"}},
     },
 }
 IDEMPOTENCY_KEY = {

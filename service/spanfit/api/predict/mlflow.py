@@ -51,7 +51,7 @@ _BODY = {
             },
             "example": {"dataframe_records": [{"tenure": 3, "contract": "monthly"}]},
         },
-        **schemas.CSV_CONTENT,
+        **schemas.FILE_CONTENT,
     },
 }
 

@@ -1,8 +1,8 @@
 """Predictions for a table in any format, from one row to millions."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import lru_cache, partial
 from itertools import starmap
 from typing import Any
 from wsgiref.types import WSGIEnvironment
@@ -68,23 +68,19 @@ class PredictionsSchema(Schema):
     warnings = like(["Unseen or rare categories were treated as missing: 'daily' in 'contract'."])
 
 
-_CSV_ANSWER = schemas.text_content(
-    "text/csv", "id,prediction,probability_No,probability_Yes\n17,Yes,0.2,0.8\n"
-)
-
-
 @routes.operation(
     "POST",
     "/predict",
     scope=Scope.PREDICT,
     query=PredictionQuery,
-    returns={200: schemas.json_content(PredictionsSchema) | _CSV_ANSWER},
+    returns={200: PredictionsSchema},  # generators would merge the other forms into its type
     requestBody=schemas.TABLE_BODY,
 )
 def predict(name: str, version: str, probabilities: bool, keep: str = "", **query: Any) -> Response:
     """Predict for one row or a whole table
 
-    A single JSON object is one row. `Accept: text/csv` gets the answer as CSV.
+    A single JSON object is one row. `Accept: text/csv` gets the answer as CSV, and
+    `Accept: application/vnd.spanfit.columns+json` gets those columns as lists, under `columns`.
     """
     kept = tuple(dict.fromkeys(filter(None, map(str.strip, keep.split(",")))))
     omit = () if probabilities else ("probabilities",)
@@ -105,8 +101,8 @@ def _translate(
     if charset and not options.charset:
         options = replace(options, charset=charset)
     slices = scorer.in_slices(version.reader.slices(body, options, keep))
-    if _prefers_csv(environ.get("HTTP_ACCEPT", "")):
-        return writing.as_csv(scorer, slices, omit)
+    if write := _table_writer(environ.get("HTTP_ACCEPT", "")):
+        return write(scorer, slices, omit)
 
     shared = Document()
 
@@ -129,8 +125,10 @@ def _translate(
     return writing.as_json(starmap(arrays, slices), enclose)
 
 
-def _prefers_csv(accept: str) -> bool:
-    if "csv" not in accept.lower():
-        return False
-    offers = [replies.JSON, "text/csv", writing.CSV]
-    return parse_accept_header(accept, MIMEAccept).best_match(offers) in offers[1:]
+@lru_cache(maxsize=16)
+def _table_writer(accept: str) -> Callable[..., Reply] | None:
+    """None for the usual JSON."""
+    writers = {"text/csv": writing.as_csv, writing.CSV: writing.as_csv}
+    writers[writing.COLUMNS] = writing.as_columns
+    best = parse_accept_header(accept, MIMEAccept).best_match([replies.JSON, *writers])
+    return writers.get(best or "")

@@ -25,6 +25,7 @@ from spanfit.tables.writing import to_csv
 
 Span = tuple[int, int]  # where a piece starts in the file, and its length
 CSV = "text/csv; charset=utf-8"
+COLUMNS = "application/vnd.spanfit.columns+json"
 
 
 def encode(value: object) -> bytes:
@@ -92,9 +93,21 @@ def as_csv(
 ) -> Reply:
     spool, spans = _Spool(), list[Span]()
     for batch, prediction in slices:
-        frame = _frame(scorer.signature, batch, prediction, omit)
+        columns = _columns(scorer.signature, batch, prediction, omit)
+        frame = pl.DataFrame({name: _series(values) for name, values in columns.items()})
         spans.append(spool.add(to_csv(frame, header=not spans)))
     return with_notes(spool.reply(spans, CSV), scorer)
+
+
+def as_columns(
+    scorer: Scorer, slices: Iterable[tuple[Batch, Prediction]], omit: Collection[str]
+) -> Reply:
+    """The columns of the CSV, typed as in JSON. A client makes a frame of them at little cost."""
+    about = {"model": scorer.version.model, "version": scorer.version.number}
+    return as_json(
+        (_columns(scorer.signature, *each, omit) for each in slices),
+        lambda columns: about | {"columns": columns, "warnings": scorer.warnings},
+    )
 
 
 def with_notes(reply: Reply, scorer: Scorer) -> Reply:
@@ -105,9 +118,9 @@ def with_notes(reply: Reply, scorer: Scorer) -> Reply:
     return reply
 
 
-def _frame(
+def _columns(
     signature: list[Output], batch: Batch, prediction: Prediction, omit: Collection[str]
-) -> pl.DataFrame:
+) -> Document:
     columns: dict[str, Any] = {}
     for output in (output for output in signature if output.name not in omit):
         values = prediction.outputs[output.name]
@@ -121,12 +134,12 @@ def _frame(
         while name in columns or name in kept:
             name = f"kept_{name}"
         kept[name] = values
-    return pl.DataFrame({name: _series(values) for name, values in (kept | columns).items()})
+    return kept | columns
 
 
 def _by_column(prefix: str, names: Sequence[Any], rows: Any) -> dict[str, Any]:
     if isinstance(rows, np.ndarray):
-        columns = list(rows.T)
+        columns = list(rows.T.copy())  # orjson needs each in one piece
     else:  # a row is None where a corner network abstains
         columns = [[row and row[at] for row in rows] for at in range(len(names))]
     return {f"{prefix}_{_text(name)}": each for name, each in zip(names, columns, strict=True)}

@@ -1,0 +1,108 @@
+"""Frames go in and come out with their values and types, whichever way they travel."""
+
+import sys
+from datetime import UTC, date, datetime
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+
+from spanfit_client import SpanfitWarning, tables
+from tests.samples import customers
+
+NOON = datetime(2027, 1, 4, 12, tzinfo=UTC)
+SENT = {
+    "count": [1, None, 2**40],
+    "share": [0.1 + 0.2, float("nan"), -1e-300],
+    "paid": [True, None, False],
+    "zip": ["12345", None, "10001"],
+    "note": ["=1+1", 'a,"b"\nü', None],
+    "plan": ["basic", None, "pro"],
+    "at": [NOON, None, NOON.replace(microsecond=5)],
+    "on": [date(2027, 2, 1), date(2027, 1, 2), None],
+}
+STORED = SENT | {
+    "share": [0.1 + 0.2, None, -1e-300],
+    "on": [datetime(2027, 2, 1, tzinfo=UTC), datetime(2027, 1, 2, tzinfo=UTC), None],
+}
+TYPES = ["number", "number", "boolean", "text", "text", "text", "datetime", "datetime"]
+
+
+def in_pandas():
+    frame = pd.DataFrame(SENT).astype({"count": "Int64", "paid": "boolean", "plan": "category"})
+    return frame.assign(at=frame["at"].dt.tz_convert("Asia/Tokyo"))
+
+
+def in_polars():
+    return pl.DataFrame(SENT).with_columns(pl.col("plan").cast(pl.Categorical))
+
+
+def cells(column):
+    values = [None if pd.isna(value) else value for value in column.to_list()]
+    is_naive = (isinstance(value, datetime) and not value.tzinfo for value in values)
+    return [
+        v.replace(tzinfo=UTC) if naive else v for v, naive in zip(values, is_naive, strict=True)
+    ]
+
+
+@pytest.mark.parametrize("most_json_cells", [0, 1000])
+@pytest.mark.parametrize(("backend", "make"), [("pandas", in_pandas), ("polars", in_polars)])
+def test_a_frame_is_stored_as_it_is(spanfit, name, monkeypatch, most_json_cells, backend, make):
+    monkeypatch.setattr(tables, "_MOST_JSON_CELLS", most_json_cells)
+    frame = make()
+    is_parquet = tables.body_of(frame, tables.frame_of(frame)).startswith(b"PAR1")
+    assert is_parquet == (most_json_cells == 0)
+    assert [column["type"] for column in spanfit.upload(name, frame)["columns"]] == TYPES
+    assert spanfit.append(name, frame[:1])["rows"] == 4
+    back = spanfit.rows(name, backend, limit=3)
+    assert type(back) is type(frame)
+    assert {column: cells(back[column]) for column in back.columns} == STORED
+
+
+def test_a_large_frame_that_parquet_cannot_hold_goes_as_json(spanfit, name, monkeypatch):
+    frame = pd.DataFrame({0: np.arange(2000), "mixed": ["a", 1] * 1000})
+    spanfit.upload(name, frame)
+    assert spanfit.rows(name, "polars", limit=2).to_dict(as_series=False) == {
+        "0": [0, 1],
+        "mixed": ["a", "1"],
+    }
+    monkeypatch.setitem(sys.modules, "polars", None)
+    assert spanfit.upload(name, frame[[0]].assign(x=0.5))["rows"] == 2000
+
+
+def test_a_named_index_is_a_column_and_rows_change_by_it(spanfit, name):
+    frame = pd.DataFrame({"x": [1.5, 2.5, 3.5]}, pd.Index(["a", "b", "c"], name="customer"))
+    assert spanfit.upload(name, frame, id=["customer"])["id"] == ["customer"]
+    spanfit.update(name, {"customer": "b", "x": np.float64(9)})
+    assert spanfit.delete_rows(name, [{"customer": "a"}])["changes"]["removed"] == 1
+    assert sorted(spanfit.rows(name, "polars").rows()) == [("b", 9), ("c", 3.5)]
+
+
+@pytest.mark.parametrize("labels", [("No", "Yes"), ("1", "2"), (False, True), (3, 7)])
+def test_predictions_have_the_kind_index_and_labels_of_the_frame(
+    spanfit, sqlite_service, name, labels
+):
+    rows = [row | {"left": labels[row["left"] == "Yes"]} for row in customers(600)]
+    frame = pd.DataFrame(rows, index=[5, 3, 3] * 200)
+    spanfit.upload(name, frame)
+    version = spanfit.train(name, dataset=name, target="left", positive=labels[1])
+    expected = sqlite_service.predict(name, rows)
+    assert (version["classes"], set(expected["predictions"])) == ([*labels], {*labels})
+    positive = f"probability_{str(labels[1]).replace('True', 'true')}"
+    for table in (frame, frame[:1], pl.DataFrame(rows)):
+        answer = spanfit.predict(name, table)
+        assert type(answer) is type(table)
+        assert answer["prediction"].to_list() == expected["predictions"][: len(table)]
+        chances = [row[1] for row in expected["probabilities"][: len(table)]]
+        assert answer[positive].to_list() == pytest.approx(chances, abs=1e-5)
+        if isinstance(table, pd.DataFrame):
+            assert answer.index.equals(table.index)
+    assert spanfit.predict(name, rows[0], keep=["age"], probabilities=False) == {
+        "age": rows[0]["age"],
+        "prediction": expected["predictions"][0],
+        "version": 1,
+    }
+    with pytest.warns(SpanfitWarning, match="'gold'") as caught:
+        assert len(spanfit.predict(name, [rows[0] | {"plan": "gold"}] * 2)) == 2
+    assert caught[0].filename == __file__
