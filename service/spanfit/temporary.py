@@ -67,8 +67,9 @@ class Spool:
                 weakref.finalize(self, self._file.close)
                 piece, self._buffer = bytes(self._buffer) + piece, bytearray()
             unwritten = memoryview(piece)
-            while unwritten:
-                unwritten = unwritten[self._file.write(unwritten) :]
+            while unwritten:  # by offset, since Polars reads a file from its present position
+                at = self.size - len(unwritten)
+                unwritten = unwritten[os.pwrite(self._file.fileno(), unwritten, at) :]
         except OSError as error:
             raise OverloadedError(
                 "no_temporary_space",
