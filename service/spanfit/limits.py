@@ -25,3 +25,4 @@ QUEUED_JOBS_PER_MODEL = 100
 QUEUED_JOBS = 10_000
 LARGEST_COUNT = 2**31 - 1  # of any other whole number in a request
 WAIT_SECONDS = 55  # under the minute after which proxies give up
+NAMED_FAULTS = 20  # bad lines or cells in one refusal

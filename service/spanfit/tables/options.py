@@ -31,6 +31,9 @@ class ReadOptions:
     dates: tuple[str, ...] = ()
     text: tuple[str, ...] = ()
     charset: str | None = None
+    # The rest is set by the reader of predictions.
+    keep_empty_rows: bool = False  # since each row of a file gets an answer
+    layouts: tuple[tuple[str, ...], ...] = ()  # the columns that a file without a header may have
 
     @classmethod
     def from_query(cls, query: Mapping[str, Any], charset: str | None = None) -> "ReadOptions":

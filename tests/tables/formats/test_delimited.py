@@ -18,6 +18,7 @@ def _file_size(request, monkeypatch):
     """Every file is also read the way a large one is."""
     if request.param != "as rows":
         monkeypatch.setattr(delimited, "_SMALL_BYTES", 0)
+        monkeypatch.setattr(delimited, "TAIL_ROWS", 1)
     if request.param == "in many blocks":
         monkeypatch.setattr(dialects, "BLOCK_BYTES", 40)
 

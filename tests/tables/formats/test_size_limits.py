@@ -112,5 +112,5 @@ def test_one_row_past_the_limit_is_refused(monkeypatch):
 def test_blank_lines_do_not_become_rows_of_a_wide_table():
     row = b",".join([b"1"] * 500) + b"\n"
     body = row * 2 + b"\n" * 20_000 + row
-    assert regular_block(body, Dialect(","), 500) is None
+    assert regular_block(body, Dialect(",", width=500)) is None
     assert len(read(body, header=False)) == 3

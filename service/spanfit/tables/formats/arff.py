@@ -34,6 +34,5 @@ def read_arff(data: Data, options: ReadOptions, expected: Sequence[str]) -> Grid
         raise UnparsableError("sparse_arff", "Sparse ARFF is not read. Save it dense, or as CSV.")
     quote = _FIRST_QUOTE.search(head, start.end())
     dialect = Dialect(options.separator or ",", quote[1].decode() if quote else "'", "\\", "%")
-    return delimited_grid(
-        data, dialect, HeaderLayout(0, names, []), header.count("\n") + 1, DecimalHints(".")
-    )
+    layout = HeaderLayout(header.count("\n") + 1, names, [], skip_footer=options.skip_footer)
+    return delimited_grid(data, dialect, layout, options, DecimalHints("."))

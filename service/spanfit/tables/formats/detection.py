@@ -1,6 +1,5 @@
 """Unpacks a body, recognises its format and hands it to the reader for that format."""
 
-import codecs
 import gzip
 import io
 import re
@@ -19,7 +18,7 @@ from spanfit.tables.formats.grid import Grid, check_unpacked, damaged, need_memo
 from spanfit.tables.formats.parquet import read_parquet
 from spanfit.tables.formats.workbooks import ARCHIVE_FAULTS, read_workbook
 from spanfit.tables.options import ReadOptions
-from spanfit.temporary import Data, collect, stream
+from spanfit.temporary import Data, collect, pieces, stream
 
 # A reader takes the bytes, the options, and the names that a headerless table would have.
 Reader = Callable[[Data, ReadOptions, Sequence[str]], Grid]
@@ -46,6 +45,7 @@ FORMATS = {
     "arff": Format(read_arff, rb"(?i)(?:\s|%.*)*+@relation"),
 }
 _CODECS = {"windows-31j": "cp932", "windows-874": "cp874", "macintosh": "mac-roman"}  # IANA's names
+_NOT_ASCII = bytes(range(128, 256))
 _WORKBOOK_PARTS = frozenset({"xl/workbook.xml", "xl/workbook.bin", "content.xml"})
 _NO_TABLE = re.compile(r"(?i)/$|(?:^|/)(?:\.|__MACOSX|readme|licen[cs]e)")
 
@@ -113,22 +113,20 @@ def _zipped_table(source: IO[bytes], member: str | None) -> IO[bytes] | None:
 
 def as_utf8(data: Data, charset: str | None) -> tuple[Data, list[str]]:
     """The text, and a warning if its encoding was a guess."""
-    from bs4.dammit import EncodingDetector  # slow to import
+    from bs4.dammit import UnicodeDammit  # slow to import
 
     stated = [_CODECS.get(charset.lower(), charset.lower())] if charset else []
-    head = data[:1000]
-    detector = EncodingDetector(head, user_encodings=[*stated, "utf-8", "cp1252"])
-    # It offers a byte-order mark's encoding, then these. A statistical detector would come next.
-    for encoding in detector.encodings:
-        with suppress(LookupError, ValueError):
-            text = _recoded(data, len(head) - len(detector.markup), encoding)
-            if text[:1000].count(0) * 10 > min(len(text), 1000):
-                break
-            is_guess = encoding not in ("utf-8", *stated, detector.sniffed_encoding)
+    # It tries a byte-order mark's encoding, then these in order.
+    # A statistical detector second-guesses even sound UTF-8.
+    found = UnicodeDammit(_telling_lines(data), user_encodings=[*stated, "utf-8", "cp1252"])
+    marked = found.detector.sniffed_encoding
+    encoding = marked or found.original_encoding
+    with suppress(UnicodeError):
+        if encoding and encoding in (marked, *stated, "utf-8", "cp1252"):
+            text = _recoded(data, encoding, is_marked=bool(marked))
             guess = "Read as Windows-1252. For another encoding, pass ?charset=."
-            return text, [guess] if is_guess else []
-        if encoding == "cp1252":
-            break
+            if text[:1000].count(0) * 10 <= min(len(text), 1000):
+                return text, [] if encoding in (marked, *stated, "utf-8") else [guess]
     raise UnparsableError(
         "unknown_format",
         "The body is not UTF-8, UTF-16 or Windows-1252 text. Send one of "
@@ -136,11 +134,18 @@ def as_utf8(data: Data, charset: str | None) -> tuple[Data, list[str]]:
     )
 
 
-def _recoded(data: Data, start: int, encoding: str) -> Data:
-    source = stream(data)
-    source.seek(start)
-    texts = iter(partial(io.TextIOWrapper(source, encoding, newline="").read, limits.MEGABYTE), "")
-    if start or codecs.lookup(encoding).name != "utf-8":
+def _telling_lines(data: Data) -> bytes:
+    """A body may not fit in memory. These are its first lines, from where it stops being ASCII."""
+    at = next((i for i, piece in enumerate(pieces(data)) if not piece.isascii()), 0)
+    lines = data[at * limits.MEGABYTE : (at + 2) * limits.MEGABYTE]
+    return lines.rstrip(_NOT_ASCII) if len(lines) == 2 * limits.MEGABYTE else lines
+
+
+def _recoded(data: Data, encoding: str, is_marked: bool) -> Data:
+    text = io.TextIOWrapper(stream(data), encoding, newline="")
+    text.read(is_marked)
+    texts = iter(partial(text.read, limits.MEGABYTE), "")
+    if is_marked or encoding != "utf-8":
         return collect(text.encode(errors="replace") for text in texts)
     for _ in texts:  # which only checks it
         pass

@@ -1,28 +1,31 @@
 """Where the table is in a sheet of cells: title rows, the header or its absence, and names."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
-from itertools import pairwise, zip_longest
-from math import isclose
+from itertools import islice, pairwise, zip_longest
 from statistics import median
 
 import polars as pl
 
+from spanfit import limits
 from spanfit.errors import InvalidError, excerpt
-from spanfit.tables.formats.grid import Part, column_of
+from spanfit.tables.formats.grid import match_names, no_rows
 from spanfit.tables.options import ReadOptions
 from spanfit.tables.parsing.dates import formats_of
 from spanfit.tables.parsing.numbers import CURRENCY
 from spanfit.tables.parsing.words import MISSING, fold
 
 Row = Sequence[str]
+Record = tuple[int, list[str]]  # the line on which a row starts, and its fields
 
 HEAD_ROWS = 100  # enough to see the layout
 _TITLE_ROWS = 30
+_HEADER_ROWS = 4  # below the names
 _NUMBER = re.compile(r"[-+$€£]*[.,]?\d+(?:[.,' ]\d+)*\.?(?:[eE][-+]?\d+)?(?: ?[%€])?")
 _CURRENCY = re.compile(f"(?:{CURRENCY}) ?")
-_TOTAL = re.compile(r"(?:grand )?totals?:?|sum:?", re.IGNORECASE)
+_RULE = re.compile(r"[:+]?[-=][-=+: ]*")
+_UNIT = re.compile(r"\(.*\)|\[.*\]")
 _IS_BLANK = pl.all().str.strip_chars().fill_null("") == ""
 _POSITIONAL = re.compile(r"c([1-9][0-9]*)")
 SKIPPED_HEADER = "Skipped rows that repeat the header. If it is data too, pass ?header=false."
@@ -31,15 +34,20 @@ _AROUND_NAME = ' \t"\ufeff'  # a joined file's byte-order mark also hides the qu
 
 @dataclass(frozen=True, slots=True)
 class HeaderLayout:
-    first_row: int  # of data, as an index into the head
+    after_line: int  # the last one above the data
     names: list[str]  # as written, so perhaps empty or repeated
     warnings: list[str]
     header: Row = ()  # to recognise where it is repeated, as in joined files
     word_at: int | None = None  # a header cell that is no value, which rules most rows out
+    skip_footer: int | None = None
 
     @property
     def unnamed(self) -> list[int]:
         return [position for position, name in enumerate(self.names) if not name.strip()]
+
+    def fits(self, row: Row) -> bool:
+        """Only empty cells and unnamed columns may differ from the header's width."""
+        return not any(map(str.strip, [*row[len(self.names) :], *self.names[len(row) :]]))
 
     def repeats_header(self, row: Sequence[str | None]) -> bool:
         at = self.word_at
@@ -64,13 +72,17 @@ class HeaderLayout:
             self.warnings.append(warning)
 
 
-def find_layout(head: Sequence[Row], options: ReadOptions, expected: Sequence[str]) -> HeaderLayout:
-    """`head` is the first rows that are not blank, and `expected` the columns asked for."""
-    named = None if options.header is False else _row_naming(head, options.columns or expected)
+def find_layout(top: list[Record], options: ReadOptions, expected: Sequence[str]) -> HeaderLayout:
+    """`top` is from `head_of`, and `expected` the columns asked for."""
+    wanted, has_header = options.columns or expected, options.header
+    if options.skip:
+        top = _without_skipped(top, options.skip, has_header, wanted)
+        has_header = True if top[0][0] <= options.skip else has_header
+    lines, head = [line for line, _ in top], [row for _, row in top]
+    named = None if has_header is False else _row_naming(head, wanted)
     start = _below_titles(head) if named is None else named
-    has_header = options.header
     if has_header is None:
-        fits = len(head[start]) == len(options.columns or expected)
+        fits = len(head[start]) == len(wanted)
         has_header = named is not None or _is_header(
             head[start], head[start + 1 :], default=not fits
         )
@@ -78,9 +90,8 @@ def find_layout(head: Sequence[Row], options: ReadOptions, expected: Sequence[st
         start = next(i for i, row in enumerate(head) if i == start or _is_data(row, head[start]))
     warnings = []
     if start:
-        title = excerpt(" ".join(filter(None, head[0])))
-        warnings.append(f"Skipped {start} row(s) above the table, starting with {title}.")
-    names = list(head[start]) if has_header else _positional_names(len(head[start]), expected)
+        warnings.append(f"Skipped {start} row(s) above the table, starting with {_text(head[0])}.")
+    names = head[start] if has_header else _positional_names(len(head[start]), expected, options)
     if options.columns:
         names = _stated_names(options.columns, head[start])
     elif not has_header and options.header is None:
@@ -88,14 +99,75 @@ def find_layout(head: Sequence[Row], options: ReadOptions, expected: Sequence[st
             f"The first row looks like data, so the columns were taken to be {excerpt(names)}. "
             "If it is a header, pass ?header=true."
         )
-    first_row = start + has_header
-    if has_header and head[first_row + 1 :] and set(head[first_row]) - {""} == {"-"}:
-        warnings.append("Skipped the row of dashes below the header.")  # units, or a rule
-        first_row += 1
+    below = first = start + has_header
+    if has_header and options.skip is None:
+        while first < below + _HEADER_ROWS and _continues_header(head[first:]):
+            first += 1
+    if first > below:
+        warnings.append(
+            f"Skipped {first - below} row(s) below the header, starting with {_text(head[below])}. "
+            "If they are data, pass ?skip=0. If one is the header, pass its names as ?columns=."
+        )
+    after_line = lines[first - 1] if first else 0
+    if options.skip:
+        after_line = max(after_line, options.skip + has_header)
     # A lone name, or names such as 0, 1 and 2, could just as well be a row of data.
     header = head[start] if has_header and len(head[start]) > 1 else ()
     words = (i for i, name in enumerate(header) if name.strip() and not is_value(name))
-    return HeaderLayout(first_row, names, warnings, header, next(words, None))
+    return HeaderLayout(after_line, names, warnings, header, next(words, None), options.skip_footer)
+
+
+def head_of(rows: Iterable[Record], options: ReadOptions) -> list[Record]:
+    """The first rows that are not blank."""
+    if head := list(islice(filter(is_filled, rows), HEAD_ROWS + (options.skip or 0))):
+        return head
+    raise no_rows()
+
+
+def is_filled(record: Record) -> bool:
+    return any(map(str.strip, record[1]))
+
+
+def _without_skipped(
+    head: list[Record], skip: int, has_header: bool | None, wanted: Sequence[str]
+) -> list[Record]:
+    """The skipped lines may be on either side of the header, which is the fullest among them."""
+    top = [record for record in head if record[0] <= skip + (has_header is not False)]
+    if not (rest := head[len(top) :]):
+        raise InvalidError("empty_table", f"The table has no rows after ?skip={skip}.")
+    if has_header is False or not top:
+        return rest
+
+    def likeness_to_header(record: Record) -> tuple[int, int, int]:
+        cells = [cell for cell in record[1] if cell.strip()]
+        words = {cell for cell in cells if not is_value(cell)}
+        return len(match_names(cells, wanted)), min(len(cells), len(rest[0][1])), len(words)
+
+    return [max(top, key=likeness_to_header), *rest]
+
+
+def _continues_header(rows: Sequence[Row]) -> bool:
+    """Whether the first row is a rule, or holds units, questions or tickers."""
+    if len(rows) < 2 or any(map(is_value, row := rows[0])):
+        return False
+    cells = [cell.strip() for cell in row if cell.strip()]
+    if all(map(_RULE.fullmatch, cells)):
+        return True
+    # A lone word among numbers may well be a mistake in the data.
+    is_label = len(cells) == 1 < len(row) or all(map(_UNIT.fullmatch, cells))
+    return words_over_values(row, rows[1:]) > (not is_label) and not _repeats(row, rows[1:])
+
+
+def _repeats(row: Row, below: Sequence[Row]) -> int:
+    """How many of the row's cells come up again in their own columns, as categories do."""
+    others = [other for other in below if len(other) == len(row) and other != row]
+    return sum(
+        bool(cell) and any(other[i] == cell for other in others) for i, cell in enumerate(row)
+    )
+
+
+def _text(row: Row) -> str:
+    return excerpt(" ".join(filter(None, row)))
 
 
 def _bare(cell: str | None) -> str:
@@ -122,7 +194,7 @@ def _below_titles(head: Sequence[Row]) -> int:
     # Export details and group names can be nearly as wide as the header below them.
     for i in range(start + 1, min(len(head), _TITLE_ROWS)):
         is_widest = filled[i] > max(filled[:i]) and not any(map(is_value, head[i]))
-        if is_widest and _words_over_values(head[i], head[i + 1 :]):
+        if is_widest and words_over_values(head[i], head[i + 1 :]):
             return i
     return start
 
@@ -136,30 +208,34 @@ def is_value(cell: str) -> bool:
     return len(cell) < 64 and bool(_NUMBER.fullmatch(_CURRENCY.sub("", cell)) or formats_of(cell))
 
 
-def _words_over_values(row: Row, below: Sequence[Row]) -> int:
+def words_over_values(row: Row, below: Sequence[Row]) -> int:
     """How many of the row's cells are words on top of a column of numbers or dates."""
-    count = 0
-    for position, cell in enumerate(row):
-        if cell.strip().lower() not in MISSING and not is_value(cell):
-            column = [other[position] for other in below[:20] if position < len(other)]
-            present = [value for value in column if value.strip().lower() not in MISSING]
-            count += sum(map(is_value, present)) * 2 > len(present)
-    return count
+    return sum(
+        cell.strip().lower() not in MISSING and not is_value(cell) and _holds(is_value, below, at)
+        for at, cell in enumerate(row)
+    )
+
+
+def _holds(is_such: Callable[[str], object], rows: Sequence[Row], position: int) -> bool:
+    column = [row[position].strip() for row in rows[:20] if position < len(row)]
+    present = [cell for cell in column if cell.lower() not in MISSING]
+    return sum(1 for cell in present if is_such(cell)) * 2 > len(present)
 
 
 def _is_header(row: Row, below: Sequence[Row], default: bool) -> bool:
     values = [cell.strip() for cell in row if is_value(cell)]
-    words = _words_over_values(row, below)
-    if values:
-        return words >= len(values) or _is_series(values, bool(words))
-    if words:
-        return True
-    # All text: names do not come up again in their own columns, but categories do.
-    others = [other for other in below if len(other) == len(row) and other != row]
-    again = sum(
-        bool(cell) and any(other[i] == cell for other in others) for i, cell in enumerate(row)
+    words = words_over_values(row, below)
+    if not values:  # names do not come up again in their own columns, but categories do
+        return bool(words) or (default and _repeats(row, below) * 2 <= len(row))
+    dates_over_numbers = sum(
+        bool(formats_of(cell.strip())) and _holds(_is_plain_number, below, at)
+        for at, cell in enumerate(row)
     )
-    return default and again * 2 <= len(row)
+    return words + 2 * dates_over_numbers >= len(values) or _is_series(values, bool(words))
+
+
+def _is_plain_number(cell: str) -> bool:
+    return is_value(cell) and not formats_of(cell)
 
 
 def _is_series(values: list[str], beside_names: bool) -> bool:
@@ -177,7 +253,18 @@ def _is_series(values: list[str], beside_names: bool) -> bool:
     )
 
 
-def _positional_names(width: int, expected: Sequence[str]) -> list[str]:
+def layouts_of(names: Sequence[str], targets: Collection[str]) -> tuple[tuple[str, ...], ...]:
+    """The columns of the table that a version learnt from, with and without its targets."""
+    places = [int(place[1]) for name in names if (place := _POSITIONAL.fullmatch(name))]
+    if len(places) == len(names) and max(places) <= limits.COLUMNS:  # it had no header either
+        names = [f"c{position}" for position in range(1, max(places) + 1)]
+    return tuple(names), tuple(name for name in names if name not in targets)
+
+
+def _positional_names(width: int, expected: Sequence[str], options: ReadOptions) -> list[str]:
+    for layout in options.layouts:
+        if len(layout) == width != len(expected):
+            return list(layout)
     places = [_POSITIONAL.fullmatch(name) for name in expected]
     has_places = all(place and int(place[1]) <= width for place in places)
     if len(expected) == width and not has_places:
@@ -198,38 +285,3 @@ def filled_rows(frame: pl.DataFrame) -> pl.Series:
     """A mask of the rows that are not blank. The first column usually settles it."""
     has_blanks = frame[:, :1].select(_IS_BLANK.any()).item()
     return (frame if has_blanks else frame[:, :1]).select(~pl.all_horizontal(_IS_BLANK)).to_series()
-
-
-def without_totals(parts: Iterable[Part], warnings: list[str]) -> Iterator[Part]:
-    """The parts, less a last row that is labelled as a total and adds up like one."""
-    last, is_only_part = None, True
-    for part in filter(len, parts):
-        if last is not None:
-            yield last
-            is_only_part = False
-        last = part
-    if last is not None and _ends_in_totals(last, is_only_part):
-        warnings.append("Skipped the last row, which holds totals.")
-        last = last[:-1]
-    if last is not None and len(last):
-        yield last
-
-
-def _ends_in_totals(part: Part, is_only_part: bool) -> bool:
-    row = part.row(-1) if isinstance(part, pl.DataFrame) else part[-1]
-    filled = [position for position, cell in enumerate(row) if cell]
-    if not filled or not _TOTAL.fullmatch(row[filled[0]].strip()):
-        return False
-    if column_of(part, filled[0]).index_of(row[filled[0]]) != len(part) - 1:
-        return False  # a category like any other
-    if not is_only_part:
-        return True  # in a large file, a label that only the last row has is evidence enough
-    for position in filled[1:]:
-        cells = column_of(part, position)
-        # Whether a comma is a decimal mark or groups digits, one of these adds up.
-        for mark in (".", ""):
-            values = cells.str.replace_all(",", mark).str.strip_chars().cast(float, strict=False)
-            total, terms = values[-1], values[:-1]
-            if total and terms.count() > 1 and isclose(total, terms.sum(), rel_tol=0.005):
-                return True
-    return False

@@ -10,6 +10,7 @@ import polars as pl
 
 from spanfit import budget, limits
 from spanfit.errors import InvalidError
+from spanfit.tables.formats.footers import TAIL_ROWS, without_footer, without_totals
 from spanfit.tables.formats.grid import (
     Grid,
     check_cells,
@@ -18,7 +19,13 @@ from spanfit.tables.formats.grid import (
     no_rows,
     unique_names,
 )
-from spanfit.tables.formats.header_layout import HEAD_ROWS, filled_rows, find_layout, without_totals
+from spanfit.tables.formats.header_layout import (
+    HEAD_ROWS,
+    Record,
+    filled_rows,
+    find_layout,
+    head_of,
+)
 from spanfit.tables.options import ReadOptions
 from spanfit.tables.parsing.mixed import mixed, spelling_of
 from spanfit.tables.parsing.numbers import DecimalHints, mark_seen_in
@@ -50,22 +57,32 @@ def read_workbook(data: Data, options: ReadOptions, expected: Sequence[str]) -> 
         raise damaged("xlsx", error) from None
     # The header and the data rows are found from the cells' text, as in a CSV file.
     spelt = pl.DataFrame([spelling_of(cells).alias(cells.name) for cells in sheet])
-    if not sheet.width or (rows := filled_rows(spelt).arg_true()).is_empty():
+    if not sheet.width:
         raise no_rows()
-    head = [[cell or "" for cell in row] for row in spelt[rows.head(HEAD_ROWS)].rows()]
+
+    def as_records(rows: pl.Series) -> list[Record]:
+        cells = ([cell or "" for cell in row] for row in spelt[rows].iter_rows())
+        return list(zip(rows + 1, cells, strict=True))
+
+    rows = filled_rows(spelt).arg_true()
+    head = head_of(as_records(rows.head(HEAD_ROWS + (options.skip or 0))), options)
     layout = find_layout(head, options, expected)
-    rows = rows[layout.first_row :]
+    rows = rows.filter(rows >= layout.after_line)
+    tail = as_records(rows.tail(TAIL_ROWS + (options.skip_footer or 0)))
+    rows = rows.head(len(rows) - len(tail) + len(list(without_footer(tail, layout))))
+    if options.keep_empty_rows and len(rows):
+        rows = pl.int_range(layout.after_line, rows[-1] + 1, eager=True)
     rows = rows.filter(layout.data_rows(spelt[rows]))
-    warnings += layout.warnings
-    names = unique_names(layout.names, warnings)
-    hints = DecimalHints(options.decimal, "." if mark_seen_in(head) == "." else None)
-    bodies = without_totals([spelt[rows][:, : len(names)]], warnings)
+    names = unique_names(layout.names, layout.warnings)
+    seen = mark_seen_in(row for _, row in head)
+    hints = DecimalHints(options.decimal, "." if seen == "." else None)
+    bodies = without_totals([spelt[rows][:, : len(names)]], layout)
     parts = [sheet[rows.head(len(body))][:, : len(names)] for body in bodies]
 
     def place(row: int) -> str:
         return f"Row {rows[row] + 1}"
 
-    return Grid(names, lambda: parts, place, hints, warnings, (), layout.unnamed)
+    return Grid(names, lambda: parts, place, hints, warnings + layout.warnings, (), layout.unnamed)
 
 
 def _check_archive(data: Data) -> None:

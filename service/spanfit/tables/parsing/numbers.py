@@ -1,12 +1,14 @@
 """Numbers as people write them. Polars parses; this decides what the marks mean."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 import polars as pl
 
+from spanfit.errors import InvalidError
 from spanfit.tables.parsing.mixed import except_for, spelling_of, typed
 from spanfit.tables.parsing.words import (
     FIX_OR_MARK_MISSING,
@@ -170,6 +172,20 @@ def either_mark(row: int, cell: object) -> CellError:
         "which mark is the decimal one."
     )
     return CellError(row, cell, problem, "ambiguous_number")
+
+
+def check_markers(markers: Sequence[str], hints: DecimalHints) -> None:
+    """?missing=-200,0 is a list of two, or one number with a decimal comma."""
+    for whole, fraction in pairwise(markers):
+        if re.fullmatch(r"-?[0-9]+,[0-9]+", joined := f"{whole},{fraction}"):
+            mark = hints.stated or hints.seen
+            # Between semicolons, a decimal comma may first show further down.
+            if mark == "," or (not mark and hints.separator == ";" and not int(fraction)):
+                raise InvalidError(
+                    "ambiguous_number",
+                    f"The file has decimal commas, so ?missing={joined} may be one number or two. "
+                    f"Write {whole}.{fraction} for one, or {whole}.0,{fraction}.0 for two.",
+                )
 
 
 def marker_values(column: Column) -> list[float]:

@@ -1,0 +1,127 @@
+"""What stands below a table: notes, a count of its rows, or totals."""
+
+import re
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise, takewhile
+from math import isclose
+from statistics import median
+
+import polars as pl
+
+from spanfit.errors import excerpt
+from spanfit.tables.formats.grid import Part, column_of
+from spanfit.tables.formats.header_layout import (
+    HeaderLayout,
+    Record,
+    Row,
+    is_filled,
+    is_value,
+    words_over_values,
+)
+
+TAIL_ROWS = 60  # enough for a footer, and as many rows again to compare it with
+_EMPTY_ROWS = 2_000  # that a spreadsheet may have saved below the footer
+_TOTAL = re.compile(r"(?:grand )?totals?:?|sum:?", re.IGNORECASE)
+_COUNT = re.compile(r"\(\d+ (?:rows?|row\(s\))[ a-z]*\)|\d+ rows? selected\.?")
+_NOTE = re.compile(rf"{_COUNT.pattern}|[*†©]|# |(?:sources?|notes?) ?(?::|$)", re.IGNORECASE)
+
+
+def without_footer(rows: Iterable[Record], layout: HeaderLayout) -> Iterator[Record]:
+    """The rows, less the last lines that the caller named, and less the notes at their end."""
+    held: deque[Record] = deque()
+    most = TAIL_ROWS + (layout.skip_footer or 0)
+    for record in rows:
+        held.append(record)
+        while len(held) > most and (len(held) > most + _EMPTY_ROWS or is_filled(record)):
+            yield held.popleft()
+    if layout.skip_footer is None and held and not _is_sparse(held[-1][1], len(layout.names)):
+        yield from held
+        return
+    filled = list(filter(is_filled, held))
+    data = [row for row in filled if row[0] <= filled[-1][0] - (layout.skip_footer or 0)]
+    if layout.skip_footer != 0 and data:
+        data = data[: _start_of_notes(data, layout)]
+    if notes := filled[len(data) :]:
+        first = excerpt(" ".join(filter(None, notes[0][1])))
+        layout.warn(
+            f"Skipped {len(notes)} row(s) below the table, starting with {first}. If they are "
+            "data, pass ?skip_footer=0."
+        )
+    yield from (row for row in held if not notes or (data and row[0] <= data[-1][0]))
+
+
+def _filled(row: Row) -> list[str]:
+    return list(filter(None, map(str.strip, row)))
+
+
+def _is_sparse(row: Row, usual: float) -> bool:
+    cells = _filled(row)
+    return len(cells) * 2 <= usual or len(row) != usual or bool(_COUNT.fullmatch(cells[0]))
+
+
+def _start_of_notes(rows: Sequence[Record], layout: HeaderLayout) -> int:
+    """Among the last rows that are sparse or ragged, the first that shows itself to be a note."""
+    table = [fields for _, fields in rows[: (len(rows) + 1) // 2] if layout.fits(fields)]
+    if not table:
+        return len(rows)
+    usual = median(len(_filled(fields)) for fields in table)
+
+    def is_odd(at: int) -> bool:
+        cells = _filled(fields := rows[at][1])
+        return len(cells) * 2 <= usual or not layout.fits(fields) or bool(_COUNT.match(cells[0]))
+
+    odd = list(takewhile(is_odd, range(len(rows) - 1, 0, -1)))[::-1]
+    gaps = [False, *(b - a > 1 + "".join(row).count("\n") for (a, row), (b, _) in pairwise(rows))]
+    for at in odd:
+        fields = rows[at][1]
+        first = _filled(fields)[0]
+        if gaps[at] and not any(gaps[2 : odd[0]]) and not is_value(first):
+            return at
+        position = list(map(str.strip, fields)).index(first)
+        above = [row[position] for row in table if position < len(row)]
+        longest = max((len(cell.split()) for cell in above), default=0)
+        is_prose = len(first.split()) > max(2, 2 * longest)
+        is_stray = words_over_values(fields, table) and not any(map(is_value, fields))
+        if _NOTE.match(first) or is_prose or is_stray:
+            while at > odd[0] and (is_stray or not layout.fits(rows[at - 1][1])):
+                if any(map(is_value, rows[at - 1][1])):
+                    break
+                at -= 1
+            return at
+    return len(rows)
+
+
+def without_totals(parts: Iterable[Part], layout: HeaderLayout) -> Iterator[Part]:
+    """The parts, less a last row that is labelled as a total and adds up like one."""
+    last, is_only_part = None, True
+    for part in filter(len, parts):
+        if last is not None:
+            yield last
+            is_only_part = False
+        last = part
+    if last is not None and layout.skip_footer != 0 and _ends_in_totals(last, is_only_part):
+        layout.warn("Skipped the last row, which holds totals.")
+        last = last[:-1]
+    if last is not None and len(last):
+        yield last
+
+
+def _ends_in_totals(part: Part, is_only_part: bool) -> bool:
+    row = part.row(-1) if isinstance(part, pl.DataFrame) else part[-1]
+    filled = [position for position, cell in enumerate(row) if cell]
+    if not filled or not _TOTAL.fullmatch(row[filled[0]].strip()):
+        return False
+    if column_of(part, filled[0]).index_of(row[filled[0]]) != len(part) - 1:
+        return False  # a category like any other
+    if not is_only_part:
+        return True  # in a large file, a label that only the last row has is evidence enough
+    for position in filled[1:]:
+        cells = column_of(part, position)
+        # Whether a comma is a decimal mark or groups digits, one of these adds up.
+        for mark in (".", ""):
+            values = cells.str.replace_all(",", mark).str.strip_chars().cast(float, strict=False)
+            total, terms = values[-1], values[:-1]
+            if total and terms.count() > 1 and isclose(total, terms.sum(), rel_tol=0.005):
+                return True
+    return False
