@@ -23,13 +23,16 @@ from spanfit.errors import (
     UnavailableError,
 )
 from spanfit.jobs.pool import DONE, INTERRUPTED, TrainerReport
+from spanfit.learning import parallel
 from spanfit.learning.problem import Progress
 from spanfit.modeling.artifact.version import DamagedVersion, TrainedVersion, summary_of
 from spanfit.modeling.gate.rules import after_erasure, judge
 from spanfit.modeling.pipeline import retrain, train
-from spanfit.modeling.spec import Retrain, Spec
+from spanfit.modeling.spec import Retrain
+from spanfit.modeling.training.reading import own_rows_of
 from spanfit.monitoring.drift import drift_of
 from spanfit.registry.datasets import store
+from spanfit.registry.datasets.stored_table import RowsErasedError, StoredTable
 from spanfit.registry.db import entities, purges
 from spanfit.registry.db.database import Database
 from spanfit.registry.db.schema import Dataset, Job, Model, Revision, Version
@@ -38,7 +41,7 @@ from spanfit.registry.models import aliases, artifacts
 from spanfit.registry.models.publishing import publish
 from spanfit.registry.webhooks import subscriptions
 from spanfit.registry.webhooks.subscriptions import Event
-from spanfit.settings import Settings
+from spanfit.settings import Settings, usable_cpus
 from spanfit.sources.pulling import pull
 from spanfit.tables.reading import read_table
 
@@ -55,6 +58,7 @@ def main(settings: Settings, parent: Connection) -> None:
     db = Database(settings.database)
     warm_up()
     os.nice(_NICENESS)
+    parallel.use_cores(usable_cpus())
     with suppress(EOFError, ConnectionError):
         report = TrainerReport()
         while True:
@@ -88,8 +92,10 @@ def _run(db: Database, attempt: Attempt, parent: Connection, settings: Settings)
         if attempt.pulled_dataset:
             pull(db, attempt, settings.sources)
             return TrainerReport(outcome=DONE)
-        while not _execute(db, attempt, progress):
-            continue
+        is_done = False
+        while not is_done:
+            with suppress(RowsErasedError):
+                is_done = _execute(db, attempt, progress)
         purges.carry_out(db)
     except (UnavailableError, OverloadedError):
         return TrainerReport(outcome=INTERRUPTED)
@@ -114,18 +120,16 @@ def _execute(db: Database, attempt: Attempt, progress: Progress) -> bool:
         revision = session.get_one(Revision, job.revision_id)
         version, champion = _champion(session, job.model)
         drift_is_awaited = subscriptions.subscribers(session, Event.DRIFT_DETECTED, job.model)
-    champion, erasures = _beside(db, revision, version, champion), revision.dataset.erasures
+    table, erasures = StoredTable(db, revision), revision.dataset.erasures
+    champion = _beside(db, revision, table, version, champion)
 
     parent = drift = None
     if job.kind == "train":
-        table = store.newest_rows(db, revision, Spec.of(job.request).rows_needed)
         candidate, verdict = train(table, job.request, champion, progress)
     elif version and champion and _can_repeat(version, job, revision):
         parent, asked = version.number, Retrain.of(job.request)
         if version.taint:  # a refresh would keep what the hidden layers have learnt
             asked = msgspec.structs.replace(asked, mode="full")
-        spec = Spec.of(champion.summary.repeated(asked))
-        table = store.newest_rows(db, revision, spec.rows_needed)
         candidate, verdict = retrain(table, champion, asked, progress)
         if version.taint:
             verdict = after_erasure(verdict, candidate)
@@ -148,26 +152,31 @@ def _execute(db: Database, attempt: Attempt, progress: Progress) -> bool:
         if parent and not (version and version.parent == parent):
             # The new champion may have another spec, as after a rollback.
             return False
-        verdict = judge(candidate, _beside(db, revision, version, champion))
+        if isinstance(champion, TrainedVersion) and not candidate.training.has_columns_of(champion):
+            return False
+        verdict = judge(candidate, _beside(db, revision, table, version, champion))
     return True
 
 
 def _beside(
-    db: Database, revision: Revision, version: Version | None, champion: _Champion | None
+    db: Database,
+    revision: Revision,
+    table: StoredTable,
+    version: Version | None,
+    champion: _Champion | None,
 ) -> _Champion | None:
     """The champion, with what the store knows of its rows and the revision's."""
     id = revision.dataset.id_columns
-    if not (id and version and isinstance(champion, TrainedVersion)):
+    if not (version and isinstance(champion, TrainedVersion)):
         return champion
     own_rows, spec = None, champion.spec
-    is_by_id = spec.key is None and spec.order_by is None
+    is_by_id = id and spec.key is None and spec.order_by is None
     is_same_dataset = version.watermark.dataset_id == revision.dataset_id
     if is_by_id and is_same_dataset and champion.fingerprint.identity.columns != id:
         with suppress(NotFoundError, ConflictError, DamagedError):
-            own = store.revision_of(db, version.dataset, version.revision)
-            own_rows = store.newest_rows(db, own, spec.rows_needed)
-    later_rows = store.rows_since(db, revision, version.watermark)
-    return replace(champion, later_rows=later_rows, own_rows=own_rows)
+            own = StoredTable(db, store.revision_of(db, version.dataset, version.revision))
+            own_rows = own_rows_of(champion, own)
+    return replace(champion, later_rows=table.rows_since(version.watermark), own_rows=own_rows)
 
 
 def _can_repeat(champion: Version, job: Job, revision: Revision) -> bool:

@@ -8,6 +8,7 @@ from spanfit.learning.problem import Progress
 from spanfit.modeling.artifact.version import DamagedVersion, TrainedVersion
 from spanfit.modeling.evaluation.drift import NewRows
 from spanfit.modeling.evaluation.version_on_data import VersionOnData
+from spanfit.modeling.features.row_source import RowSource
 from spanfit.modeling.gate import noise, refresh_policy
 from spanfit.modeling.gate.rules import Verdict, judge
 from spanfit.modeling.spec import Request, Retrain
@@ -22,7 +23,7 @@ class Outcome(NamedTuple):
 
 
 def train(
-    table: Table,
+    table: RowSource | Table,
     request: Request,
     champion: TrainedVersion | DamagedVersion | None,
     progress: Progress,
@@ -38,7 +39,10 @@ def train(
 
 
 def retrain(
-    table: Table, champion: TrainedVersion | DamagedVersion, asked: Retrain, progress: Progress
+    table: RowSource | Table,
+    champion: TrainedVersion | DamagedVersion,
+    asked: Retrain,
+    progress: Progress,
 ) -> Outcome:
     """Repeats the champion's request on newer rows, by a refresh where that will do."""
     if isinstance(champion, DamagedVersion):  # no column may join that its callers do not send
@@ -46,7 +50,8 @@ def retrain(
     started = perf_counter()
     request = champion.summary.repeated(asked)
     if "ignore" in request:  # a column that is gone is as good as ignored
-        request["ignore"] = [name for name in request["ignore"] if name in table.frame.columns]
+        present = {column.name for column in table.columns}
+        request["ignore"] = [name for name in request["ignore"] if name in present]
     champion = replace(champion, let_in=asked.let_in)
     training = prepare(table, request, champion, retrain=True)
     why_full = refresh_policy.reason_to_train_in_full(training, champion, asked.mode)

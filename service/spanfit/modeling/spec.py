@@ -164,6 +164,11 @@ class Spec(Struct, frozen=True, kw_only=True):
         return [self.target] if isinstance(self.target, str) else self.target
 
     @property
+    def role_columns(self) -> set[str]:
+        """Those that it names for something other than a feature."""
+        return {*self.targets, *(name for name in (self.order_by, self.key, self.weight) if name)}
+
+    @property
     def rows_needed(self) -> int | None:
         """How many of the last uploaded rows a training reads, or None for all."""
         return self.window if self.order_by is None else None

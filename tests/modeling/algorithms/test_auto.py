@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from spanfit.modeling.algorithms.auto import AUTO, EFFORTS
+from spanfit.modeling.algorithms.auto import EFFORTS
 from tests.modeling.generated import XOR, accuracy, customers, predict, taken, train
 
 every_effort = pytest.mark.parametrize("effort", EFFORTS)
@@ -174,11 +174,6 @@ def test_the_seed_settles_the_weights(effort):
         for seed in (1, 1, 2)
     )
     assert first == again != other
-
-
-def test_a_table_beyond_the_memory_limit_is_refused():
-    assert AUTO.excess(1_000_000, 50, AUTO.options()) is None
-    assert "50,000,000 rows of 50 columns" in AUTO.excess(50_000_000, 50, AUTO.options())
 
 
 @pytest.mark.parametrize("rows", [40, 100, 250])

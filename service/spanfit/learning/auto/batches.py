@@ -4,17 +4,21 @@ Blocks are inputs x rows, with a last line of ones for the bias. numpy is fastes
 axis, and there are far more rows in a batch than classes or units.
 """
 
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from spanfit.learning.auto.hyperparameters import Hyperparameters
+from spanfit.learning.parallel import in_order
 from spanfit.learning.problem import Index, Loss, Matrix, Rows, Targets
 from spanfit.learning.solvers.output_layer import wanted_outputs
 
 KEPT_CELLS = 2**24  # rows beyond these are encoded again whenever they are needed
 BLOCK_CELLS = 2**18  # what is encoded at once: it stays in the processor's cache
 SAMPLE_ROWS = 2048
+BATCHES_AHEAD = 8
 
 
 class MiniBatch(NamedTuple):
@@ -23,18 +27,35 @@ class MiniBatch(NamedTuple):
     weights: Matrix  # of the rows
 
 
+Recipe = Callable[[], MiniBatch]
+
+
+class MoreRows(NamedTuple):
+    """The rest of a table of which only a sample is in memory."""
+
+    trained: int
+    # Of the holdout or not, and for so many passes: blocks of rows, in no order.
+    blocks: Callable[[np.random.Generator, bool, int], Iterator[tuple[Rows, Targets]]]
+
+
 class BatchSource:
     """`count` shuffled rows, rotated so that row `first` leads; then the holdout, to `total`."""
 
     def __init__(
-        self, rows: Rows, targets: Targets, tuned: Hyperparameters, first: int = 0
+        self,
+        rows: Rows,
+        targets: Targets,
+        tuned: Hyperparameters,
+        first: int = 0,
+        more: MoreRows | None = None,
     ) -> None:
         (self.total, self.width), self.count = rows.shape, targets.trained
         self.kind, self.outputs = targets.loss, targets.outputs
-        self._rows, self._targets = rows, targets
+        self._rows, self._targets, self._more = rows, targets, more
+        self.epoch = self.count + (more.trained if more else 0)  # in rows
         self._order = np.r_[first : self.count, :first, self.count : self.total] if first else None
         kept = min(self.total, KEPT_CELLS // (self.width + self.outputs))
-        self.kept = self._encode(0, kept)
+        self.kept = self._encode(rows, targets, self._chosen(0, kept))
         self.sample = self.batch(0, min(kept, self.count, SAMPLE_ROWS))
         self._mean = self.sample.inputs[:-1].mean(axis=1, keepdims=True)
         self.kept.inputs[:-1] -= self._mean
@@ -47,10 +68,24 @@ class BatchSource:
         inputs, wanted, weights = self.kept
         if stop <= inputs.shape[1]:
             return MiniBatch(inputs[:, start:stop], wanted[:, start:stop], weights[start:stop])
-        batch = self._encode(start, stop)
-        batch.inputs[:-1] -= self._mean
-        batch.inputs[:-1] *= self._weight
-        return batch
+        return self._prepared(self._rows, self._targets, self._chosen(start, stop))
+
+    def made(self, recipes: Iterator[Recipe]) -> Iterator[MiniBatch]:
+        """Ahead of their turn, unless all are kept and there is nothing to do."""
+        is_work = self._more or self.total > len(self.kept.weights)
+        return in_order(recipes, BATCHES_AHEAD) if is_work else (recipe() for recipe in recipes)
+
+    def streamed(
+        self, size: int, rng: np.random.Generator, *, held: bool, passes: int
+    ) -> Iterator[Recipe]:
+        """What makes each batch of the rows that are not in memory."""
+        if self._more is None:
+            return
+        for_blocks, for_rows = rng.spawn(2)
+        for rows, targets in self._more.blocks(for_blocks, held, passes):
+            order = for_rows.permutation(rows.shape[0])
+            for chosen in np.array_split(order, max(round(len(order) / size), 1)):
+                yield partial(self._prepared, rows, targets, chosen)
 
     def head(self, count: int) -> MiniBatch:
         """As many of the first `count` rows as are kept."""
@@ -65,21 +100,28 @@ class BatchSource:
         weights = layer[:, :-1] * self._weight.T
         return np.hstack([weights, layer[:, -1:] - weights @ self._mean])
 
-    def _encode(self, start: int, stop: int) -> MiniBatch:
-        inputs, block = (
-            np.empty((self.width + 1, stop - start), np.float32),
-            BLOCK_CELLS // self.width + 64,
-        )
+    def _prepared(self, rows: Rows, targets: Targets, chosen: slice | Index) -> MiniBatch:
+        batch = self._encode(rows, targets, chosen)
+        batch.inputs[:-1] -= self._mean
+        batch.inputs[:-1] *= self._weight
+        return batch
+
+    def _encode(self, rows: Rows, targets: Targets, chosen: slice | Index) -> MiniBatch:
+        own, block = targets.take(chosen), BLOCK_CELLS // self.width + 64
+        inputs = np.empty((self.width + 1, len(own.values)), np.float32)
         inputs[-1] = 1
-        for at in range(start, stop, block):
-            rows = self._rows[self._chosen(at, min(at + block, stop))]
-            inputs[:-1, at - start : at - start + block] = rows.T
-        targets = self._targets.take(self._chosen(start, stop))
-        wanted = wanted_outputs(targets, self.count, np.float32)
-        return MiniBatch(inputs, wanted, targets.row_weights())
+        for at in range(0, inputs.shape[1], block):
+            inputs[:-1, at : at + block] = rows[_part(chosen, at, at + block)].T
+        return MiniBatch(inputs, wanted_outputs(own, self.epoch, np.float32), own.row_weights())
 
     def _chosen(self, start: int, stop: int) -> slice | Index:
         return slice(start, stop) if self._order is None else self._order[start:stop]
+
+
+def _part(rows: slice | Index, start: int, stop: int) -> slice | Index:
+    if isinstance(rows, slice):
+        return slice(rows.start + start, min(rows.start + stop, rows.stop))
+    return rows[start:stop]
 
 
 def _constant_net(sample: MiniBatch, kind: Loss) -> Matrix:

@@ -44,9 +44,13 @@ class Plan:
         numbers: int,
         targets: Targets,
         noise: float | None = None,
+        more_rows: int = 0,
     ) -> Self:
-        """`noise` is the share of the targets' variance that a wide model leaves, if any."""
-        rows, members = targets.trained, effort.members
+        """`noise` is the share of the targets' variance that a wide model leaves, if any.
+
+        The targets may be a sample's, with `more_rows` to train on besides.
+        """
+        rows, members = targets.trained + more_rows, effort.members
         size = max(rows, FEWEST_ROWS) / USUAL_ROWS
         variety = min(max(targets.outputs, 2), MOST_OUTPUTS) / 2
         batch = int(effort.batch * size**tuned.batch_growth)
@@ -55,7 +59,7 @@ class Plan:
             work *= min(tuned.noisy_steps / noise**tuned.noise_power, tuned.clean_steps)
         steps = max(int(effort.steps * work), effort.epochs * rows // batch, FEWEST_STEPS)
         ramps = int(tuned.fully_binned * effort.bins * max(size, 1) ** tuned.ramps_growth)
-        reserved = min(int(tuned.reserved_share * rows), tuned.most_reserved)
+        reserved = min(int(tuned.reserved_share * targets.trained), tuned.most_reserved)
         checks = (
             _checks(tuned, max(tuned.first_check, 2 * rows // batch), steps)
             if reserved >= tuned.fewest_reserved

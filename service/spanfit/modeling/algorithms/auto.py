@@ -1,33 +1,33 @@
 """`algorithm: auto`: its options, and its encoder and learner put together."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Annotated
 
 import numpy as np
 from msgspec import Struct
 
 from spanfit.learning.auto import hyperparameters, learner
+from spanfit.learning.auto.batches import MoreRows
 from spanfit.learning.auto.new_levels import with_level
 from spanfit.learning.auto.plan import Plan
 from spanfit.learning.networks.base import Network
 from spanfit.learning.networks.layered import LayeredNetwork
-from spanfit.learning.problem import Index, Progress, Targets
+from spanfit.learning.problem import Index, Progress, Rows, Targets
 from spanfit.learning.solvers.refresh import Anchors, refresh
-from spanfit.modeling.algorithms.base import FEWEST_LEVEL_ROWS, Algorithm, Fit, Update, over_memory
-from spanfit.modeling.encoders import wide_training
+from spanfit.modeling.algorithms.base import FEWEST_LEVEL_ROWS, Algorithm, Fit, Stream, Update
+from spanfit.modeling.encoders import wide_streaming, wide_training
 from spanfit.modeling.encoders.base import EncodedRows, Encoder
 from spanfit.modeling.encoders.dense import DenseEncoder
 from spanfit.modeling.encoders.wide import WideEncoder
-from spanfit.modeling.encoders.wide_training import WithScores
-from spanfit.modeling.features.inputs import Inputs
+from spanfit.modeling.encoders.wide_training import Encoded, WithScores
+from spanfit.modeling.features.inputs import Block, Inputs
 from spanfit.schema_fields import choice
 
 EFFORTS = ("fast", "balanced", "best")
 MOST_NEW_INPUTS = 32  # that one refresh adds
 MOST_LEVEL_ROWS = 256
-CELL_BYTES = 16  # each feature is held twice: in the table, and in the training rows
-ROW_BYTES = 100  # hashes, targets and orders
 
 
 class AutoOptions(Struct, frozen=True):
@@ -40,10 +40,14 @@ def _fit(
     options: AutoOptions,
     rng: np.random.Generator,
     progress: Progress,
+    rest: Stream | None = None,
 ) -> Fit:
-    encoded = wide_training.learn(inputs, targets, _plan(options, inputs, targets), rng)
-    plan = _plan(options, inputs, targets, encoded.noise)
-    train = learner.memorise if targets.truth_table else learner.train
+    planned = partial(_plan, options, inputs, targets, rest.trained if rest else 0)
+    encoded, more = wide_training.learn(inputs, targets, planned(), rng), None
+    plan = planned(encoded.noise)
+    if rest:
+        encoded, more = _streamed(encoded, Block(inputs, targets), rest, plan, rng)
+    train = learner.memorise if targets.truth_table else partial(learner.train, more=more)
     network, served, report = train(encoded.rows, targets, plan, rng, progress)
     identifiers = tuple(inputs.roles[at].name for at in encoded.identifiers)
     if not targets.holdout:
@@ -51,11 +55,35 @@ def _fit(
     return Fit(encoded.encoder, network, report, (encoded.served, served), identifiers)
 
 
+def _streamed(
+    encoded: Encoded, sample: Block, rest: Stream, plan: Plan, rng: np.random.Generator
+) -> tuple[Encoded, MoreRows]:
+    """The sample's encoder, once its wide model has learnt the other rows; and those rows."""
+    folded = None
+    if isinstance(encoded.encoder, WideEncoder):
+        trained, held = rest.blocks(rng, held=False), rest.blocks(rng, held=True)
+        folded = wide_streaming.learn(encoded.encoder, sample, trained, held, plan)
+        encoded = encoded._replace(
+            encoder=folded.folds[-1], served=folded.served, rows=folded.rows(*sample)
+        )
+
+    def blocks(rng: np.random.Generator, held: bool, passes: int) -> Iterator[tuple[Rows, Targets]]:
+        for inputs, targets in rest.blocks(rng, held=held, passes=passes):
+            own = replace(targets, holdout=len(inputs), groups=np.empty(0)) if held else targets
+            yield folded.rows(inputs, own) if folded else EncodedRows(encoded.encoder, inputs), own
+
+    return encoded, MoreRows(rest.trained, blocks)
+
+
 def _plan(
-    options: AutoOptions, inputs: Inputs, targets: Targets, noise: float | None = None
+    options: AutoOptions,
+    inputs: Inputs,
+    targets: Targets,
+    more_rows: int = 0,
+    noise: float | None = None,
 ) -> Plan:
-    tuned = hyperparameters.TUNED
-    return Plan.of(tuned, getattr(tuned, options.effort), inputs.numbers.shape[1], targets, noise)
+    tuned, numbers = hyperparameters.TUNED, inputs.numbers.shape[1]
+    return Plan.of(tuned, getattr(tuned, options.effort), numbers, targets, noise, more_rows)
 
 
 def _update(encoder: Encoder, network: Network, new: Update, options: AutoOptions) -> Fit:
@@ -104,13 +132,6 @@ def _common_new_levels(
     return [(feature, code) for _, feature, code in sorted(found)[:MOST_NEW_INPUTS]]
 
 
-def _excess(rows: int, columns: int, options: AutoOptions) -> str | None:
-    """The learner works on blocks of rows: what grows is only the table itself."""
-    return over_memory(
-        rows * (CELL_BYTES * columns + ROW_BYTES),
-        f"Training on {rows:,} rows of {columns:,} columns",
-        "Name fewer `features`, or use a `window` of the newest rows.",
-    )
-
-
-AUTO = Algorithm(AutoOptions, _fit, _excess, wide=True, update=_update)
+AUTO = Algorithm(
+    AutoOptions, _fit, wide=True, update=_update, streams=lambda rest: partial(_fit, rest=rest)
+)

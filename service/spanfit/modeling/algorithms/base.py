@@ -1,6 +1,7 @@
 """What an algorithm must provide to be listed in the catalog."""
 
-from collections.abc import Callable
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Generic, NamedTuple, TypeVar
 
@@ -11,7 +12,7 @@ from spanfit import limits
 from spanfit.learning.networks.base import Network
 from spanfit.learning.problem import Progress, Report, Targets, Task
 from spanfit.modeling.encoders.base import Encoder
-from spanfit.modeling.features.inputs import Inputs
+from spanfit.modeling.features.inputs import Block, Inputs
 
 Options = TypeVar("Options", bound=Struct)
 
@@ -36,10 +37,26 @@ class Update(NamedTuple):
     earlier_weight: float  # the rows that each of those stands for
 
 
+class Stream(ABC):
+    """The rows of a long table beside those of its sample."""
+
+    @property
+    @abstractmethod
+    def trained(self) -> int:
+        """How many are not of the holdout."""
+
+    @abstractmethod
+    def blocks(self, rng: np.random.Generator, *, held: bool, passes: int = 1) -> Iterator[Block]:
+        """One side of the holdout. A block's rows are not shuffled."""
+
+
+Fitter = Callable[[Inputs, Targets, Options, np.random.Generator, Progress], Fit]
+
+
 @dataclass(frozen=True, slots=True)
 class Algorithm(Generic[Options]):
     options: type[Options]  # each field is `Annotated` with the marshmallow field that checks it
-    fit: Callable[[Inputs, Targets, Options, np.random.Generator, Progress], Fit]
+    fit: Fitter[Options]
     # Why a run on so many rows and feature columns would be too large, if it would.
     excess: Callable[[int, int, Options], str | None] = lambda rows, columns, options: None
     tasks: frozenset[Task] = frozenset(Task)
@@ -47,6 +64,8 @@ class Algorithm(Generic[Options]):
     # shuffled, with the holdout last.
     wide: bool = False
     update: Callable[[Encoder, Network, Update, Options], Fit] | None = None
+    # If it need not hold every row: its `fit` for a sample, which learns from the others too.
+    streams: Callable[[Stream], Fitter[Options]] | None = None
     refreshes: bool = True  # its network is a SolvableNetwork
     exports: bool = True  # its encoder and network have an ONNX form
     memorises: bool = False  # it reproduces every row, so by default none is held out

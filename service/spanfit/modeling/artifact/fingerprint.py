@@ -7,11 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spanfit.learning.networks.base import State
-from spanfit.learning.problem import Mask
+from spanfit.learning.problem import Index, Mask
 from spanfit.modeling.artifact import tensor_file
 from spanfit.modeling.artifact.profile import Profile
 from spanfit.modeling.artifact.trend import Calibration, Trend
 from spanfit.modeling.features.hashing import Hashes, RowHashes
+from spanfit.modeling.features.selected_rows import SelectedRows
 
 MOST_REMEMBERED = 2**17
 _TREND = "trend."
@@ -25,8 +26,14 @@ class Sketch:
 
     @classmethod
     def of(cls, hashes: Hashes) -> Self:
-        short = np.sort(_shorten(hashes))
-        return cls(short[np.append(True, short[1:] != short[:-1])][:MOST_REMEMBERED])
+        return cls(_smallest(_shorten(hashes)))
+
+    def joined(self, other: "Sketch") -> "Sketch":
+        if len(self.hashes) == MOST_REMEMBERED:
+            other = Sketch(other.hashes[: other.hashes.searchsorted(self.hashes[-1])])
+        return (
+            Sketch(_smallest(np.append(self.hashes, other.hashes))) if len(other.hashes) else self
+        )
 
     def holds(self, hashes: Hashes) -> Mask:
         short = _shorten(hashes)
@@ -61,6 +68,48 @@ class Identity:
 
     def was_held(self, ids: Hashes) -> Mask:
         return Sketch(self.held).holds(ids) if len(self.held) else np.zeros(len(ids), bool)
+
+
+class RowRecord(NamedTuple):
+    """Of some rows: the part of a fingerprint that can be put together from pieces."""
+
+    digest: int
+    seen: Sketch
+    trained: Sketch
+    held: Sketch
+    inputs: Sketch
+
+    @classmethod
+    def of(
+        cls,
+        data: SelectedRows,
+        hashes: RowHashes,
+        rows: Mask | slice,
+        train: Index,
+        held: Index,
+        *,
+        ordered: bool,
+    ) -> Self:
+        parts = hashes.rows[rows], hashes.sides(ordered=ordered)[train], hashes.groups[held]
+        inputs = data.inputs(hashes.hashed, np.append(train, held))
+        return cls(int(hashes.contents[rows].sum()), *map(Sketch.of, (*parts, inputs)))
+
+    @classmethod
+    def none(cls) -> Self:
+        return cls(0, *[Sketch(np.empty(0, np.uint32))] * 4)
+
+    def joined(self, other: "RowRecord") -> "RowRecord":
+        sketches = map(Sketch.joined, self[1:], other[1:])
+        return RowRecord((self.digest + other.digest) % 2**64, *sketches)
+
+
+class Timeline(NamedTuple):
+    """Of rows that have an `order_by`."""
+
+    trained_until: float  # the network that was scored has learnt nothing later
+    latest: float
+    held_rows: int  # the newest, from the first of the holdout on
+    in_order: bool  # they were the last to be stored, and oldest first
 
 
 class HoldoutLoss(NamedTuple):
@@ -100,6 +149,12 @@ class Fingerprint:
     inputs: Sketch | None = None  # the labelled rows less their labels; 0.1.0 did not keep it
     calibration: Calibration = field(default_factory=Calibration)
     trend: Trend | None = None
+    timeline: Timeline | None = None
+
+    @property
+    def record(self) -> RowRecord:
+        held, inputs = Sketch(self.identity.held), self.inputs or RowRecord.none().inputs
+        return RowRecord(self.digest, self.seen, self.trained, held, inputs)
 
     def new_rows(self, hashes: RowHashes, *, windowed: bool) -> Mask:
         """The rows that arrived after these. A row whose label has changed is one of them."""
@@ -128,6 +183,7 @@ class Fingerprint:
             "origin": self.origin._asdict(),
             "id": self.identity.columns,
             "calibration": list(self.calibration),
+            "timeline": self.timeline and self.timeline._asdict(),
         }
         tensors = {"seen": self.seen.hashes, "trained": self.trained.hashes}
         if self.identity.columns:
@@ -161,7 +217,15 @@ class Fingerprint:
             Sketch(tensors["inputs"]) if "inputs" in tensors else None,
             Calibration(*config.get("calibration", ())),
             trend and Trend.from_state(State(trend, of_trend)),
+            Timeline(**config["timeline"]) if config.get("timeline") else None,
         )
+
+
+def _smallest(hashes: NDArray[np.uint32]) -> NDArray[np.uint32]:
+    hashes = np.sort(hashes)
+    is_first = np.ones(len(hashes), bool)
+    is_first[1:] = hashes[1:] != hashes[:-1]
+    return hashes[is_first][:MOST_REMEMBERED].copy()
 
 
 def _shorten(hashes: Hashes) -> NDArray[np.uint32]:

@@ -26,7 +26,7 @@ class TrainedVersion:
     predictor: Predictor
     fingerprint: Fingerprint
     # What only the store can tell of a champion, beside the table that it now meets:
-    later_rows: int = 0  # how many of the last were added or changed since it was trained
+    later_rows: int | None = None  # how many of the last were added or changed since, if known
     only_appended: bool = False  # no row has been changed or removed since
     suspect_rows: int = 0  # how many of the last came in batches that look like noise
     let_in: bool = False  # the user vouches for the rows, whatever they look like

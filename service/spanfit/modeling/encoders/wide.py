@@ -212,17 +212,21 @@ class WideEncoder(Encoder):
 
     def encode(self, inputs: Inputs) -> Matrix:
         dense = self.dense.encode(inputs).T
+        return np.concatenate([self.scores(inputs, self.linear.scores(dense)), dense]).T
+
+    def scores(self, inputs: Inputs, linear: Matrix) -> Matrix:
+        """Scores x rows, given the dense features' part."""
         parts, counts = (
             [words.scores(inputs.texts[words.source])[None] for words in self.words],
-            dense[:0],
+            linear[:0],
         )
         if len(self.terms.ridges):
             places = self.cells.find(self.terms.cells(self.terms.keys(inputs)))
             parts.insert(0, self.cells.weights.take(places, axis=0))
             counts = self._log_counts.take(places)
-        scores = score_lines(self.linear.scores(dense), np.concatenate(parts), counts)
+        scores = score_lines(linear, np.concatenate(parts), counts)
         scores *= self.linear.gains
-        return np.concatenate([scores, dense]).T
+        return scores
 
     def cell_features(self, names: Names) -> Matrix:
         """Along a new last axis: each cell's effects, and its count."""

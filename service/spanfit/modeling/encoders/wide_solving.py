@@ -99,6 +99,22 @@ def solve(
     return Solved(encoder, served, score_lines(linear.T, parts, counts))
 
 
+def with_rows(
+    start: WideEncoder, inputs: Inputs, residuals: Matrix, row_weights: Matrix, plan: Plan
+) -> WideEncoder:
+    """With what these rows add to its evidence, by one solve and no folds."""
+    design = _Design.of(start, inputs, start.terms.keys(inputs), plan)
+    sparse, masks, dense = design.sparse, row_weights[:, None], no_features(row_weights)
+    residuals = residuals - sparse.cells @ (sparse.contents @ design.prior)
+    steps = plan.effort.text_solve_steps if start.words else plan.effort.solve_steps
+    weights = design.prior + solve_sets(dense, sparse, residuals, masks, steps)
+    return design.encoder(weights, sparse.squares(masks)[:, 0], dense)
+
+
+def no_features(row_weights: Matrix) -> DenseDesign:
+    return DenseDesign(np.empty((0, len(row_weights)), np.float32), row_weights, 1)
+
+
 class _Design(NamedTuple):
     """Its features are those that occur in the rows: the terms' cells, then each text's words."""
 

@@ -13,7 +13,7 @@ from spanfit.modeling.encoders.dense import DenseEncoder
 from spanfit.modeling.encoders.quantiles import learn_encoder
 from spanfit.modeling.encoders.wide import Effects, Linear, WideEncoder, Words
 from spanfit.modeling.encoders.wide_search import choose
-from spanfit.modeling.encoders.wide_solving import goals_of, raw_goals, solve
+from spanfit.modeling.encoders.wide_solving import goals_of, no_features, raw_goals, solve
 from spanfit.modeling.features.inputs import Inputs, Kind
 
 KEPT_CELLS = 2**25  # a larger table's dense weights are solved on as many rows as fit in these
@@ -60,7 +60,7 @@ def learn(inputs: Inputs, targets: Targets, plan: Plan, rng: np.random.Generator
     mask = weights * (np.arange(len(weights)) < trained)
     solved = solve_sets(design, None, goals[kept], mask[kept, None], LINEAR_STEPS)
     linear = linear._replace(weights=solved.T.copy(), bias=-(design.mean @ solved)[:, None])
-    fixed = linear.scores(features).T if whole else _linear_scores(linear, dense, inputs)
+    fixed = linear.scores(features).T if whole else linear_scores(linear, dense, inputs)
 
     some = slice(min(trained, SEARCHED_CELLS // len(inputs.roles)))
     chosen = choose(inputs.take(some), goals[some], (goals - fixed)[some], plan, rng)
@@ -81,12 +81,12 @@ def learn(inputs: Inputs, targets: Targets, plan: Plan, rng: np.random.Generator
         tuple(Words(at, {}, 0, nothing) for at in chosen.texts),
     )
     folds = targets.folds(plan.folds)
-    design, fixed = (design, 0 * fixed) if whole else (_no_features(weights), fixed)
+    design, fixed = (design, 0 * fixed) if whole else (no_features(weights), fixed)
     encoder, served, scores = solve(
         start, inputs, start.terms.keys(inputs), design, fixed, targets, folds, plan
     )
     noise = float(np.square(scores[: goals.shape[1], :trained] - goals[:trained].T).sum()) / trained
-    gains = _gains(scores[:, : min(trained, GLANCE_ROWS)], goals.shape[1], plan)
+    gains = score_gains(scores[:, : min(trained, GLANCE_ROWS)], goals.shape[1], plan)
     encoder, served = (replace(e, linear=e.linear._replace(gains=gains)) for e in (encoder, served))
     return Encoded(
         encoder, served, WithScores(scores * gains, rows), noise + 1e-6, tuple(chosen.identifiers)
@@ -97,9 +97,9 @@ def update(
     encoder: WideEncoder, inputs: Inputs, targets: Targets, plan: Plan, familiar: Mask
 ) -> tuple[WideEncoder, Matrix]:
     """With what new rows add to the evidence so far; and those rows' scores, out of fold."""
-    fixed = _linear_scores(encoder.linear, encoder.dense, inputs)
+    fixed = linear_scores(encoder.linear, encoder.dense, inputs)
     folds = targets.folds(REFRESH_FOLDS)
-    design, keys = _no_features(targets.row_weights()), encoder.terms.keys(inputs)
+    design, keys = no_features(targets.row_weights()), encoder.terms.keys(inputs)
     _, served, scores = solve(encoder, inputs, keys, design, fixed, targets, folds, plan, familiar)
     return served, scores * encoder.linear.gains
 
@@ -129,7 +129,7 @@ def _scales(targets: Targets, width: int, plan: Plan) -> Linear:
     return Linear(zeros, zeros[:, :1], zeros[:0, :1], np.array(share), center, spread, offset)
 
 
-def _gains(scores: Matrix, outputs: int, plan: Plan) -> Matrix:
+def score_gains(scores: Matrix, outputs: int, plan: Plan) -> Matrix:
     spreads = scores.std(axis=1, keepdims=True)
     total = scores[:outputs].std(axis=1).mean() + 1e-6
     # A part that folds by entity or time leave at zero must not be blown up for other rows.
@@ -138,10 +138,6 @@ def _gains(scores: Matrix, outputs: int, plan: Plan) -> Matrix:
     return np.array(gains, np.float32)
 
 
-def _linear_scores(linear: Linear, dense: DenseEncoder, inputs: Inputs) -> Matrix:
+def linear_scores(linear: Linear, dense: DenseEncoder, inputs: Inputs) -> Matrix:
     blocks = (inputs.take(slice(at, at + BLOCK_ROWS)) for at in range(0, len(inputs), BLOCK_ROWS))
     return np.vstack([linear.scores(dense.encode(block).T).T for block in blocks])
-
-
-def _no_features(row_weights: Matrix) -> DenseDesign:
-    return DenseDesign(np.empty((0, len(row_weights)), np.float32), row_weights, 1)

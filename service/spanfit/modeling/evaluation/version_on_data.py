@@ -65,9 +65,11 @@ class VersionOnData:
         """The rows that arrived since the version was trained."""
         if self.all_new:
             return np.ones(len(self.data), bool)
-        known = self.version.fingerprint
+        known, count = self.version.fingerprint, self.version.later_rows
+        if self.data.is_sample and count is not None:
+            return self.data.stored_last(count)
         new = known.new_rows(self.hashes, windowed=self.version.spec.window == known.rows)
-        if count := self.version.later_rows:  # of a large table, the fingerprint knows a sample
+        if count:  # of a large table, the fingerprint knows a sample
             new |= self.data.stored_last(count) & ~known.seen.holds(self.hashes.rows)
         return new
 
@@ -83,9 +85,13 @@ class VersionOnData:
 
     def unseen(self, rows: Index) -> Mask:
         """Which of the rows it can be scored on without having learnt from them."""
-        ordered = self.version.spec.order_by is not None
-        unlearnt = self.version.fingerprint.trained.lacks(self.hashes.sides(ordered=ordered)[rows])
-        return unlearnt | self.new[rows] if ordered else unlearnt
+        known, order_by = self.version.fingerprint, self.version.spec.order_by
+        unlearnt = known.trained.lacks(self.hashes.sides(ordered=order_by is not None)[rows])
+        if order_by is None:
+            return unlearnt
+        if known.timeline and order_by in self.data.columns:
+            unlearnt |= self.data.times(order_by)[rows] > known.timeline.trained_until
+        return unlearnt | self.new[rows]
 
     def cells(self, rows: Index) -> Cells:
         return self.data.cells(self.version.predictor.columns, rows)

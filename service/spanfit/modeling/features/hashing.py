@@ -6,6 +6,7 @@ upgrade of a library can change.
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from enum import IntEnum
 from functools import cached_property
 from typing import Any
 from zlib import crc32
@@ -18,6 +19,14 @@ Hashes = NDArray[np.uint64]
 BLOCK_CELLS = 2**16  # hashed at once, so that they stay in the cache
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 _MISSING = -np.finfo(np.float64).max
+
+
+class Draw(IntEnum):
+    """What a row's random number is for. Those of different purposes are independent."""
+
+    SAMPLE = 0
+    THINNING = 1
+    FOLD = 2
 
 
 @dataclass(frozen=True)
@@ -78,6 +87,13 @@ def mix(values: Hashes) -> Hashes:
     values *= np.uint64(0x94D049BB133111EB)
     values ^= values >> np.uint64(31)
     return values
+
+
+def uniform(places: NDArray[np.intp], purpose: Draw = Draw.SAMPLE) -> NDArray[np.float64]:
+    """For each place, a number from 0 to 1 that is the same whenever it is drawn."""
+    return (mix((places + (purpose << 48)).astype(np.uint64)) >> np.uint64(11)).astype(
+        np.int64
+    ) / 2**53
 
 
 def _keys(names: Iterable[str]) -> Hashes:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from spanfit.learning.problem import Index
+from spanfit.learning.problem import Index, Targets
 from spanfit.modeling.features.onnx_graph import Value
 
 
@@ -63,6 +63,13 @@ class Inputs:
     def take(self, rows: slice | Index) -> "Inputs":
         texts = [Text(text.strings, text.rows[rows]) for text in self.texts]
         return Inputs(self.numbers[rows], self.codes[rows], self.cardinalities, texts, self.roles)
+
+
+class Block(NamedTuple):
+    """Some rows to learn from."""
+
+    inputs: Inputs
+    targets: Targets
 
 
 class GraphInputs(NamedTuple):

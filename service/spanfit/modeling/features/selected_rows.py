@@ -7,7 +7,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spanfit.learning.problem import Index, Mask, Matrix
-from spanfit.modeling.features.hashing import Hashes, RowHashes, hash_rows, mix, number_duplicates
+from spanfit.modeling.features.hashing import (
+    Draw,
+    Hashes,
+    RowHashes,
+    hash_rows,
+    mix,
+    number_duplicates,
+    uniform,
+)
 from spanfit.modeling.features.inputs import Text
 from spanfit.tables.cells import Cells
 from spanfit.tables.table import Column, ColumnType, Table, as_floats
@@ -71,6 +79,14 @@ class SelectedRows:
             return round(float(self.stands_for[rows].sum()))
         return int(np.count_nonzero(rows)) if rows.dtype == bool else len(rows)
 
+    def evenly(self, rows: Index) -> Index:
+        """Those that remain once every kind of row is sampled as thinly as the thinnest."""
+        if self.stands_for is None or not len(rows):
+            return rows
+        own = self.stands_for[rows]
+        kept: Mask = uniform(self.places[rows], Draw.THINNING) * own.max() < own
+        return rows[kept]
+
     def distinct_share(self, distinct: int, rows: int) -> float:
         """Of the whole table's values, if so many in so many rows here are distinct.
 
@@ -81,6 +97,16 @@ class SelectedRows:
     def stored_last(self, count: int) -> Mask:
         """Which rows are among the table's last `count`, before it was sorted."""
         return self.places >= self._stored_rows - count
+
+    def were_stored_last_in_order(self) -> bool:
+        return np.array_equal(
+            self.places, np.arange(self._stored_rows - len(self), self._stored_rows)
+        )
+
+    def times(self, name: str) -> Matrix:
+        """A missing one is the earliest."""
+        times: Matrix = np.fmax(self.values(name), -np.finfo(float).max)
+        return times
 
     def has(self, column: Column) -> bool:
         return column.name in self.columns and alike(column, self.columns[column.name])

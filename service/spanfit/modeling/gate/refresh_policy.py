@@ -22,8 +22,10 @@ def reason_to_train_in_full(
 ) -> str | None:
     if mode == "full":
         return "A full training was asked for."
-    return _obstacle(training, champion) or (
-        _worth_it(training, champion) if mode == "auto" else None
+    return (
+        training.no_refresh
+        or _obstacle(training, champion)
+        or (_worth_it(training, champion) if mode == "auto" else None)
     )
 
 

@@ -12,25 +12,22 @@ from msgspec import structs
 
 import spanfit
 from spanfit.learning.networks.base import Outputs, SolvableNetwork
-from spanfit.learning.problem import Index, Matrix, Progress, Report, Task
-from spanfit.modeling.artifact.fingerprint import Fingerprint, HoldoutLoss, Origin, Sketch
+from spanfit.learning.problem import Index, Progress, Report, Task
+from spanfit.modeling.artifact.fingerprint import Origin
 from spanfit.modeling.artifact.predictor import Predictor
-from spanfit.modeling.artifact.profile import Profile
 from spanfit.modeling.artifact.summary import Metrics, Summary, Training
 from spanfit.modeling.artifact.version import TrainedVersion, scored_rows
 from spanfit.modeling.evaluation.curves import plotted_rows
 from spanfit.modeling.evaluation.expectations import Outcomes
-from spanfit.modeling.evaluation.metrics import constant_outputs, losses, with_curves
+from spanfit.modeling.evaluation.metrics import with_curves
 from spanfit.modeling.evaluation.version_on_data import VersionOnData
 from spanfit.modeling.features.inputs import Kind
-from spanfit.modeling.features.labels import Labels, Truth
-from spanfit.modeling.features.selected_rows import subsample
 from spanfit.modeling.reasons.background import SAMPLE_ROWS, Background
 from spanfit.modeling.training.calibration import calibrate
+from spanfit.modeling.training.fingerprinting import fingerprint, holdout_loss
 from spanfit.modeling.training.fitting import fit, update
 from spanfit.modeling.training.training_set import TrainingSet
 
-PROFILED_ROWS = 5_000
 NEAR_PERFECT = 0.005  # of the constant guess's error
 FEWEST_ROWS_TO_SUSPECT = 20
 
@@ -60,15 +57,21 @@ def train_in_full(
     training: TrainingSet, reason: str, progress: Progress, started: float
 ) -> Candidate:
     """With `order_by`, twice: the newest rows matter too much for a few last steps to do."""
+    training = training.for_full_training()
     if training.learns_holdout and training.spec.order_by is not None:
-        scored = fit(training, training.train, lambda done: progress(done / 2)).predictor
-        fitted = fit(training, training.labelled, lambda done: progress((1 + done) / 2))
+        scored = fit(
+            training, training.train, lambda done: progress(done / 2), streams=True
+        ).predictor
+        fitted = fit(
+            training, training.labelled, lambda done: progress((1 + done) / 2), streams=True
+        )
     else:
         fitted = fit(
             training,
             training.train,
             progress,
             training.holdout if training.learns_holdout else None,
+            streams=True,
         )
         scored = fitted.predictor
     schema = fitted.served.schema
@@ -100,7 +103,7 @@ def refresh(
         "refresh", reason, scored, served, report, parent.summary.types, perf_counter() - started
     )
     origin = parent.fingerprint.origin
-    origin = origin._replace(later_rows=origin.later_rows + int(new.sum()))
+    origin = origin._replace(later_rows=origin.later_rows + training.data.count(rows[new]))
     return _summarise(training, run, origin, parent.predictor.background)
 
 
@@ -111,8 +114,8 @@ def _summarise(
     background: Background | None = None,
 ) -> Candidate:
     model, held, report = run.holdout_model, len(training.holdout) > 0, run.report
-    labels, labelled = model.labels, len(training.labelled)
-    rows = scored_rows(model, training.holdout if held else training.train)
+    labels, labelled = model.labels, training.data.count(training.labelled)
+    rows = scored_rows(model, training.scorable)
     outputs, truth = model.outputs(training.cells(rows)), training.truth(rows, labels)
     weights = training.weights(rows)
     metrics = structs.replace(
@@ -138,7 +141,7 @@ def _summarise(
         metrics=metrics,
         training=Training(
             seconds=run.seconds,
-            rows=labelled if training.learns_holdout else len(training.train),
+            rows=labelled if training.learns_holdout else training.data.count(training.train),
             unlabelled_rows=training.unlabelled,
             truth_table=training.truth_table,
             epochs=report.epochs,
@@ -151,53 +154,19 @@ def _summarise(
         warnings=[*training.warnings, *_warnings(training, metrics), *report.warnings],
         libraries=_libraries(),
     )
-    loss = _holdout_loss(labels, outputs, truth, weights) if held else None
-    origin = origin or Origin(labelled, run.seconds)
-    fingerprint = _fingerprint(training, run, loss, origin)
+    loss = holdout_loss(training, model, rows, outputs) if held else None
+    known = fingerprint(training, model, run.served, loss, origin or Origin(labelled, run.seconds))
     if held:
-        calibration = Outcomes(labels, outputs, truth, weights).calibration()
-        fingerprint = replace(fingerprint, calibration=calibration)
+        known = replace(known, calibration=Outcomes(labels, outputs, truth, weights).calibration())
     served = replace(run.served, background=background or _background(training, run.served))
-    return Candidate(TrainedVersion(None, summary, served, fingerprint), training, rows, outputs)
+    return Candidate(TrainedVersion(None, summary, served, known), training, rows, outputs)
 
 
 def _background(training: TrainingSet, served: Predictor) -> Background | None:
     if not isinstance(served.network, SolvableNetwork):
         return None
-    cells = training.data.cells(served.columns, subsample(training.labelled, SAMPLE_ROWS))
+    cells = training.data.cells(served.columns, training.typical(SAMPLE_ROWS))
     return Background.of(served.schema.inputs(cells))
-
-
-def _fingerprint(
-    training: TrainingSet, run: _Run, loss: HoldoutLoss | None, origin: Origin
-) -> Fingerprint:
-    hashes, identity = training.hashes, training.identity
-    if identity.columns and len(training.holdout):
-        identity = replace(identity, held=Sketch.of(hashes.groups[training.holdout]).hashes)
-    return Fingerprint(
-        hashes.hashed,
-        len(training.data),
-        int(hashes.contents.sum()),
-        Sketch.of(hashes.rows),
-        Sketch.of(hashes.sides(ordered=training.spec.order_by is not None)[training.train]),
-        b"" if run.served is run.holdout_model else run.holdout_model.dump(),
-        Profile.of(training.cells(subsample(training.labelled, PROFILED_ROWS)), run.served.schema),
-        loss,
-        origin,
-        identity,
-        Sketch.of(training.data.inputs(hashes.hashed, training.labelled)),
-    )
-
-
-def _holdout_loss(
-    labels: Labels, outputs: Outputs, truth: Truth, weights: Matrix | None
-) -> HoldoutLoss:
-    own, constant = (
-        losses(labels, each, truth, weights)
-        for each in (outputs, constant_outputs(labels, len(truth)))
-    )
-    mean, error = float(own.mean()), float(own.std() / len(own) ** 0.5)
-    return HoldoutLoss(mean, error, relative=mean / max(float(constant.mean()), 1e-12))
 
 
 def _warnings(training: TrainingSet, metrics: Metrics) -> list[str]:
@@ -232,10 +201,3 @@ def _libraries() -> dict[str, str]:
     return own | {
         name: metadata.version(name) for name in ("numpy", "scipy", "polars", "safetensors")
     }
-
-
-def _as_plotted(values: Matrix) -> list[float]:
-    """To a thousandth of their usual spread. All their digits would be most of a summary."""
-    spread = float(np.median(np.abs(values - np.median(values))))
-    digits = 3 - int(np.log10(spread)) if 0 < spread < np.inf else 15
-    return [round(value, digits) for value in values.tolist()]

@@ -114,6 +114,17 @@ def select_features(
     return FeatureSelection(schema, ignored)
 
 
+def telling_columns(data: SelectedRows, spec: Spec) -> list[str]:
+    """The likely features, as far as can be told without the targets."""
+    barred, rows = {*_barred(data, spec, None), *spec.targets}, np.arange(len(data))
+    names = spec.features or [name for name in data.columns if name not in barred]
+    varying = [name for name in names if not _constants(data, [name], rows)]
+    kinds, nothing = _kinds(data, varying, rows, spec), Targets(Task.CLASSIFICATION, 0 * rows, 1)
+    given = {*(spec.features or ()), *(spec.types or ()), *kinds}
+    likely = [n for n in varying if n in given or not _identifier(data, n, rows, nothing)]
+    return likely or names
+
+
 def _kinds(data: SelectedRows, names: list[str], rows: Index, spec: Spec) -> dict[str, Kind]:
     """Where they are not the usual for the columns' types."""
     kinds, declared = {}, spec.types or {}
@@ -123,7 +134,9 @@ def _kinds(data: SelectedRows, names: list[str], rows: Index, spec: Spec) -> dic
             text = data.text(name, rows)
             if kind:
                 check_readable(name, text, kind)
-            kind = kind or infer_kind(text, reads_text=spec.learner.wide)
+            filled = max(int(np.count_nonzero(text.rows >= 0)), len(text.strings))
+            distinct = data.distinct_share(len(text.strings), filled)
+            kind = kind or infer_kind(text, distinct, reads_text=spec.learner.wide)
         if kind and kind is not USUAL_KINDS[column.type] and column.type is not ColumnType.BOOLEAN:
             kinds[name] = kind
     return kinds
@@ -137,7 +150,10 @@ def _barred(data: SelectedRows, spec: Spec, parent: TrainedVersion | None) -> di
         before = {column.name: column.code for column in parent.summary.ignored}
         for name in (name for name in data.columns if name not in known):
             reason = before.get(name, Exclusion.NEW_COLUMN)
-            if reason in (Exclusion.NEW_COLUMN, Exclusion.ROW_NUMBER):
+            unsure = (
+                data.is_sample and reason is Exclusion.IDENTIFIER
+            )  # a sample may seem to repeat
+            if unsure or reason in (Exclusion.NEW_COLUMN, Exclusion.ROW_NUMBER):
                 reasons[name] = reason
     meant = {*spec.targets, *(spec.types or ())}
     reasons |= {name: Exclusion.ID for name in data.id if name not in meant}
@@ -180,29 +196,37 @@ def _identifier(data: SelectedRows, name: str, rows: Index, targets: Targets) ->
         return None
     if kind is ColumnType.TEXT:
         many = len(data.levels(name)) >= DISTINCT_SHARE * FEWEST_IDENTIFIED_ROWS
-        return Exclusion.IDENTIFIER if many and _is_unique_text(values[rows]) else None
+        return Exclusion.IDENTIFIER if many and _is_unique_text(data, values[rows]) else None
     if kind is not ColumnType.NUMBER:
         return None
-    if _IDENTIFIER_NAME.search(name) and _is_unique_whole(values[rows]):
+    if _IDENTIFIER_NAME.search(name) and _is_unique_whole(data, values[rows]):
         return Exclusion.ROW_NUMBER
-    counts = _is_counter(values[:FEWEST_IDENTIFIED_ROWS], 0) and _is_counter(values, DISTINCT_SHARE)
-    return Exclusion.ROW_NUMBER if counts and not _follows(targets, values[rows]) else None
+    return (
+        Exclusion.ROW_NUMBER
+        if _is_counter(data, values) and not _follows(targets, values[rows])
+        else None
+    )
 
 
-def _is_unique_text(codes: Any) -> bool:
+def _is_unique_text(data: SelectedRows, codes: Any) -> bool:
     counts = np.bincount(codes + 1)[1:]
-    return bool(np.count_nonzero(counts) >= DISTINCT_SHARE * max(counts.sum(), len(codes) / 2))
+    filled = int(counts.sum())
+    share = data.distinct_share(int(np.count_nonzero(counts)), filled)
+    return bool(share * filled >= DISTINCT_SHARE * max(filled, len(codes) / 2))
 
 
-def _is_unique_whole(values: Any) -> bool:
+def _is_unique_whole(data: SelectedRows, values: Any) -> bool:
     values = values[~np.isnan(values)]
     whole = bool((values == values.round()).all())
-    return whole and len(np.unique(values)) >= DISTINCT_SHARE * len(values)
+    return whole and data.distinct_share(len(np.unique(values)), len(values)) >= DISTINCT_SHARE
 
 
-def _is_counter(values: Any, share_of_ones: float) -> bool:
-    steps = np.diff(values)
-    return bool(values[0] % 1 == 0 and (steps >= 1).all() and np.mean(steps == 1) >= share_of_ones)
+def _is_counter(data: SelectedRows, values: Any) -> bool:
+    """It rises by 1 in nearly every row, including those that a sample skips."""
+    if values[0] % 1 != 0 or not (np.diff(values[:FEWEST_IDENTIFIED_ROWS]) >= 1).all():
+        return False
+    steps, apart = np.diff(values), np.abs(np.diff(data.places)) if data.is_sample else 1
+    return bool((steps >= 1).all() and np.mean(steps == apart) >= np.mean(DISTINCT_SHARE**apart))
 
 
 def _follows(targets: Targets, counter: Any) -> bool:

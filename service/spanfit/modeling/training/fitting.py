@@ -16,16 +16,16 @@ from spanfit.modeling.algorithms.base import FEWEST_LEVEL_ROWS, Update
 from spanfit.modeling.artifact.predictor import Predictor
 from spanfit.modeling.encoders.base import EncodedRows
 from spanfit.modeling.features.inputs import Kind
-from spanfit.modeling.features.labels import Labels
+from spanfit.modeling.features.labels import Labels, Truth
 from spanfit.modeling.features.selected_rows import subsample
+from spanfit.modeling.training import folds
+from spanfit.modeling.training.streaming import TableStream
 from spanfit.modeling.training.training_set import TrainingSet
 
 ANCHORS_PER_UNIT = 6  # earlier rows that a refresh keeps its answers on
 # A window forgets old rows, and anchors only fade. At this weight their mean age is the same.
 WINDOW_WEIGHT = 0.5
 RESERVED_ENTITIES = 0.14
-STRETCHES = 100  # of time
-GOLDEN_RATIO = 1.618034  # its multiples spread evenly over any number of folds
 
 
 class Fitted(NamedTuple):
@@ -36,8 +36,14 @@ class Fitted(NamedTuple):
 
 
 def fit(
-    training: TrainingSet, rows: Index, progress: Progress, holdout: Index | None = None
+    training: TrainingSet,
+    rows: Index,
+    progress: Progress,
+    holdout: Index | None = None,
+    *,
+    streams: bool = False,
 ) -> Fitted:
+    """If it `streams`, the rows of a sample are joined by all that they stand for."""
     spec, learner = training.spec, training.spec.learner
     rng, groups = np.random.default_rng(spec.seed), None
     whole_table = training.truth_table and len(rows) == len(training.train)
@@ -53,8 +59,15 @@ def fit(
     schema = training.schema.learn(
         cells, targets, most, single_rows=learner.memorises or learner.wide
     )
+    learn = learner.fit
+    if streams and training.survey and learner.streams:
+        stream = TableStream(
+            training, rows[:trained], schema, labels, trained > len(training.train)
+        )
+        stream = stream.with_every_level(most)
+        schema, learn = stream.schema, learner.streams(stream)
     with _failing_clearly():
-        fitted = learner.fit(schema.inputs(cells), targets, spec.options, rng, progress)
+        fitted = learn(schema.inputs(cells), targets, spec.options, rng, progress)
     predictor = served = _checked(Predictor(schema, labels, fitted.encoder, fitted.network))
     if fitted.served:
         served = _checked(Predictor(schema, labels, *fitted.served))
@@ -95,13 +108,17 @@ def update(
     if not new.any():
         return replace(parent, labels=labels), Report(0, 0, units, "monitor")
     schema, earlier = schema.with_levels(levels), rows[~new]
-    sample = subsample(earlier, ANCHORS_PER_UNIT * units)
-    weight = float(targets.row_weights()[~new].sum()) / max(len(sample), 1)
+    sample = subsample(data.evenly(earlier), ANCHORS_PER_UNIT * units)
+    weights = targets.row_weights() * (1 if data.stands_for is None else data.stands_for[rows])
+    weight = float(weights[~new].sum()) / max(len(sample), 1)
     changes = Update(
         schema.inputs(data.cells(parent.columns, rows[new])),
-        replace(targets.take(np.flatnonzero(new)), groups=_groups(training, rows[new])),
+        replace(
+            targets.take(np.flatnonzero(new)),
+            groups=folds.groups(training.spec, training.data, rows[new]),
+        ),
         schema.inputs(data.cells(parent.columns, sample)),
-        weight * (WINDOW_WEIGHT if spec.window == len(data) else 1),
+        weight * (WINDOW_WEIGHT if spec.window == data.total else 1),
     )
     with _failing_clearly():
         fitted = spec.learner.update(parent.encoder, parent.network, changes, spec.options)
@@ -110,26 +127,48 @@ def update(
 
 def _targets(training: TrainingSet, rows: Index, labels: Labels) -> tuple[Labels, Targets]:
     truth, weights = training.truth(rows, labels), training.weights(rows)
-    labels = labels.with_constant(truth, weights)
+    if training.data.stands_for is None:
+        labels = labels.with_constant(truth, weights)
+    else:
+        shares = training.data.stands_for[rows] * (1 if weights is None else weights)
+        labels = _of_whole_table(training, rows, labels, truth, shares)
     return labels, labels.targets(truth, weights)
 
 
-def _groups(training: TrainingSet, rows: Index) -> Matrix | None:
-    """Folds at random would flatter whatever is learnt of an entity, or of a day."""
-    if training.spec.key is not None:
-        return (training.hashes.groups[rows] % np.uint64(2**20)) / 2**20
-    if training.spec.order_by is None:
-        return None
-    # Short stretches, dealt out in turn. A fold without the whole newest part would have to
-    # extrapolate to it, and the network would make up for an error that is gone when it serves.
-    return rows.argsort().argsort() * STRETCHES // len(rows) * GOLDEN_RATIO % 1
+def _of_whole_table(
+    training: TrainingSet, rows: Index, labels: Labels, truth: Truth, shares: Matrix
+) -> Labels:
+    """With the constant guess and the ranges of all that a sample stands for."""
+    before, labels = labels, labels.with_constant(truth, shares)
+    if training.target_range:
+        labels = replace(labels, ranges=labels.with_constant(training.target_range.ends).ranges)
+    if not (training.is_partial and training.champion):
+        return labels
+    # The parent knows the old rows better than a few of them can tell.
+    constant, new = (
+        before.constant,
+        training.data.stored_last(training.champion.later_rows or 0)[rows],
+    )
+    if new.any():
+        own = labels.with_constant(truth[new], shares[new]).constant
+        constant = constant + (own - constant) * shares[new].sum() / shares.sum()
+    if labels.ranges:
+        lowest, highest = (
+            np.minimum(before.bounds[0], labels.bounds[0]),
+            np.maximum(before.bounds[1], labels.bounds[1]),
+        )
+        ends = np.where(np.isfinite([lowest, highest]), [lowest, highest], np.array(None))
+        labels = replace(labels, ranges=tuple(zip(*ends.tolist(), strict=True)))
+    return replace(labels, constant=constant)
 
 
 def _shuffled(
     training: TrainingSet, rows: Index, rng: np.random.Generator
 ) -> tuple[Index, Matrix | None]:
     rows = rng.permutation(rows)
-    if (groups := _groups(training, rows)) is not None and training.spec.key is not None:
+    if (
+        groups := folds.groups(training.spec, training.data, rows)
+    ) is not None and training.spec.key is not None:
         # The monitor judges on the first rows, so those are of entities of their own.
         order = np.argsort(groups > RESERVED_ENTITIES, kind="stable")
         return rows[order], groups[order]

@@ -23,11 +23,11 @@ SHUFFLES = 8
 EVIDENCE = 5.0  # standard deviations
 
 
-def infer_kind(text: Text, *, reads_text: bool) -> Kind:
+def infer_kind(text: Text, distinct_share: float, *, reads_text: bool) -> Kind:
     some = text.strings[:: len(text.strings) // SAMPLED_LEVELS + 1]
     if len(some) > FEW_TIMES and np.isfinite(list(map(time_of_day, some))).mean() >= MOSTLY:
         return Kind.TIME_OF_DAY
-    varied = len(text.strings) > max(DISTINCT_SHARE * np.count_nonzero(text.rows >= 0), 1)
+    varied = distinct_share > DISTINCT_SHARE and len(text.strings) > 1
     return Kind.TEXT if reads_text and varied and mean_pieces(some) > WORDY else Kind.CATEGORY
 
 

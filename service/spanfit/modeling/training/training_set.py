@@ -1,6 +1,7 @@
 """From a table and a spec to the rows that a network learns from, and those it is scored on."""
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 from msgspec import UNSET, structs
@@ -12,18 +13,23 @@ from spanfit.modeling.artifact.summary import IgnoredColumn
 from spanfit.modeling.artifact.version import TrainedVersion
 from spanfit.modeling.features.hashing import RowHashes
 from spanfit.modeling.features.labels import Labels, Truth, check_varies
+from spanfit.modeling.features.row_source import RowSource, TableSource
 from spanfit.modeling.features.schema import FeatureSchema
-from spanfit.modeling.features.selected_rows import SelectedRows
+from spanfit.modeling.features.selected_rows import SelectedRows, subsample
 from spanfit.modeling.features.spellings import spelling_warnings
 from spanfit.modeling.features.tasks import infer_task
 from spanfit.modeling.spec import DEFAULT_HOLDOUT, Request, Spec
 from spanfit.modeling.training import holdout
 from spanfit.modeling.training.feature_selection import select_features
-from spanfit.modeling.training.usable_rows import with_weight, without_wild_targets
+from spanfit.modeling.training.reading import needed_columns, select
+from spanfit.modeling.training.sides import Side
+from spanfit.modeling.training.survey import Survey
+from spanfit.modeling.training.usable_rows import TargetRange, with_weight, without_wild_targets
 from spanfit.tables.cells import Cells
 from spanfit.tables.table import Table
 
 FEW_CLASSES = 20
+FEW_NEW_ROWS = 300  # are scored however few old rows a sample has beside them
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,7 +47,33 @@ class TrainingSet:
     truth_table: bool  # the training rows list every possible input, each with one answer
     warnings: list[str]
     identity: Identity
-    no_refresh: str | None = None  # why these rows will not do for a refresh
+    source: RowSource
+    champion: TrainedVersion | None
+    survey: Survey | None  # if `data` is a sample
+    target_range: TargetRange | None  # of a sample with numbers as targets
+    no_refresh: str | None  # why these rows will not do for a refresh
+
+    @property
+    def is_partial(self) -> bool:
+        return self.survey is not None and self.survey.is_partial
+
+    def has_columns_of(self, version: TrainedVersion) -> bool:
+        """Whether all were read that the table has, and that a comparison with it needs."""
+        return needed_columns(self.source, self.spec, version) <= self.data.columns.keys()
+
+    def for_full_training(self) -> "TrainingSet":
+        if not self.is_partial:
+            return self
+        return _prepare(self.source, self.request, self.champion, retrain=True, may_refresh=False)
+
+    @property
+    def scorable(self) -> Index:
+        """The holdout, or else the training rows; of a sample, with the new ones thinned out."""
+        rows = self.holdout if len(self.holdout) else self.train
+        if len(even := self.data.evenly(rows)) == len(rows):
+            return rows
+        new = self.data.stored_last((self.champion and self.champion.later_rows) or 0)
+        return np.union1d(even, subsample(rows[new[rows]], FEW_NEW_ROWS))
 
     @property
     def labelled(self) -> Index:
@@ -51,6 +83,10 @@ class TrainingSet:
     def learns_holdout(self) -> bool:
         """Whether the served network learns the holdout too, once another was scored on it."""
         return len(self.holdout) > 0 and (self.spec.order_by is not None or self.spec.learner.wide)
+
+    def typical(self, most: int) -> Index:
+        """Labelled rows at random."""
+        return subsample(self.data.evenly(self.labelled), most)
 
     def cells(self, rows: Index) -> Cells:
         return self.data.cells(self.schema.columns, rows)
@@ -62,35 +98,58 @@ class TrainingSet:
         return self.data.weights(self.labels.weight, rows)
 
 
+class _Labelled(NamedTuple):
+    rows: Index  # that are fit to learn from
+    labels: Labels
+    truth: Truth
+    warnings: list[str]
+    target_range: TargetRange | None
+
+
 def prepare(
-    table: Table, request: Request, champion: TrainedVersion | None, *, retrain: bool
+    table: RowSource | Table, request: Request, champion: TrainedVersion | None, *, retrain: bool
+) -> TrainingSet:
+    source = TableSource(table) if isinstance(table, Table) else table
+    return _prepare(source, request, champion, retrain=retrain, may_refresh=retrain)
+
+
+def _prepare(
+    source: RowSource,
+    request: Request,
+    champion: TrainedVersion | None,
+    *,
+    retrain: bool,
+    may_refresh: bool,
 ) -> TrainingSet:
     spec = Spec.of(request)
-    spec.check(table.columns, len(table))
-    data = SelectedRows(table, spec.order_by, spec.window)
+    spec.check(source.columns, len(source))
+    data, survey, no_refresh = select(source, spec, champion, may_refresh=may_refresh)
     labelled = data.labelled([data.columns[name] for name in spec.targets])
-    rows, labels, truth, warnings = _label(data, labelled, spec, champion, retrain=retrain)
-    if unlabelled := len(data) - len(labelled):
+    rows, labels, truth, warnings, target_range = _label(
+        data, labelled, spec, champion, retrain=retrain
+    )
+    if unlabelled := data.total - data.count(labelled):
         warnings.insert(
-            0, f"{unlabelled:,} of {len(data):,} rows have no target, and were left out."
+            0, f"{unlabelled:,} of {data.total:,} rows have no target, and were left out."
         )
     schema, ignored = select_features(
         data, rows, labels.targets(truth), spec, champion, retrain=retrain
     )
 
-    inherited = champion.fingerprint.hashed if champion else []
-    hashed, spare = _identifying(data, rows, inherited, schema.names, spec)
-    complete = labels.task is not Task.REGRESSION and _is_truth_table(
-        data, schema.used, rows, truth
+    complete = (
+        labels.task is not Task.REGRESSION
+        and not survey
+        and _is_truth_table(data, schema.used, rows, truth)
     )
-    share = spec.holdout
-    if share is None:
-        share = DEFAULT_HOLDOUT if spare and not (complete or spec.learner.memorises) else 0.0
-    identity = holdout.identity(data, spec, share, champion)
-    hashes = data.row_hashes(hashed, spec.targets, spec.key, identity.columns)
-    classes = truth if labels.classes else None
-    held = holdout.choose(hashes.groups[rows], share, spec, classes, identity)
-    share = share if held.any() else 0.0
+    split = survey.split if survey else _split(data, rows, schema.names, spec, champion, complete)
+    hashes = data.row_hashes(split.hashed, spec.targets, spec.key, split.identity.columns)
+    if survey:
+        held = survey.sides[data.places[rows]] == Side.HOLDOUT
+    else:
+        held = holdout.choose(hashes.groups[rows], split, spec)
+    has_every_class = labels.classes and not (survey and survey.is_partial)
+    held = holdout.checked(held, split.share, truth if has_every_class else None)
+    share = split.share if held.any() else 0.0
     return TrainingSet(
         request,
         structs.replace(spec, task=labels.task, features=schema.names, ignore=UNSET, holdout=share),
@@ -104,14 +163,33 @@ def prepare(
         unlabelled=unlabelled,
         truth_table=complete and not share,
         warnings=warnings,
-        identity=identity,
+        identity=split.identity,
+        source=source,
+        champion=champion,
+        survey=survey,
+        target_range=target_range,
+        no_refresh=no_refresh,
     )
+
+
+def _split(
+    data: SelectedRows,
+    rows: Index,
+    features: list[str],
+    spec: Spec,
+    champion: TrainedVersion | None,
+    is_truth_table: bool,
+) -> holdout.Split:
+    hashed, spare = holdout.identifying(data, rows, champion, features, spec)
+    share = spec.holdout
+    if share is None:
+        share = DEFAULT_HOLDOUT if spare and not (is_truth_table or spec.learner.memorises) else 0.0
+    return holdout.Split(hashed, holdout.identity(data, spec, share, champion), share)
 
 
 def _label(
     data: SelectedRows, rows: Index, spec: Spec, champion: TrainedVersion | None, *, retrain: bool
-) -> tuple[Index, Labels, Truth, list[str]]:
-    """The rows that are fit to learn from, what their targets are, and what was odd about them."""
+) -> _Labelled:
     targets = [data.columns[name] for name in spec.targets]
     if spec.weight and len(rows):
         rows = with_weight(data, rows, spec.weight)
@@ -123,10 +201,14 @@ def _label(
     task, doubt = spec.settled_task(targets), None
     if task is None:
         task, doubt = infer_task(cells.numbers, known.task if known else None, targets[0].quoted)
-    warnings = [doubt] if doubt else []
+    warnings, target_range = [doubt] if doubt else [], None
     if task is Task.REGRESSION:
         kept, wild = without_wild_targets(data, rows, cells.numbers, spec)
         rows, cells, warnings = rows[kept], cells.take(np.flatnonzero(kept)), warnings + wild
+        target_range = TargetRange.of(cells.numbers, bool(wild)) if data.is_sample else None
+    if data.stands_for is not None:  # the extremes have had their say, and would mislead
+        usual = np.flatnonzero(data.stands_for[rows])
+        rows, cells = rows[usual], cells.take(usual)
     # A retraining has it from the champion, and must not fail when a third class arrives.
     positive = None if retrain or spec.positive is UNSET else spec.positive
     labels = Labels.learn(targets, cells, task, positive, known)
@@ -145,21 +227,10 @@ def _label(
     truth = labels.truth(cells)
     if spec.learner.wide:
         weight = data.columns[spec.weight] if spec.weight else None
-        labels = replace(labels.with_log_link(truth), weight=weight)
-    return rows, labels, truth, warnings
-
-
-def _identifying(
-    data: SelectedRows, rows: Index, inherited: list[str], own: list[str], spec: Spec
-) -> tuple[list[str], bool]:
-    """The columns that tell rows apart, and whether enough rows differ to spare some.
-
-    They are the champion's where that works, so that the holdout stays put.
-    """
-    usable = inherited and all(n in data.columns and n not in spec.targets for n in inherited)
-    if usable and holdout.can_spare_rows(data.hashes(inherited)[rows]):
-        return inherited, True
-    return own, holdout.can_spare_rows(data.hashes(own)[rows])
+        if target_range is None or (target_range.ends >= 0).all():
+            labels = labels.with_log_link(truth)
+        labels = replace(labels, weight=weight)
+    return _Labelled(rows, labels, truth, warnings, target_range)
 
 
 def _is_truth_table(data: SelectedRows, names: list[str], rows: Index, truth: Truth) -> bool:

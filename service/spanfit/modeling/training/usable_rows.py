@@ -1,5 +1,7 @@
 """Which rows a training learns from: those with a believable target and some weight."""
 
+from typing import NamedTuple, Self
+
 import numpy as np
 
 from spanfit.errors import InvalidError
@@ -13,14 +15,36 @@ WILD_FACTOR = 30.0  # times as far from the median as every other target
 FEWEST_ROWS = 30  # to tell what is usual
 
 
+class TargetRange(NamedTuple):
+    """Of the numbers to predict in a long table, whose sample has the extremes."""
+
+    ends: Matrix  # the lowest of each target, and the highest
+    median: Matrix
+    reach: Matrix  # a value that is farther from the median is a mistake
+
+    @classmethod
+    def of(cls, believed: Matrix, any_wild: bool) -> Self:
+        ends, median = np.quantile(believed, (0, 1), axis=0), np.median(believed, axis=0)
+        reach = WILD_FACTOR / 3 * np.abs(ends - median).max(axis=0)
+        return cls(ends, median, reach if any_wild else reach + np.inf)
+
+    def admits(self, numbers: Matrix) -> Mask:
+        admitted: Mask = np.logical_and.reduce(np.abs(numbers - self.median) <= self.reach, axis=1)
+        return admitted
+
+
 def with_weight(data: SelectedRows, rows: Index, name: str) -> Index:
     weights = data.values(name)[rows]
-    if len(bad := np.flatnonzero(~(weights >= 0))) or not weights.any():
-        found = f"{len(bad):,} rows have none, or a negative one" if len(bad) else "all are 0"
+    check_weights(name, int(np.sum(~(weights >= 0))), bool(weights.any()))
+    return rows[weights > 0]
+
+
+def check_weights(name: str, bad: int, any_weighs: bool) -> None:
+    if bad or not any_weighs:
+        found = f"{bad:,} rows have none, or a negative one" if bad else "all are 0"
         raise InvalidError(
             "invalid_weight", f"Each row needs a weight of 0 or more in {name!r}, and {found}."
         )
-    return rows[weights > 0]
 
 
 def without_wild_targets(
@@ -36,9 +60,9 @@ def without_wild_targets(
     if not wild.any():
         return ~wild[:, 0], []
     (row, target), kept = np.argwhere(wild)[0], wild.sum(axis=1) == 0
-    place = "" if spec.order_by or spec.window else f" in row {rows[row] + 1:,}"
-    others, usual = np.count_nonzero(~kept) - 1, numbers[kept, target]
-    more = f", and so were {others:,} more like it" if others else ""
+    place = "" if spec.order_by or spec.window else f" in row {data.places[rows[row]] + 1:,}"
+    others, usual = max(len(rows[~kept]), data.count(rows[~kept])) - 1, numbers[kept, target]
+    more = f", and so were {'about ' * data.is_sample}{others:,} more like it" if others else ""
     return kept, [
         f"The target {spec.targets[target]!r} is {numbers[row, target]:.15g}{place}, and otherwise "
         f"from {usual.min():.6g} to {usual.max():.6g}. That row was left out as a mistake{more}."

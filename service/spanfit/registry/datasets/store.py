@@ -11,7 +11,6 @@ from spanfit.errors import ConflictError
 from spanfit.limits import MEGABYTE
 from spanfit.registry.datasets import chunks, revisions, tombstones
 from spanfit.registry.db import blobs, entities
-from spanfit.registry.db.column_types import Watermark
 from spanfit.registry.db.database import Database, Document
 from spanfit.registry.db.paging import Page
 from spanfit.registry.db.schema import (
@@ -52,16 +51,6 @@ def newest_rows(db: Database, revision: Revision, count: int | None = None) -> T
         stored = chunks.fetch_newest(session, revision, count)
     table, id = stored.decode(), revision.dataset.id_columns
     return replace(table, id=tuple(id)) if set(id) <= set(table.frame.columns) else table
-
-
-def rows_since(db: Database, revision: Revision, mark: Watermark) -> int:
-    """How many of the revision's last rows were added or changed after the mark, if known."""
-    if (mark.dataset_id, mark.generation) != (revision.dataset_id, revision.generation):
-        return 0
-    with db.read() as session:
-        span = tombstones.span_of(session, revision)
-    start = min(max(mark.stop, span.start), span.stop)
-    return span.stop - start - len(span.gaps_between(start, span.stop))
 
 
 def batches(db: Database, name: str, number: int | None, count: int | None) -> Iterator[Table]:

@@ -1,0 +1,150 @@
+"""The rows of a long table that its sample leaves out, a block at a time."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from spanfit.learning.parallel import in_order
+from spanfit.learning.problem import Index, Mask, Matrix
+from spanfit.modeling.algorithms.base import Stream
+from spanfit.modeling.features.hashing import Draw, uniform
+from spanfit.modeling.features.inputs import Block, Kind
+from spanfit.modeling.features.labels import Labels
+from spanfit.modeling.features.schema import FeatureSchema
+from spanfit.modeling.features.selected_rows import SelectedRows
+from spanfit.modeling.training import folds
+from spanfit.modeling.training.sides import PARTS_AHEAD, Side, Sides
+from spanfit.modeling.training.training_set import TrainingSet
+from spanfit.tables.table import ColumnType, Table
+
+BLOCK_SAMPLES = 1.5  # a block's rows, as a multiple of the sample's
+FEWEST_PARTS = 8  # in a block, however large, so that a sorted table is still well mixed
+SPARE_LEVELS = 1.25  # times as many are counted as can be kept
+
+
+@dataclass(frozen=True)
+class TableStream(Stream):
+    training: TrainingSet
+    rows: Index  # of the sample, which are trained on beside these
+    schema: FeatureSchema
+    labels: Labels
+    trains_on_holdout: bool
+
+    @cached_property
+    def trained(self) -> int:
+        return int(np.count_nonzero(self._is_on_side(self._sides, held=False)))
+
+    def blocks(self, rng: np.random.Generator, *, held: bool, passes: int = 1) -> Iterator[Block]:
+        """Each has parts from all over the table."""
+        parts = [p for p in self._parts if self._is_on_side(self._sides[p], held=held).any()]
+        rows = sum(np.count_nonzero(self._sides[part]) for part in parts)
+        count = int(np.ceil(rows / (BLOCK_SAMPLES * len(self.training.data))))
+        count = min(count, -(-len(parts) // FEWEST_PARTS))
+        tasks = (
+            partial(self._block, parts[at::count], held)
+            for _ in range(passes if parts else 0)
+            for at in rng.permutation(count)
+        )
+        return (block for block in in_order(tasks, ahead=1) if len(block.inputs))
+
+    def with_every_level(self, most: int) -> "TableStream":
+        """A list of which the sample has some level only once surely has more levels than those."""
+        schema, source = self.schema, self.training.source
+        open_ended = {
+            role.name: at
+            for at, role in enumerate(schema.categories)
+            if role.kind is not Kind.TEXT and self._has_single_rows(role.name)
+        }
+        if not open_ended:
+            return self
+        counted = {at: Counter[Any]() for at in open_ended.values()}
+
+        def unknown_levels(part: slice) -> list[tuple[int, dict[Any, int]]]:
+            rows = SelectedRows(source.read(part.start, part.stop, open_ended))
+            found = schema.new_levels(rows.cells(schema.columns, np.flatnonzero(self._sides[part])))
+            return [
+                (at, dict(zip(text.strings, np.bincount(text.rows + 1)[1:].tolist(), strict=True)))
+                for at, text in enumerate(found)
+                if at in counted
+            ]
+
+        room = [max(most - len(known), 0) for known in schema.vocabularies]
+        for found in in_order((partial(unknown_levels, p) for p in self._parts), PARTS_AHEAD):
+            for at, counts in found:
+                counted[at].update(counts)
+                if len(counted[at]) > SPARE_LEVELS * room[at]:
+                    counted[at] = Counter(dict(counted[at].most_common(room[at])))
+        levels = [
+            [level for level, _ in counted[at].most_common(room[at])] if at in counted else []
+            for at in range(len(room))
+        ]
+        return replace(self, schema=schema.with_levels(levels))
+
+    def _has_single_rows(self, name: str) -> bool:
+        return bool((np.unique_counts(self.training.data.values(name)).counts == 1).any())
+
+    @cached_property
+    def _sides(self) -> Sides:
+        """With the rows that are in memory, or of no use, left outside."""
+        training = self.training
+        assert training.survey
+        sides = training.survey.sides.copy()
+        sides[sides < Side.TRAIN] = sides[training.data.places[training.labelled]] = Side.OUTSIDE
+        return sides
+
+    @cached_property
+    def _parts(self) -> list[slice]:
+        return [part for part in self.training.source.parts() if self._sides[part].any()]
+
+    def _is_on_side(self, sides: Sides, *, held: bool) -> Mask:
+        if self.trains_on_holdout:
+            return (sides >= Side.TRAIN) & (not held)
+        is_on_side: Mask = sides == (Side.HOLDOUT if held else Side.TRAIN)
+        return is_on_side
+
+    def _block(self, parts: list[slice], held: bool) -> Block:
+        training, spec, labels = self.training, self.training.spec, self.labels
+        others = [c for c in self.schema.columns if c.type is not ColumnType.TEXT]
+        texts = [c for c in self.schema.columns if c.type is ColumnType.TEXT]
+        # The numbers go straight to their place, so that a block is never held twice.
+        kept = [self._is_on_side(self._sides[part], held=held) for part in parts]
+        numbers = np.empty((sum(map(np.count_nonzero, kept)), len(others)))
+        later, frames, places, end = {*self.schema.text_names, *spec.role_columns}, [], [], 0
+        for part, is_kept in zip(parts, kept, strict=True):
+            table = training.source.read(part.start, part.stop, {*self.schema.names, *later})
+            rows = SelectedRows(table)
+            if training.target_range:
+                is_kept &= training.target_range.admits(rows.cells(labels.columns).numbers)
+            own = np.flatnonzero(is_kept)
+            numbers[end : end + len(own)] = rows.cells(others, own).numbers
+            frames.append(_only(table, later).filter(is_kept))
+            places.append(part.start + own)
+            end += len(own)
+        rest = SelectedRows(Table(pl.concat(frames), training.source.named(later)))
+        inputs = self.schema.inputs(replace(rest.cells(texts), numbers=numbers[:end]))
+        weights = rest.values(spec.weight) / self._mean_weight if spec.weight else None
+        targets = labels.targets(labels.truth(rest.cells(labels.columns)), weights)
+        groups = folds.groups(spec, rest, np.arange(end), self._times)
+        if groups is None:
+            groups = uniform(np.concatenate(places), Draw.FOLD)
+        return Block(inputs, replace(targets, groups=groups))
+
+    @cached_property
+    def _mean_weight(self) -> float:
+        training = self.training
+        assert training.spec.weight
+        return float(training.data.values(training.spec.weight)[training.labelled].mean())
+
+    @cached_property
+    def _times(self) -> Matrix | None:
+        name = self.training.spec.order_by
+        return None if name is None else np.sort(self.training.data.times(name)[self.rows])
+
+
+def _only(table: Table, names: set[str]) -> pl.DataFrame:
+    return pl.DataFrame([column for column in table.frame.get_columns() if column.name in names])
