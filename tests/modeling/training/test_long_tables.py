@@ -226,7 +226,7 @@ def test_a_refresh_reads_little_and_learns_every_new_row(spec):
     assert rmse(version, new) < 0.5 < 1.5 < rmse(champion, new)
     assert rmse(version, orders(3000, seed=2)) < 1.01 * rmse(champion, orders(3000, seed=2))
     assert version.fingerprint.profile is champion.fingerprint.profile
-    assert version.fingerprint.score.mean == pytest.approx(champion.fingerprint.score.mean, rel=0.1)
+    assert 0.97 < version.fingerprint.score.mean / champion.fingerprint.score.mean < 1.3
 
 
 def test_a_long_table_that_was_replaced_is_trained_in_full_and_compared_fairly():

@@ -27,6 +27,7 @@ class Draw(IntEnum):
     SAMPLE = 0
     THINNING = 1
     FOLD = 2
+    BLOCK = 3
 
 
 @dataclass(frozen=True)

@@ -64,8 +64,12 @@ def select(
         survey = _survey(source, spec, names, champion, most)
         return Selection(survey.sample, survey, obstacle)
     if spec.order_by is None or stored <= max(most, rows):
-        table = source.read(0 if spec.order_by else stored - rows, stored, names)
-        return Selection(SelectedRows(table, spec.order_by, spec.window))
+        start = 0 if spec.order_by else stored - rows
+        table, excerpt = (
+            source.read(start, stored, names),
+            Excerpt(np.arange(start, stored), stored),
+        )
+        return Selection(SelectedRows(table, spec.order_by, spec.window, excerpt))
     window = window_of(
         source, spec, 0, champion if champion and _has_same_rows(spec, champion) else None
     )

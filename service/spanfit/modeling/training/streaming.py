@@ -24,6 +24,9 @@ from spanfit.tables.table import ColumnType, Table
 
 BLOCK_SAMPLES = 1.5  # a block's rows, as a multiple of the sample's
 FEWEST_PARTS = 8  # in a block, however large, so that a sorted table is still well mixed
+# Of a table that is sorted by its target, a block takes a share of many parts and not all of a few.
+MOST_READINGS = 8
+SORTED = 0.1  # the share of the target's variance that a row's part explains
 SPARE_LEVELS = 1.25  # times as many are counted as can be kept
 
 
@@ -45,10 +48,12 @@ class TableStream(Stream):
         rows = sum(np.count_nonzero(self._sides[part]) for part in parts)
         count = int(np.ceil(rows / (BLOCK_SAMPLES * len(self.training.data))))
         count = min(count, -(-len(parts) // FEWEST_PARTS))
+        shares = max(min(count, MOST_READINGS), 1) if self._is_sorted_by_target else 1
+        sets = -(-count // shares)
         tasks = (
-            partial(self._block, parts[at::count], held)
+            partial(self._block, parts[at % sets :: sets], held, at // sets, shares)
             for _ in range(passes if parts else 0)
-            for at in rng.permutation(count)
+            for at in rng.permutation(sets * shares).tolist()
         )
         return (block for block in in_order(tasks, ahead=1) if len(block.inputs))
 
@@ -101,18 +106,36 @@ class TableStream(Stream):
     def _parts(self) -> list[slice]:
         return [part for part in self.training.source.parts() if self._sides[part].any()]
 
+    @cached_property
+    def _is_sorted_by_target(self) -> bool:
+        training = self.training
+        part = np.searchsorted(training.source.edges, training.data.places[self.rows], "right")
+        sizes, truth = np.bincount(part), training.truth(self.rows, self.labels)
+        if self.labels.values:
+            cells, counts = np.unique_counts(part * self.labels.outputs + truth)
+            between = (counts**2 / sizes[cells // self.labels.outputs]).sum()
+            mean, total = np.square(np.bincount(truth)).sum() / len(truth), len(truth)
+        else:
+            values = truth[:, 0] - truth[:, 0].mean()
+            between = (np.bincount(part, values) ** 2 / sizes.clip(1)).sum()
+            mean, total = 0, values @ values
+        chance = np.count_nonzero(sizes) / len(truth)
+        return bool(between - mean > (SORTED + chance) * (total - mean))
+
     def _is_on_side(self, sides: Sides, *, held: bool) -> Mask:
         if self.trains_on_holdout:
             return (sides >= Side.TRAIN) & (not held)
         is_on_side: Mask = sides == (Side.HOLDOUT if held else Side.TRAIN)
         return is_on_side
 
-    def _block(self, parts: list[slice], held: bool) -> Block:
+    def _block(self, parts: list[slice], held: bool, share: int, shares: int) -> Block:
         training, spec, labels = self.training, self.training.spec, self.labels
         others = [c for c in self.schema.columns if c.type is not ColumnType.TEXT]
         texts = [c for c in self.schema.columns if c.type is ColumnType.TEXT]
         # The numbers go straight to their place, so that a block is never held twice.
         kept = [self._is_on_side(self._sides[part], held=held) for part in parts]
+        for part, is_kept in zip(parts, kept, strict=True) if shares > 1 else ():
+            is_kept &= uniform(np.arange(part.start, part.stop), Draw.BLOCK) * shares // 1 == share
         numbers = np.empty((sum(map(np.count_nonzero, kept)), len(others)))
         later, frames, places, end = {*self.schema.text_names, *spec.role_columns}, [], [], 0
         for part, is_kept in zip(parts, kept, strict=True):
