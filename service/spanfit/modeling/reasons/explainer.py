@@ -1,6 +1,6 @@
 """A version's reasons for its predictions, in the user's own columns, values and words."""
 
-from functools import partial
+from functools import cache, partial
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -12,7 +12,7 @@ from spanfit.learning.networks.base import Network, SolvableNetwork
 from spanfit.learning.networks.layers import ACTIVATIONS
 from spanfit.learning.problem import Index, Matrix, Task
 from spanfit.modeling.encoders.base import Encoder
-from spanfit.modeling.encoders.wide import WideEncoder, Words
+from spanfit.modeling.encoders.wide import WideEncoder
 from spanfit.modeling.features.inputs import Inputs
 from spanfit.modeling.features.labels import Labels
 from spanfit.modeling.features.schema import FeatureSchema
@@ -113,11 +113,7 @@ class Explainer:
         values = self._values(cells, columns)
         found = {"reasons": self._names[columns], "reason_values": values}
         if self._words:
-            words = found["reason_words"] = np.empty(columns.shape, object)
-            for row, target, rank in np.argwhere(np.isin(columns, list(self._words))).tolist():
-                at, output = (row, target, rank), classes[row] if self._labels.values else target
-                known = self._words[columns[at]]
-                words[at] = " ".join(self._telling(known, values[at] or "", output, effects[at]))
+            found["reason_words"] = self._told(columns, values, effects, classes)
         return {name: each.reshape(len(cells), -1).tolist() for name, each in found.items()} | {
             "reason_effects": effects.reshape(len(cells), -1),
             "base": base if base.shape[1] > 1 else base[:, 0],
@@ -158,12 +154,22 @@ class Explainer:
             values.ravel()[places] = spelt
         return values
 
-    def _telling(self, known: Words, text: str, output: int, effect: float) -> list[str]:
-        """The words that the wide model weighs most in the direction of the text's effect."""
-        shares = known.of_pieces(text)
-        if shares.shape[1] < self._labels.outputs:  # two classes have one score, the second's
-            shares = np.hstack([-shares, shares])
-        return telling_words(text, shares[:, output] * np.sign(effect))
+    def _told(self, columns: Index, values: Objects, effects: Matrix, classes: Index) -> Objects:
+        """The words that push as their text does, with spaces between. None for other columns."""
+
+        @cache
+        def told(column: int, text: str, output: int, sign: float) -> str:
+            shares = self._words[column].of_pieces(text)
+            if shares.shape[1] < self._labels.outputs:  # two classes have one score, the second's
+                shares = np.hstack([-shares, shares])
+            return " ".join(telling_words(text, sign * shares[:, output]))
+
+        words = np.empty(columns.shape, object)
+        at = rows, targets, _ = np.isin(columns, list(self._words)).nonzero()
+        outputs = classes[rows] if self._labels.values else targets
+        texts = [text or "" for text in values[at]]
+        words[at] = list(map(told, columns[at], texts, outputs, np.sign(effects[at])))
+        return words
 
 
 def _log_odds(nets: Matrix, classes: Index) -> Matrix:
