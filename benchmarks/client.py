@@ -37,10 +37,10 @@ def customers(rows):
 
 
 def in_turns(calls, times):
-    """The median seconds of each call. They take turns, so that noise falls on all alike."""
-    seconds = [[] for _ in calls]
+    """The median seconds of each call. They take turns in any order, so that none is favoured."""
+    seconds, random = [[] for _ in calls], np.random.default_rng(0)
     for _ in range(times):
-        for call, taken in zip(calls, seconds, strict=True):
+        for call, taken in ((calls[at], seconds[at]) for at in random.permutation(len(calls))):
             began = time.perf_counter()
             call()
             taken.append(time.perf_counter() - began)

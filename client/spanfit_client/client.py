@@ -58,8 +58,8 @@ class Spanfit:
 
     def upload(self, dataset: str, table: Table, **options: Any) -> Dataset:
         """Creates the dataset, or replaces its rows. `id=` names the columns that identify one."""
-        if (frame := tables.frame_of(table)) is not None and "text" not in options:
-            options["text"] = tables.numerals(frame) or None
+        if "text" not in options:
+            options["text"] = tables.numerals(table) or None
         return self._write("PUT", _dataset(dataset), table, options)
 
     def append(self, dataset: str, table: Table, **options: Any) -> Dataset:
@@ -153,16 +153,15 @@ class Spanfit:
 
     def predict(self, model: str, table: Table, **options: Any) -> Any:
         """A frame gets a frame on the same index, a row gets a row, and all else a list of rows."""
-        frame = tables.frame_of(table)
-        answer = self._json("POST", _model(model, "predict"), tables.body_of(table, frame), options)
+        answer = self._json("POST", _model(model, "predict"), tables.body_of(table), options)
         _warn(answer, depth=3)
         columns = answer["columns"]
         columns.setdefault("version", [answer["version"]] * len(next(iter(columns.values()))))
-        return tables.like(table, frame, columns, top=options.get("top") is not None)
+        return tables.like(table, columns, top=options.get("top") is not None)
 
     def evaluate(self, model: str, table: Table, **options: Any) -> Document:
         """A version's `metrics` on a labelled table."""
-        body = tables.body_of(table, tables.frame_of(table))
+        body = tables.body_of(table)
         return dict(self._json("POST", _model(model, "evaluate"), body, options))
 
     def capture(self, model: str, id: str | Sequence[str], **settings: Any) -> Document:
@@ -180,7 +179,7 @@ class Spanfit:
         return self._connection.send(*arguments, **options).json()
 
     def _write(self, method: str, path: str, table: Table, options: Document) -> Dataset:
-        body = tables.body_of(table, tables.frame_of(table))
+        body = tables.body_of(table)
         answer: Dataset = self._json(method, path, body, options, keyed=True)
         _warn(answer, depth=4)
         return answer

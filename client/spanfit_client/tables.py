@@ -1,6 +1,7 @@
 """From a caller's table to a request's body, and from an answer back to the caller's kind."""
 
 import json
+import math
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from datetime import date, time, timedelta
@@ -11,12 +12,12 @@ from pathlib import Path
 from typing import Any
 
 import narwhals as nw
+from narwhals.dependencies import get_pandas, get_polars, is_pandas_dataframe, is_polars_dataframe
 from narwhals.typing import IntoDataFrame
 
 Row = Mapping[str, Any]
 Rows = Sequence[Row] | str | PathLike[str]
 Table = IntoDataFrame | Row | Rows
-Frame = nw.DataFrame[Any]
 
 _MOST_JSON_CELLS = 2000  # from here on, Parquet is quicker
 _NUMERAL = r"^-?[0-9]+(?:\.[0-9]+)?$"
@@ -24,7 +25,7 @@ _NUMERAL = r"^-?[0-9]+(?:\.[0-9]+)?$"
 
 def _plain(value: Any) -> Any:
     """A cell of a type that JSON lacks."""
-    if nw.dependencies.get_pandas() and nw.dependencies.get_pandas().isna(value) is True:
+    if (pandas := get_pandas()) and pandas.isna(value) is True:
         return None
     if isinstance(value, date | time):
         return value.isoformat()
@@ -40,34 +41,25 @@ def as_json(document: object) -> bytes:
     return _encoder.encode(document).encode()
 
 
-def frame_of(table: Table) -> Frame | None:
-    if isinstance(table, Mapping | Sequence | PathLike):
-        return None
-    if not (
-        nw.dependencies.is_pandas_dataframe(table) or nw.dependencies.is_polars_dataframe(table)
-    ):
-        raise TypeError(f"Pass a pandas or Polars DataFrame, rows or a path, not {type(table)}.")
-    frame: Frame = nw.from_native(table, eager_only=True)
-    return frame
-
-
-def body_of(table: Table, frame: Frame | None) -> bytes | Path:
-    if isinstance(table, str | PathLike):
+def body_of(table: Any) -> bytes | Path:
+    if is_pandas_dataframe(table):
+        if all(name and name not in table.columns for name in table.index.names):
+            table = table.reset_index()  # a named index holds data
+    elif isinstance(table, str | PathLike):
         return Path(table)
-    if frame is None:
+    elif isinstance(table, Mapping | list | tuple):
         return as_json({"rows": [dict(table)] if isinstance(table, Mapping) else table})
-    index = nw.maybe_get_index(frame)
-    if index is not None and all(name and name not in frame.columns for name in index.names):
-        frame = nw.from_native(frame.to_native().reset_index())  # a named index holds data
-    if len(frame) * len(frame.columns) > _MOST_JSON_CELLS:
+    elif not is_polars_dataframe(table):
+        raise TypeError(f"Pass a pandas or Polars DataFrame, rows or a path, not {type(table)}.")
+    if math.prod(table.shape) > _MOST_JSON_CELLS:
         with suppress(ImportError, TypeError, ValueError):  # no writer, or a column of mixed types
-            return _as_parquet(frame)
-    # pandas' own iteration over rows takes longer than the prediction.
-    rows = frame.rows() if index is None else frame.to_native().to_numpy(object).tolist()
-    return as_json({"columns": [*map(str, frame.columns)], "rows": rows})
+            return _as_parquet(nw.from_native(table, eager_only=True))
+    # pandas' own iteration over one row takes longer than its prediction.
+    rows = table.to_numpy(object).tolist() if is_pandas_dataframe(table) else table.rows()
+    return as_json({"columns": [*map(str, table.columns)], "rows": rows})
 
 
-def _as_parquet(frame: Frame) -> bytes:
+def _as_parquet(frame: nw.DataFrame[Any]) -> bytes:
     if frame.implementation.is_pandas() and not find_spec("pyarrow"):
         import polars
 
@@ -88,8 +80,11 @@ def _for_polars(column: nw.Series[Any]) -> Any:
     return polars.Series(str(column.name), [*distinct.tolist(), None]).gather(codes)
 
 
-def numerals(frame: Frame) -> list[str]:
+def numerals(table: Any) -> list[str]:
     """The columns of text that look like numbers, and that the service would read as such."""
+    if not (is_pandas_dataframe(table) or is_polars_dataframe(table)):
+        return []
+    frame = nw.from_native(table, eager_only=True)
     texts = (nw.String, nw.Categorical, nw.Enum)
     columns = (column.drop_nulls() for column in frame.iter_columns() if column.dtype in texts)
     return [
@@ -100,13 +95,11 @@ def numerals(frame: Frame) -> list[str]:
     ]
 
 
-def like(table: Table, frame: Frame | None, columns: dict[str, list[Any]], *, top: bool) -> Any:
+def like(table: Any, columns: dict[str, list[Any]], *, top: bool) -> Any:
     """The columns as a frame, a row or a list of rows: whichever the table is."""
-    if frame is None:
-        rows = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
-        return rows[0] if isinstance(table, Mapping) else rows
-    library = nw.get_native_namespace(frame)
-    if frame.implementation.is_polars():
-        return library.DataFrame(columns, strict=False)  # the values of reasons are of any type
-    index = frame.to_native().index
-    return library.DataFrame(columns, index[columns["row"]] if top else index)
+    if is_pandas_dataframe(table):
+        return get_pandas().DataFrame(columns, table.index[columns["row"]] if top else table.index)
+    if is_polars_dataframe(table):
+        return get_polars().DataFrame(columns, strict=False)  # a reason's value has any type
+    rows = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+    return rows[0] if isinstance(table, Mapping) else rows

@@ -51,7 +51,7 @@ def cells(column):
 def test_a_frame_is_stored_as_it_is(spanfit, name, monkeypatch, most_json_cells, backend, make):
     monkeypatch.setattr(tables, "_MOST_JSON_CELLS", most_json_cells)
     frame = make()
-    is_parquet = tables.body_of(frame, tables.frame_of(frame)).startswith(b"PAR1")
+    is_parquet = tables.body_of(frame).startswith(b"PAR1")
     assert is_parquet == (most_json_cells == 0)
     assert [column["type"] for column in spanfit.upload(name, frame)["columns"]] == TYPES
     assert spanfit.append(name, frame[:1])["rows"] == 4
