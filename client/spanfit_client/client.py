@@ -19,6 +19,7 @@ from spanfit_client.records import Dataset, Document, Job, Version
 from spanfit_client.tables import Row, Rows, Table, as_json
 
 Require = Literal["succeeded", "promoted"]
+_MOST_JSON_CELLS = 2000
 _WAIT_SECONDS = 2  # between two reports of progress
 
 
@@ -153,7 +154,8 @@ class Spanfit:
 
     def predict(self, model: str, table: Table, **options: Any) -> Any:
         """A frame gets a frame on the same index, a row gets a row, and all else a list of rows."""
-        answer = self._json("POST", _model(model, "predict"), tables.body_of(table), options)
+        body = tables.body_of(table, _MOST_JSON_CELLS)
+        answer = self._json("POST", _model(model, "predict"), body, options)
         _warn(answer, depth=3)
         columns = answer["columns"]
         columns.setdefault("version", [answer["version"]] * len(next(iter(columns.values()))))

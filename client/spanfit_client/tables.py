@@ -19,7 +19,7 @@ Row = Mapping[str, Any]
 Rows = Sequence[Row] | str | PathLike[str]
 Table = IntoDataFrame | Row | Rows
 
-_MOST_JSON_CELLS = 2000  # from here on, Parquet is quicker
+_NO_PARQUET = (ImportError, TypeError, ValueError, NotImplementedError)  # as for mixed types
 _NUMERAL = r"^-?[0-9]+(?:\.[0-9]+)?$"
 
 
@@ -41,7 +41,8 @@ def as_json(document: object) -> bytes:
     return _encoder.encode(document).encode()
 
 
-def body_of(table: Any) -> bytes | Path:
+def body_of(table: Any, most_json_cells: int = 0) -> bytes | Path:
+    """Parquet has every type exactly, and JSON is quicker for a few cells."""
     if is_pandas_dataframe(table):
         if all(name and name not in table.columns for name in table.index.names):
             table = table.reset_index()  # a named index holds data
@@ -51,8 +52,8 @@ def body_of(table: Any) -> bytes | Path:
         return as_json({"rows": [dict(table)] if isinstance(table, Mapping) else table})
     elif not is_polars_dataframe(table):
         raise TypeError(f"Pass a pandas or Polars DataFrame, rows or a path, not {type(table)}.")
-    if math.prod(table.shape) > _MOST_JSON_CELLS:
-        with suppress(ImportError, TypeError, ValueError):  # no writer, or a column of mixed types
+    if math.prod(table.shape) > most_json_cells:
+        with suppress(*_NO_PARQUET):
             return _as_parquet(nw.from_native(table, eager_only=True))
     # pandas' own iteration over one row takes longer than its prediction.
     rows = table.to_numpy(object).tolist() if is_pandas_dataframe(table) else table.rows()

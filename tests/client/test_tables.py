@@ -2,6 +2,7 @@
 
 import sys
 from datetime import UTC, date, datetime
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -46,13 +47,13 @@ def cells(column):
     ]
 
 
-@pytest.mark.parametrize("most_json_cells", [0, 1000])
+@pytest.mark.parametrize("is_parquet", [True, False])
 @pytest.mark.parametrize(("backend", "make"), [("pandas", in_pandas), ("polars", in_polars)])
-def test_a_frame_is_stored_as_it_is(spanfit, name, monkeypatch, most_json_cells, backend, make):
-    monkeypatch.setattr(tables, "_MOST_JSON_CELLS", most_json_cells)
+def test_a_frame_is_stored_as_it_is(spanfit, name, monkeypatch, is_parquet, backend, make):
+    if not is_parquet:
+        monkeypatch.setattr(tables, "body_of", partial(tables.body_of, most_json_cells=1000))
     frame = make()
-    is_parquet = tables.body_of(frame).startswith(b"PAR1")
-    assert is_parquet == (most_json_cells == 0)
+    assert tables.body_of(frame).startswith(b"PAR1") == is_parquet
     assert [column["type"] for column in spanfit.upload(name, frame)["columns"]] == TYPES
     assert spanfit.append(name, frame[:1])["rows"] == 4
     back = spanfit.rows(name, backend, limit=3)
@@ -60,15 +61,26 @@ def test_a_frame_is_stored_as_it_is(spanfit, name, monkeypatch, most_json_cells,
     assert {column: cells(back[column]) for column in back.columns} == STORED
 
 
-def test_a_large_frame_that_parquet_cannot_hold_goes_as_json(spanfit, name, monkeypatch):
-    frame = pd.DataFrame({0: np.arange(2000), "mixed": ["a", 1] * 1000})
-    spanfit.upload(name, frame)
-    assert spanfit.rows(name, "polars", limit=2).to_dict(as_series=False) == {
-        "0": [0, 1],
-        "mixed": ["a", "1"],
-    }
+@pytest.mark.parametrize(
+    ("sent", "stored"),
+    [
+        (["a", 1], ["a", "1"]),
+        (np.float32([0.1, 2.7]), [0.1, 2.7]),
+        (pd.cut([1, 5], [0, 2, 9]), ["(0, 2]", "(2, 9]"]),
+        (
+            pd.period_range("2027-01", periods=2, freq="M"),
+            [NOON.replace(2027, m, 1, 0) for m in (1, 2)],
+        ),
+    ],
+)
+def test_an_unusual_column_keeps_its_values(spanfit, name, sent, stored):
+    spanfit.upload(name, pd.DataFrame({0: sent}))
+    assert spanfit.rows(name, "polars")["0"].to_list() == stored
+
+
+def test_pandas_alone_will_do(spanfit, name, monkeypatch):
     monkeypatch.setitem(sys.modules, "polars", None)
-    assert spanfit.upload(name, frame[[0]].assign(x=0.5))["rows"] == 2000
+    assert [column["type"] for column in spanfit.upload(name, in_pandas())["columns"]] == TYPES
 
 
 def test_a_named_index_is_a_column_and_rows_change_by_it(spanfit, name):
