@@ -74,7 +74,7 @@ class Ledger:
             return self._held()
 
     def _held(self) -> Amounts:
-        rows = [row for row in self._rows() if _is_alive(self._cells[row])]
+        rows = [row for row in self._rows() if is_alive(self._cells[row])]
         return {use: sum(self._cells[row + use] for row in rows) for use in Use}
 
     def _rows(self) -> range:
@@ -85,7 +85,7 @@ class Ledger:
         rows, pid = self._rows(), os.getpid()
         row = next((row for row in rows if self._cells[row] == pid), None)
         if row is None:
-            row = next((row for row in rows if not _is_alive(self._cells[row])), rows.stop)
+            row = next((row for row in rows if not is_alive(self._cells[row])), rows.stop)
             for use in Use:
                 self._cells[row + use] = 0
             self._cells[row] = pid
@@ -93,7 +93,7 @@ class Ledger:
             self._cells[row + use] += sign * size
 
 
-def _is_alive(pid: int) -> bool:
+def is_alive(pid: int) -> bool:
     try:
         os.kill(pid, 0)
     except OSError:

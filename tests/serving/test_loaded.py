@@ -65,7 +65,11 @@ def test_a_model_that_is_made_again_is_not_served_from_the_cache(service, name):
 def test_memory_levels_off_over_a_thousand_versions(sqlite_service, monkeypatch):
     model, db = served(sqlite_service, "words"), Database(sqlite_service.database)
     weights = versions.weights(db, refs.resolve(db, model, "1")[0])
-    monkeypatch.setattr(refs, "resolve", lambda db, model, ref: (int(ref), int(ref)))
+    monkeypatch.setattr(
+        refs,
+        "route",
+        lambda db, model, ref: refs.Route(refs.ServedVersion(model, int(ref), int(ref))),
+    )
     monkeypatch.setattr(versions, "weights", lambda db, row_id: bytes(bytearray(weights)))
     loaded, used = LoadedVersions(db, capacity=200 * MEGABYTE), {}
     tracemalloc.start()

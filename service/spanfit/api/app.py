@@ -23,6 +23,7 @@ from spanfit.api.resources import (
     monitoring,
     schedules,
     sources,
+    traffic,
     versions,
     webhooks,
 )
@@ -36,7 +37,7 @@ from spanfit.settings import Settings
 
 _RESOURCES = (
     *(datasets, erasures, sources),
-    *(jobs, native, models, versions, monitoring, schedules, webhooks),
+    *(jobs, native, models, versions, monitoring, traffic, schedules, webhooks),
     *(mlflow, open_inference, health, metrics),
 )
 

@@ -1,6 +1,7 @@
 """Erasing rows, and replacing the champions that learnt them. One transaction records it all."""
 
-from collections.abc import Sequence
+import time
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import sqlalchemy as sa
@@ -14,9 +15,21 @@ from spanfit.registry.db import entities, purges
 from spanfit.registry.db.database import Database, Document
 from spanfit.registry.db.idempotency import Idempotency
 from spanfit.registry.db.lookups import wait_for_caches
-from spanfit.registry.db.schema import UNFINISHED, Dataset, HistoryEntry, Job, Model, Revision
+from spanfit.registry.db.schema import (
+    UNFINISHED,
+    Dataset,
+    HistoryEntry,
+    Job,
+    Model,
+    Revision,
+    utcnow,
+)
 from spanfit.registry.jobs import records
+from spanfit.registry.live import arrivals, mutex
+from spanfit.registry.live import erasure as live_erasure
 from spanfit.registry.models import aliases, erased
+from spanfit.tables.parsing.words import fold
+from spanfit.tables.table import Column, ColumnType
 
 _TRIGGER = "erasure"
 
@@ -29,21 +42,40 @@ class Erasure:
 
 
 def erase(
-    queue: JobQueue, name: str, asked: Erasure, actor: str, idempotency: Idempotency | None = None
+    queue: JobQueue,
+    name: str,
+    asked: Erasure,
+    actor: str,
+    idempotency: Idempotency | None = None,
+    settle: Callable[[], None] = lambda: None,
 ) -> Document:
-    """The dataset with its `changes`, and the ids of the `jobs` that replace champions."""
-    with queue.db.write() as session:
+    """The dataset with its `changes`, and the ids of the `jobs` that replace champions.
+
+    `settle` returns once this node has stored the requests that it has captured.
+    """
+    began, asked_at = time.monotonic(), utcnow()
+    with queue.db.read() as session:
+        capture_ids = [capture.id for capture in live_erasure.captures_of(session, name)]
+    if capture_ids:
+        settle()
+        arrivals.wait_for_other_nodes(began)
+    with mutex.held(queue.db, capture_ids), queue.db.write() as session:
         erased.lock_models(session, name)
         dataset = entities.find(session, Dataset, name, lock=True)
         if idempotency and (earlier := idempotency.recall(session, dataset.id)):
             return dict(earlier)
         newest = revisions.find(session, dataset)
         had = newest.rows
-        gone = erasure.erase(session, dataset, asked.column, asked.values)
+        captures = live_erasure.captures_of(session, name)
+        is_id = any(fold(capture.id_column) == fold(asked.column) for capture in captures)
+        gone = erasure.erase(session, dataset, asked.column, asked.values, may_lack=is_id)
+        column = gone.column or Column(asked.column, ColumnType.TEXT)
+        traffic = live_erasure.erase(session, captures, column, asked.values, gone.frames, asked_at)
         redaction.redact(session, dataset, gone.cells)
         dataset.erasures += 1
         if gone.rows:  # so that no write which began before this can end after it
             newest = writing.repeat_revision(session, newest)
+        if gone.rows or captures:  # rows that expired may have left their bytes
             purges.request(session)
         jobs = []
         for model in erased.lock_models(session, name):  # one may have joined meanwhile
@@ -56,7 +88,12 @@ def erase(
             if job and prefixes.reaches(model.name):
                 jobs.append(job)
         document = writing.answer(newest, writing.Changes(removed=had - newest.rows))
-        document |= {"erased": gone.rows, "jobs": jobs}
+        document |= {"erased": gone.rows, "erased_captured": traffic.rows, "jobs": jobs}
+        if traffic.learnt and not gone.column:
+            document["warnings"] = [
+                f"{len(traffic.learnt):,} of these ids had joined the dataset, which has no column "
+                f"{asked.column!r}. Their rows are still there, without the id."
+            ]
         if idempotency:
             idempotency.remember(session, dataset.id, document)
     wait_for_caches()

@@ -28,6 +28,7 @@ from spanfit.jobs.webhook_sender import WebhookSender
 from spanfit.registry.db import blobs, engines, idempotency
 from spanfit.registry.db.database import Database
 from spanfit.registry.jobs import nodes, schedules
+from spanfit.registry.live import captures
 from spanfit.registry.models import erased
 from spanfit.registry.webhooks import deliveries
 from spanfit.settings import Settings
@@ -169,6 +170,7 @@ def _tidy(db: Database) -> None:
     recovery.prune_workflows()
     idempotency.expire(db)
     deliveries.expire(db)
+    captures.expire(db)
     blobs.sweep(db)
     erased.sweep(db)
     db.return_space()

@@ -56,6 +56,7 @@ def _prepare(settings: Settings, child: "subprocess.Popen[bytes]") -> "Master":
     site.install(app)
     hooks = {
         "post_worker_init": Preloader(app.extensions["spanfit"]).start,
+        "worker_exit": lambda _master, _worker: app.extensions["spanfit"].versions.captured.close(),
         "on_exit": lambda _: db.close(),
     }
     master = Master(settings, app, gunicorn_options(settings) | hooks)

@@ -11,19 +11,18 @@ from spanfit.errors import NotFoundError
 from spanfit.modeling.artifact.predictor import Predictor
 from spanfit.registry.db.database import Database
 from spanfit.registry.db.lookups import wait_for_caches
+from spanfit.registry.live import captures
 from spanfit.registry.models import refs, versions
+from spanfit.registry.models.refs import Route, ServedVersion
+from spanfit.serving.capture import CapturePlan
+from spanfit.serving.capture_buffer import CaptureBuffer
 from spanfit.serving.leases import Leases
+from spanfit.tables.parsing.words import fold
 from spanfit.tables.prediction_input.batches import CellReader
 
 # What a version is counted as at least, since its own estimate leaves out Python's overhead.
 SMALLEST_BYTES = limits.MEGABYTE
 _REF_BYTES = 130  # a space, and two names with a slash between them
-
-
-class ResolvedRef(NamedTuple):
-    model: str
-    row_id: int  # never used again, unlike a deleted model's name and numbers
-    number: int
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,6 +31,13 @@ class LoadedVersion:
     number: int
     predictor: Predictor
     reader: CellReader
+    capture: CapturePlan | None = None
+
+
+class LoadedRoute(NamedTuple):
+    version: LoadedVersion
+    canary: LoadedVersion | None
+    share: float  # the canary's
 
 
 class RecentRefs:
@@ -61,24 +67,39 @@ class LoadedVersions:
     def __init__(self, db: Database, capacity: int = limits.LOADED_BYTES) -> None:
         self._db = db
         self.recent = RecentRefs(capacity // SMALLEST_BYTES)
+        self.captured = CaptureBuffer(db)
         self._refs = Leases(self._resolve, db.is_away)
-        self._cache = Cache[ResolvedRef, LoadedVersion](capacity)
+        self._cache = Cache[ServedVersion, LoadedVersion](capacity)
 
     def get(self, model: str, ref: str) -> LoadedVersion:
-        resolved = self._refs.get((model, ref))
+        """It also loads the ref's canary."""
+        return self.route(model, ref).version
+
+    def route(self, model: str, ref: str) -> LoadedRoute:
+        route = self._refs.get((model, ref))
         try:
-            return self._cache.get(resolved, self._load)
+            return self._loaded(route)
         except NotFoundError:  # deleted since the lookup, so the ref may mean another by now
             wait_for_caches()
-            return self._cache.get(self._refs.get((model, ref)), self._load)
+            return self._loaded(self._refs.get((model, ref)))
 
-    def _resolve(self, named: tuple[str, str]) -> ResolvedRef:
-        resolved = ResolvedRef(named[0], *refs.resolve(self._db, *named))
+    def _resolve(self, named: tuple[str, str]) -> Route:
+        route = refs.route(self._db, *named)
         self.recent.add(*named)
-        return resolved
+        return route
 
-    def _load(self, version: ResolvedRef) -> tuple[LoadedVersion, int]:
+    def _loaded(self, route: Route) -> LoadedRoute:
+        canary = route.canary and self._cache.get(route.canary, self._load)
+        return LoadedRoute(self._cache.get(route.version, self._load), canary, route.share)
+
+    def _load(self, version: ServedVersion) -> tuple[LoadedVersion, int]:
         predictor = Predictor.load(versions.weights(self._db, version.row_id))
-        reader = CellReader(predictor.columns, predictor.optional)
-        loaded = LoadedVersion(version.model, version.number, predictor, reader)
+        reader, plan = CellReader(predictor.columns, predictor.optional), None
+        if rule := version.capture:
+            known = {fold(rule.id_column), *(fold(c.name) for c in predictor.columns)}
+            known |= {fold(column.name) for column in predictor.targets}
+            names = captures.dataset_columns(self._db, version.row_id)
+            others = [name for name in names if fold(name) not in known]
+            plan = CapturePlan(version.model, version.number, predictor, rule, others)
+        loaded = LoadedVersion(version.model, version.number, predictor, reader, plan)
         return loaded, max(predictor.nbytes, SMALLEST_BYTES)

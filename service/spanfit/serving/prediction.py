@@ -1,7 +1,9 @@
 """`serve`, the one function that every prediction goes through, whatever its protocol."""
 
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple, TypeVar
 
 from spanfit import limits
@@ -9,6 +11,8 @@ from spanfit.counters import SharedCounters
 from spanfit.errors import TooLargeError
 from spanfit.modeling.artifact.predictor import PLAIN, Prediction, PredictionOptions
 from spanfit.registry.access.keys import Caller
+from spanfit.serving import canary
+from spanfit.serving.capture_buffer import CaptureBuffer, Recording
 from spanfit.serving.loaded import LoadedVersion, LoadedVersions
 from spanfit.tables.prediction_input.batches import Batch
 
@@ -39,12 +43,42 @@ def serve(
     request: RequestInfo,
     target: PredictionTarget,
     translate: "Callable[[Scorer], Answer]",
+    peek: Callable[[], bytes] | None = None,
 ) -> Answer:
-    """`translate` is the protocol: it turns a body into batches, and predictions into an answer."""
-    version = request.version = versions.get(target.model, target.ref)
+    """`translate` is the protocol: it turns a body into batches, and predictions into an answer.
+
+    `peek` gives the start of the body, and leaves it all to be read. Without it, this is only a
+    trial, which is not captured and meets no canary.
+    """
+    route = versions.route(target.model, target.ref)
+    version, buffer = route.version, versions.captured if peek else None
+    if route.canary and peek:
+        with suppress(canary.ForCanaryError):
+            check = partial(canary.check, route, peek())
+            return _answer(version, buffer, request, target, translate, check)
+        version = route.canary
+        peek()
+    return _answer(version, buffer, request, target, translate)
+
+
+def _answer(
+    version: LoadedVersion,
+    buffer: CaptureBuffer | None,
+    request: RequestInfo,
+    target: PredictionTarget,
+    translate: "Callable[[Scorer], Answer]",
+    check: Callable[[Batch], None] | None = None,
+) -> Answer:
+    request.version = version
     scorer = Scorer(version, target.options)
+    scorer.check_first = check
+    if version.capture and buffer:
+        scorer.recording = Recording(buffer, version.capture)
     try:
-        return translate(scorer)
+        answer = translate(scorer)
+        if scorer.recording:
+            scorer.recording.finish()
+        return answer
     finally:
         if scorer.rows:
             PREDICTED_ROWS.add((version.model, version.number), scorer.rows)
@@ -52,6 +86,9 @@ def serve(
 
 class Scorer:
     """Predicts the rows of one request. `warnings` is complete after the last of them."""
+
+    check_first: Callable[[Batch], None] | None = None  # is shown the first batch, and may raise
+    recording: Recording | None = None
 
     def __init__(self, version: LoadedVersion, options: PredictionOptions = PLAIN) -> None:
         self.version = version
@@ -76,6 +113,8 @@ class Scorer:
                 yield batch, self.at_once(batch)
 
     def at_once(self, batch: Batch) -> Prediction:
+        if self.check_first and not self.rows:
+            self.check_first(batch)
         predictor = self.version.predictor
         rows, outputs = len(batch.cells), self._width
         if rows * outputs > limits.PREDICTED_VALUES:
@@ -86,6 +125,8 @@ class Scorer:
                 f"/v1/models/{self.version.model}/predict, which has no such limit.",
             )
         prediction = predictor.predict(batch.cells, self.options)
+        if self.recording:
+            self.recording.add(batch, prediction)
         for code, warning in prediction.warnings.items():
             self._warned.setdefault(code, (warning, range(self.rows, self.rows + rows)))
         for warning in batch.warnings:  # the reader's, which are about the whole table

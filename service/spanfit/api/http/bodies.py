@@ -14,6 +14,7 @@ from spanfit.errors import InvalidError, TooLargeError, UnparsableError
 from spanfit.temporary import IN_MEMORY_BYTES, Data, Spool, loaded, stream
 
 _RECEIVING = "Receiving this body"
+_KEPT = "spanfit.body"  # where the environ has a body that `peek` received
 
 
 def read(environ: WSGIEnvironment, limit: int) -> bytes:
@@ -71,6 +72,16 @@ def read_file(environ: WSGIEnvironment, limit: int) -> tuple[Data, str | None]:
         )
     file = files["file"]
     return cast(_FilePart, file.stream).spool.data(), file.mimetype_params.get("charset")
+
+
+def peek(environ: WSGIEnvironment, limit: int) -> bytes:
+    """The first megabyte of what `read_file` gives. Afterwards the body can be read again."""
+    if _KEPT not in environ:
+        environ[_KEPT] = receive(environ, limit)
+    environ["wsgi.input"] = stream(environ[_KEPT])
+    start = read_file(environ, limit)[0][: limits.MEGABYTE]
+    environ["wsgi.input"] = stream(environ[_KEPT])
+    return start
 
 
 def read_document(environ: WSGIEnvironment) -> dict[str, Any]:

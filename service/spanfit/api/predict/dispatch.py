@@ -11,6 +11,7 @@ from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 from flask import Response, current_app, request
 
 from spanfit import prefixes
+from spanfit.api.http import bodies
 from spanfit.api.http.access import REQUEST_INFO
 from spanfit.api.http.context import Service
 from spanfit.api.http.replies import Reply
@@ -48,8 +49,9 @@ class Dispatcher:
         self, environ: WSGIEnvironment, target: PredictionTarget, translate: Translator
     ) -> Reply:
         environ[NEVER_WAITS] = True
-        bound = partial(translate, environ, self._service.settings.max_body_bytes)
-        return serve(self._service.versions, environ[REQUEST_INFO], target, bound)
+        limit = self._service.settings.max_body_bytes
+        bound, peek = partial(translate, environ, limit), partial(bodies.peek, environ, limit)
+        return serve(self._service.versions, environ[REQUEST_INFO], target, bound, peek)
 
 
 def answer(target: PredictionTarget, translate: Translator) -> Response:

@@ -48,6 +48,7 @@ class HolderSchema(Schema):
 
 class ErasedSchema(WrittenSchema):
     erased = like(2, "Stored rows. One that was updated counts once for each of its states.")
+    erased_captured = like(1, "Captured predictions, and outcomes that waited for one.")
     jobs = like([JobSchema], "One for each model whose champion is being replaced.")
     versions = like([HolderSchema], "Those that still hold rows erased from this dataset.")
 
@@ -73,7 +74,8 @@ def erase_rows(name: str, wait: float, body: dict[str, Any]) -> Response:
     Retrains each model whose champion learnt them. Answers 202 while such a job is unfinished.
     """
     database, once = db(), context.idempotency(orjson.dumps(body, option=orjson.OPT_SORT_KEYS))
-    done = erasing.erase(service().queue, name, erasing.Erasure(**body), context.actor(), once)
+    asked, settle = erasing.Erasure(**body), service().versions.captured.settle
+    done = erasing.erase(service().queue, name, asked, context.actor(), once, settle)
     before = erasing.progress(database, done)
 
     def answer_afresh() -> Response:

@@ -12,9 +12,11 @@ from spanfit.api.http.context import db
 from spanfit.api.http.observer import LATENCY_BOUNDS, REQUESTS
 from spanfit.api.http.routing import Blueprint, keeps_to_prefix
 from spanfit.api.http.schemas import text_content
+from spanfit.counters import SharedCounters
 from spanfit.errors import UnavailableError
 from spanfit.registry.db.schema import UNFINISHED, JobState
 from spanfit.registry.jobs.stats import DURATION_BOUNDS, JobDurations, JobStats, JobStatsReader
+from spanfit.serving.capture_buffer import CAPTURED_ROWS
 from spanfit.serving.prediction import PREDICTED_ROWS
 
 routes = Blueprint("metrics", __name__, description="For Prometheus.")
@@ -34,7 +36,8 @@ class _Collector:
         self._census = census
 
     def collect(self) -> Iterator[Metric]:
-        yield _predictions()
+        yield _by_model("predictions", "Rows predicted.", "version", PREDICTED_ROWS)
+        yield _by_model("captured_rows", "Rows predicted under capture.", "fate", CAPTURED_ROWS)
         if prefixes.current.get():  # the other figures mix all teams' work
             return
         yield from _requests()
@@ -60,11 +63,9 @@ def _requests() -> Iterator[Metric]:
     yield from (total, latency)
 
 
-def _predictions() -> Metric:
-    rows = CounterMetricFamily(
-        "spanfit_predictions", "Rows predicted.", labels=["model", "version"]
-    )
-    for values, (count,) in PREDICTED_ROWS.totals().items():
+def _by_model(name: str, meaning: str, label: str, counters: SharedCounters) -> Metric:
+    rows = CounterMetricFamily(f"spanfit_{name}", meaning, labels=["model", label])
+    for values, (count,) in counters.totals().items():
         if prefixes.reaches(str(values[0])):
             rows.add_metric([*map(str, values)], count)
     return rows

@@ -8,15 +8,17 @@ from spanfit.api.http import context, schemas
 from spanfit.api.http.context import db
 from spanfit.api.http.routing import Blueprint
 from spanfit.api.http.schemas import METRICS, like
+from spanfit.api.resources.traffic import bring_up_to_date
 from spanfit.modeling.artifact.summary import Metrics
 from spanfit.modeling.evaluation.drift import Drift
 from spanfit.modeling.evaluation.importance import FeatureImportance
+from spanfit.monitoring import live_drift
 from spanfit.monitoring.drift import drift_report
 from spanfit.monitoring.evaluation import evaluation, importance_report
 from spanfit.registry.access.keys import Scope
 from spanfit.registry.db.database import Document
 from spanfit.registry.models.aliases import CHAMPION
-from spanfit.schema_fields import real
+from spanfit.schema_fields import choice, real
 from spanfit.tables.options import ReadOptions
 from spanfit.tables.options_schema import ReadOptionsSchema
 
@@ -38,6 +40,14 @@ class ThresholdSchema(Schema):
 
 class EvaluationQuery(VersionQuery, ThresholdSchema, ReadOptionsSchema):
     pass
+
+
+class DriftQuery(VersionQuery):
+    on = choice(
+        "Which rows to judge. By default the captured ones, if capture is on and has new rows.",
+        ["captured", "dataset"],
+        load_default=None,
+    )
 
 
 class _OfVersion(Schema):
@@ -66,7 +76,8 @@ class DriftReportSchema(_OfVersion):
     class Meta:
         include = schemas.fields_of(Drift, _DRIFT)
 
-    revision = like(9)
+    on = like("dataset", "Or `captured`.")
+    revision = like(9, "Of the dataset, if that is what was judged.", null=True)
 
 
 class ImportanceSchema(_OfVersion):
@@ -94,12 +105,14 @@ def evaluate_version(
     )
 
 
-@routes.operation(
-    "GET", "/drift", query=VersionQuery, returns={200: DriftReportSchema}, errors=[409]
-)
-def measure_drift(name: str, version: str) -> Document:
+@routes.operation("GET", "/drift", query=DriftQuery, returns={200: DriftReportSchema}, errors=[409])
+def measure_drift(name: str, version: str, on: str | None) -> Document:
     """Measure drift on the rows that arrived since a version trained"""
-    return drift_report(db(), name, version)
+    if on != "dataset":
+        bring_up_to_date(name)
+        if report := live_drift.report(db(), name, version, required=on == "captured"):
+            return report
+    return drift_report(db(), name, version) | {"on": "dataset"}
 
 
 @routes.operation(

@@ -21,6 +21,7 @@ from spanfit.tables.cells import Cells
 
 LEAST_PROBABILITY = 1e-6  # or one confident mistake would outweigh every other row
 MOST_CONFUSION_CLASSES = 200
+Ranking = tuple[float, float] | tuple[None, None]  # ROC AUC and average precision
 
 
 def evaluate(predictor: Predictor, cells: Cells, threshold: float | None = None) -> Metrics:
@@ -67,14 +68,18 @@ def measure(labels: Labels, outputs: Outputs, truth: Truth, weights: Matrix | No
     """Scores are weighted, and counts are of rows. Weights have a mean of 1."""
     score, constant = _SCORERS[labels.task], constant_outputs(labels, len(truth))
     weights = np.ones(len(truth)) if weights is None else weights
-    # The constant guess is the likeliest class, or with costs the cheapest.
-    even = labels.costs.for_second_class(labels.positive).break_even if labels.costs else None
     return Metrics(
         rows=len(truth),
         threshold=UNSET if labels.threshold is None else labels.threshold,
-        baseline=score(replace(labels, threshold=even), constant, truth, weights),
+        baseline=score(for_constant_guess(labels), constant, truth, weights),
         **structs.asdict(score(labels, outputs, truth, weights)),
     )
+
+
+def for_constant_guess(labels: Labels) -> Labels:
+    """It is the likeliest class, or with costs the cheapest."""
+    even = labels.costs.for_second_class(labels.positive).break_even if labels.costs else None
+    return replace(labels, threshold=even)
 
 
 def constant_outputs(labels: Labels, rows: int) -> Outputs:
@@ -129,7 +134,7 @@ def _classification(labels: Labels, outputs: Outputs, truth: Truth, weights: Mat
         for at, label in enumerate(classes)
     ]
     ranked = per_class if labels.positive is None else [per_class[labels.positive]]
-    of_two = {} if labels.positive is None else _averages(ranked, "precision", "recall")
+    of_two = {} if labels.positive is None else averages(ranked, "precision", "recall")
     if labels.costs:
         of_two["cost"] = float(row_costs(labels, outputs, truth, weights, labels.costs).mean())
     confusion, known = None, (truth < count) & (guess < count)
@@ -141,7 +146,7 @@ def _classification(labels: Labels, outputs: Outputs, truth: Truth, weights: Mat
         log_loss=float(losses(labels, outputs, truth, weights).mean()),
         positive=labels.positive_class,
         **of_two,
-        **_averages(ranked, "roc_auc", "average_precision"),
+        **averages(ranked, "roc_auc", "average_precision"),
         confusion=confusion,
         per_class=per_class,
         unknown_labels=int(np.count_nonzero(truth == count)) or UNSET,
@@ -159,7 +164,7 @@ def _multilabel(labels: Labels, outputs: Outputs, truth: Truth, weights: Matrix)
         accuracy=float(np.average(wrong == 0, weights=weights)),
         label_accuracy=float(1 - np.average(wrong, weights=weights)),
         log_loss=float(losses(labels, outputs, truth, weights).mean()),
-        **_averages(per_class, "roc_auc", "average_precision"),
+        **averages(per_class, "roc_auc", "average_precision"),
         per_class=per_class,
     )
 
@@ -172,7 +177,7 @@ def _regression(labels: Labels, outputs: Outputs, truth: Truth, weights: Matrix)
         TargetMetrics(column.name, mse**0.5, mae, 1 - mse / variance if variance else None)
         for column, (mse, mae, variance) in zip(labels.columns, moments.T.tolist(), strict=True)
     ]
-    overall = _averages(per_target, "rmse", "mae", "r2")
+    overall = averages(per_target, "rmse", "mae", "r2")
     return Scores(**overall, per_target=per_target if len(per_target) > 1 else UNSET)
 
 
@@ -182,10 +187,17 @@ def _of_class(
     hits, actual, guesses = (
         float(weights @ rows) for rows in (members & guessed, members, guessed)
     )
-    roc_auc, average_precision = _ranking(scores, members, weights)
+    ranking = _ranking(scores, members, weights)
+    return class_metrics(label, int(np.count_nonzero(members)), hits, actual, guesses, ranking)
+
+
+def class_metrics(
+    label: Label, rows: int, hits: float, actual: float, guesses: float, ranking: Ranking
+) -> ClassMetrics:
+    roc_auc, average_precision = ranking
     return ClassMetrics(
         label=label,
-        rows=int(np.count_nonzero(members)),
+        rows=rows,
         precision=hits / guesses if guesses else None,
         recall=hits / actual if actual else None,
         f1=2 * hits / (actual + guesses) if actual + guesses else None,
@@ -194,13 +206,15 @@ def _of_class(
     )
 
 
-def _ranking(
-    scores: Matrix, positive: Mask, weights: Matrix
-) -> tuple[float, float] | tuple[None, None]:
-    """ROC AUC and average precision, from the weight of each kind of row at each score."""
+def _ranking(scores: Matrix, positive: Mask, weights: Matrix) -> Ranking:
     order = np.argsort(-scores)
     ties = np.flatnonzero(np.diff(scores[order], prepend=np.inf))
     good, bad = (np.add.reduceat((weights * rows)[order], ties) for rows in (positive, ~positive))
+    return ranking_of(good, bad)
+
+
+def ranking_of(good: Matrix, bad: Matrix) -> Ranking:
+    """From the weight of each kind of row at each score, highest first."""
     found, wrong = good.cumsum(), bad.cumsum()
     if not found[-1] or not wrong[-1]:
         return None, None
@@ -208,7 +222,7 @@ def _ranking(
     return roc_auc, float(good @ (found / np.maximum(found + wrong, 1e-300)) / found[-1])
 
 
-def _averages(parts: Iterable[object], *names: str) -> dict[str, Any]:
+def averages(parts: Iterable[object], *names: str) -> dict[str, Any]:
     known = {n: [v for part in parts if (v := getattr(part, n)) is not None] for n in names}
     return {name: sum(values) / len(values) if values else None for name, values in known.items()}
 

@@ -59,7 +59,7 @@ class Labels:
             nothing = np.zeros(0)
             labels = cls(task, tuple(columns), values, nothing, nothing, nothing)
             return labels._with_positive(cells, positive, known)
-        _check_numbers(columns, cells.numbers, task)
+        check_numbers(columns, cells.numbers, task)
         center, spread = np.zeros(len(columns)), np.ones(len(columns))
         if task is Task.REGRESSION:
             center, spread = cells.numbers.mean(axis=0), cells.numbers.std(axis=0)
@@ -291,7 +291,7 @@ def check_varies(columns: Sequence[Column], cells: Cells) -> None:
         )
 
 
-def _check_numbers(columns: Sequence[Column], numbers: Matrix, task: Task) -> None:
+def check_numbers(columns: Sequence[Column], numbers: Matrix, task: Task) -> None:
     binary = task is Task.MULTILABEL
     fit = is_bit(numbers) if binary else np.abs(numbers) <= LARGEST_TARGET
     if not fit.all():

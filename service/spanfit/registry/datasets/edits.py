@@ -123,6 +123,17 @@ def _append(base: Base, rows: Rows) -> Edit:
     return Edit(rows.columns, (), rows.parts(), rows.count, warnings=warnings, unique_column=name)
 
 
+def substitution(base: Base, rows: Rows, old: Rows) -> Edit:
+    """Without an id: `rows` after the others, less a row like each of `old` in its columns."""
+    rows = rows.as_columns(joined(chunks.columns_of(base.revision), rows.columns))
+    positions, is_found = _match(base, old, None, Layout(old.columns, ()))
+    removed = np.sort(positions[is_found])
+    gone = Tally.of(base.rows_at(removed, rows.columns))
+    edit = Edit(rows.columns, (), rows.parts(), rows.count - gone.rows, gone.rows)
+    edit = replace(edit, unique_column=base.revision.dataset.unique_column)
+    return _without(base, index.Found(removed, np.zeros(len(removed), bool), gone), edit)
+
+
 def update(base: Base, table: Table) -> Edit:
     """Sets the columns that `table` has, in the rows that have its ids."""
     id, given = required_id(base.revision), Rows.of(table)

@@ -32,22 +32,32 @@ class Erased:
     rows: int = 0  # as stored, so a row that was updated once counts twice
     cells: set[str] = field(default_factory=set)  # of those rows, as a message would quote them
     clean: set[int] = field(default_factory=set)  # the stored revisions that never had any
+    frames: list[pl.DataFrame] = field(default_factory=list)  # the rows
+    column: Column | None = None  # as it was last
 
 
-def erase(session: Session, dataset: Dataset, name: str, values: Sequence[object]) -> Erased:
+def erase(
+    session: Session,
+    dataset: Dataset,
+    name: str,
+    values: Sequence[object],
+    *,
+    may_lack: bool = False,
+) -> Erased:
     """The rows of a locked dataset that have one of `values` in the column `name`."""
     stored = sa.select(Revision).filter_by(dataset_id=dataset.id).order_by(Revision.number)
     generations = [[*g] for _, g in groupby(session.scalars(stored), lambda r: r.generation)]
     # A generation's newest columns can hold all of its rows.
     columns = [{c.name: c for c in chunks.columns_of(g[-1])} for g in generations]
     wanted = _typed({known[name] for known in columns if name in known}, values)
-    if not wanted:
+    if not (wanted or may_lack):
         hint = near_miss(name, columns[-1])
         raise InvalidError("unknown_column", f"No revision has a column {name!r}.{hint}")
     erased = Erased(cells=set(map(str, values)))
     for revisions, known in zip(generations, columns, strict=True):
         erased.clean |= {revision.number for revision in revisions}
         if column := known.get(name):
+            erased.column = column
             _erase_generation(session, revisions, column, wanted[column], erased)
     _delete_strays(session, wanted)
     return erased
@@ -110,6 +120,7 @@ def _erase_generation(
         return
     rows, positions = pl.concat(frames), np.concatenate(found)
     erased.rows += rows.height
+    erased.frames.append(rows)
     for cells in rows.get_columns():
         erased.cells.update(map(str, cells.alias("").drop_nulls().unique()))
     erased.clean -= _recount(session, revisions, positions, rows)

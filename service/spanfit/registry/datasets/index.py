@@ -9,7 +9,7 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import polars as pl
@@ -144,7 +144,7 @@ def find(
         if budget is not None and (budget := budget - size) < 0:
             break
         index = of_chunk(token, layout, partial(base.stored, start, stop, layout.columns))
-        ours, theirs = _equal_pairs(ordered, index.keys)
+        ours, theirs = equal_pairs(ordered, index.keys)
         if not len(ours):
             continue
         span = span or base.span()
@@ -161,12 +161,12 @@ def find(
     return Found(positions, is_same, Tally(count, values))
 
 
-def _equal_pairs(left: Hashes, right: Hashes) -> tuple[Positions, Positions]:
+def equal_pairs(left: NDArray[Any], right: NDArray[Any]) -> tuple[Positions, Positions]:
     """Every i and j for which left[i] == right[j]. Both are in order."""
     if not len(left) or not len(right) or left[0] > right[-1] or right[0] > left[-1]:
         return NO_POSITIONS, NO_POSITIONS
     if len(left) > len(right):
-        return _equal_pairs(right, left)[::-1]
+        return equal_pairs(right, left)[::-1]
     first = right.searchsorted(left)
     hits = np.flatnonzero(right.take(first, mode="clip") == left)
     if not len(hits):

@@ -12,7 +12,7 @@ from cronsim import CronSim, CronSimError
 from sqlalchemy.orm import Mapped, Session
 
 from spanfit import prefixes
-from spanfit.errors import InvalidError, NotFoundError
+from spanfit.errors import InvalidError, NotFoundError, excerpt
 from spanfit.registry.db import entities
 from spanfit.registry.db.database import Database, Document
 from spanfit.registry.db.schema import Alias, Job, Model, Schedule, Source, Version
@@ -108,15 +108,16 @@ def next_run(plan: Mapping[str, Any], now: datetime, due: datetime | None = None
     zone = _zone(plan["timezone"])
     if plan["cron"] is not None:
         return _next_by_cron(plan["cron"], zone, now)
-    interval = _interval(plan["every"])
-    return due + interval if due and due + interval > now else now + interval
+    every = interval(plan["every"], "every")
+    return due + every if due and due + every > now else now + every
 
 
-def _interval(text: str) -> timedelta:
+def interval(text: str, field: str) -> timedelta:
     if match := _INTERVAL.fullmatch(text):
         return timedelta(**{_UNITS[match[2]]: int(match[1])})
     raise InvalidError(
-        "bad_interval", f"every: {text!r} must be a whole number and a unit: 30s, 15m, 6h or 1d."
+        "bad_interval",
+        f"{field}: {excerpt(text)} must be a whole number and a unit: 30s, 15m, 6h or 1d.",
     )
 
 

@@ -25,6 +25,7 @@ class Event(StrEnum):
     VERSION_REJECTED = "version.rejected"
     ALIAS_MOVED = "alias.moved"
     DRIFT_DETECTED = "drift.detected"
+    MODEL_DEGRADED = "model.degraded"
 
 
 def check_url(url: str, allowed_hosts: Collection[str]) -> None:

@@ -1,0 +1,1 @@
+"""Captured requests and their outcomes."""
