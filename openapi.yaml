@@ -1156,6 +1156,7 @@ paths:
                   updated: 3
                   removed: 0
                 erased: 2
+                erased_captured: 1
                 jobs:
                 - id: 5f0c6a1d0b7e4c39a2d8e4b6c1f37a90
                   model: churn
@@ -1212,6 +1213,7 @@ paths:
                   updated: 3
                   removed: 0
                 erased: 2
+                erased_captured: 1
                 jobs:
                 - id: 5f0c6a1d0b7e4c39a2d8e4b6c1f37a90
                   model: churn
@@ -3336,6 +3338,7 @@ paths:
               example:
                 model: churn
                 version: 3
+                'on': dataset
                 revision: 9
                 rows: 1200
                 drifted: true
@@ -3377,6 +3380,20 @@ paths:
           type: string
           default: champion
           pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$
+        required: false
+      - in: query
+        name: 'on'
+        description: Which rows to judge. By default the captured ones, if capture
+          is on and has new rows.
+        schema:
+          type:
+          - string
+          - 'null'
+          default: null
+          enum:
+          - captured
+          - dataset
+          - null
         required: false
     parameters:
     - in: path
@@ -3427,6 +3444,644 @@ paths:
         pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$
     - in: path
       name: ref
+      required: true
+      schema:
+        type: string
+        pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$
+  /v1/models/{name}/capture:
+    put:
+      summary: Capture a model's requests
+      description: Each predicted row that has the id is stored with its time, its
+        version and its answer.
+      tags:
+      - traffic
+      operationId: start_capture
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Capture'
+              example:
+                model: churn
+                id: customer
+                keep: 90d
+                sample: 1.0
+                learn: true
+                rows: 120400
+                waiting_outcomes: 12
+                bytes: 4810220
+        '400':
+          $ref: '#/components/responses/Problem400'
+        '401':
+          $ref: '#/components/responses/Problem401'
+        '403':
+          $ref: '#/components/responses/Problem403'
+        '404':
+          $ref: '#/components/responses/Problem404'
+        '413':
+          $ref: '#/components/responses/Problem413'
+        '422':
+          $ref: '#/components/responses/Problem422'
+        '503':
+          $ref: '#/components/responses/Problem503'
+      x-scope: write
+      parameters: []
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/CaptureSettings'
+            example:
+              id: customer
+    parameters:
+    - in: path
+      name: name
+      required: true
+      schema:
+        type: string
+        pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$
+    get:
+      summary: Describe a model's capture
+      tags:
+      - traffic
+      operationId: describe_capture
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Capture'
+              example:
+                model: churn
+                id: customer
+                keep: 90d
+                sample: 1.0
+                learn: true
+                rows: 120400
+                waiting_outcomes: 12
+                bytes: 4810220
+        '401':
+          $ref: '#/components/responses/Problem401'
+        '403':
+          $ref: '#/components/responses/Problem403'
+        '404':
+          $ref: '#/components/responses/Problem404'
+        '422':
+          $ref: '#/components/responses/Problem422'
+        '503':
+          $ref: '#/components/responses/Problem503'
+      x-scope: read
+      parameters: []
+    delete:
+      summary: Stop capturing
+      description: The rows stay until they expire, and still take outcomes.
+      tags:
+      - traffic
+      operationId: stop_capture
+      responses:
+        '204':
+          description: No Content
+        '401':
+          $ref: '#/components/responses/Problem401'
+        '403':
+          $ref: '#/components/responses/Problem403'
+        '404':
+          $ref: '#/components/responses/Problem404'
+        '422':
+          $ref: '#/components/responses/Problem422'
+        '503':
+          $ref: '#/components/responses/Problem503'
+      x-scope: write
+      parameters:
+      - in: query
+        name: forget
+        description: Also delete the rows and their outcomes.
+        schema:
+          type: boolean
+          default: false
+        required: false
+  /v1/models/{name}/capture/rows:
+    get:
+      summary: Read the newest captured rows
+      tags:
+      - traffic
+      operationId: read_captured_rows
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/CapturedRows'
+              example:
+                rows:
+                - id: 7590-VHVEG
+                  at: '2027-01-04T09:30:00Z'
+                  version: 3
+                  row:
+                    tenure: 3
+                    contract: monthly
+                  prediction: 'Yes'
+                  probabilities:
+                  - 0.2
+                  outcome: 'No'
+        '401':
+          $ref: '#/components/responses/Problem401'
+        '403':
+          $ref: '#/components/responses/Problem403'
+        '404':
+          $ref: '#/components/responses/Problem404'
+        '422':
+          $ref: '#/components/responses/Problem422'
+        '503':
+          $ref: '#/components/responses/Problem503'
+      x-scope: read
+      parameters:
+      - in: query
+        name: limit
+        description: This many of the newest.
+        schema:
+          type: integer
+          default: 100
+          minimum: 1
+          maximum: 10000
+        required: false
+    parameters:
+    - in: path
+      name: name
+      required: true
+      schema:
+        type: string
+        pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$
+  /v1/models/{name}/outcomes:
+    post:
+      summary: Tell how predictions turned out
+      description: 'The table has the capture''s id and the target. Sending an outcome
+        again changes nothing, and
+
+        sending another corrects it.'
+      tags:
+      - traffic
+      operationId: post_outcomes
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Joined'
+              example:
+                model: churn
+                matched: 980
+                unmatched: 20
+                learnt: 975
+                warnings:
+                - 3 rows have no target, and were left out.
+        '400':
+          $ref: '#/components/responses/Problem400'
+        '401':
+          $ref: '#/components/responses/Problem401'
+        '403':
+          $ref: '#/components/responses/Problem403'
+        '404':
+          $ref: '#/components/responses/Problem404'
+        '409':
+          $ref: '#/components/responses/Problem409'
+        '413':
+          $ref: '#/components/responses/Problem413'
+        '422':
+          $ref: '#/components/responses/Problem422'
+        '503':
+          $ref: '#/components/responses/Problem503'
+      x-scope: write
+      parameters:
+      - in: query
+        name: format
+        description: The format, if not the one that the bytes show.
+        schema:
+          type: string
+          enum:
+          - csv
+          - tsv
+          - jsonl
+          - json
+          - parquet
+          - xlsx
+          - xls
+          - arff
+        required: false
+      - in: query
+        name: separator
+        description: What separates fields, as the character or its name. `space`
+          means runs of spaces.
+        schema:
+          type: string
+          enum:
+          - comma
+          - semicolon
+          - tab
+          - \t
+          - pipe
+          - space
+          - ','
+          - ;
+          - "\t"
+          - '|'
+          - ' '
+          - ':'
+          - '~'
+          - ^
+        required: false
+      - in: query
+        name: decimal
+        description: The decimal mark.
+        schema:
+          type: string
+          enum:
+          - .
+          - ','
+        required: false
+      - in: query
+        name: header
+        description: Whether the first row names the columns.
+        schema:
+          type: boolean
+        required: false
+      - in: query
+        name: columns
+        description: Names for the columns, in order, separated by commas.
+        schema:
+          type: string
+        required: false
+      - in: query
+        name: skip
+        description: How many lines at the top are no data, apart from the header.
+        schema:
+          type: integer
+          minimum: 0
+          maximum: 1000
+        required: false
+      - in: query
+        name: skip_footer
+        description: How many lines at the end are no data.
+        schema:
+          type: integer
+          minimum: 0
+          maximum: 1000
+        required: false
+      - in: query
+        name: bad_lines
+        description: Whether to refuse or skip lines with too few or too many fields,
+          or an open quote.
+        schema:
+          type: string
+          enum:
+          - refuse
+          - skip
+        required: false
+      - in: query
+        name: missing
+        description: More spellings of a missing value, separated by commas, such
+          as `-200`.
+        schema:
+          type: string
+        required: false
+      - in: query
+        name: sheet
+        description: A workbook's sheet, by name or by number from 1, or a zip's file.
+        schema:
+          type: string
+        required: false
+      - in: query
+        name: date_format
+        description: How dates are written, in strftime notation, such as `%d/%m/%Y`.
+        schema:
+          type: string
+        required: false
+      - in: query
+        name: dates
+        description: Columns of numbers that are dates, separated by commas.
+        schema:
+          type: string
+        required: false
+      - in: query
+        name: text
+        description: Columns to keep as text, separated by commas.
+        schema:
+          type: string
+        required: false
+      - in: query
+        name: charset
+        description: The text encoding, if not UTF-8, UTF-16 or Windows-1252.
+        schema:
+          type: string
+        required: false
+      requestBody:
+        required: true
+        description: A table as JSON, or a file such as CSV, Parquet or xlsx, of any
+          Content-Type.
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Table'
+            example:
+              rows:
+              - tenure: 3
+                contract: monthly
+                Churn: 'Yes'
+          application/octet-stream:
+            schema:
+              type: string
+              format: binary
+          multipart/form-data:
+            schema:
+              $ref: '#/components/schemas/TableForm'
+    parameters:
+    - in: path
+      name: name
+      required: true
+      schema:
+        type: string
+        pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$
+  /v1/models/{name}/performance:
+    get:
+      summary: Score served predictions against their outcomes
+      tags:
+      - traffic
+      operationId: measure_performance
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PerformancePage'
+              example:
+                items:
+                - period: '2027-01-04'
+                  version: 3
+                  predictions: 1200
+                  outcomes: 704
+                  metrics:
+                    'on': holdout
+                    rows: 704
+                    accuracy: 0.81
+                    baseline:
+                      accuracy: 0.73
+                next: '17'
+        '401':
+          $ref: '#/components/responses/Problem401'
+        '403':
+          $ref: '#/components/responses/Problem403'
+        '404':
+          $ref: '#/components/responses/Problem404'
+        '422':
+          $ref: '#/components/responses/Problem422'
+        '503':
+          $ref: '#/components/responses/Problem503'
+      x-scope: read
+      parameters:
+      - in: query
+        name: limit
+        description: How many items, at most.
+        schema:
+          type: integer
+          default: 100
+          minimum: 1
+          maximum: 1000
+        required: false
+      - in: query
+        name: cursor
+        description: The `next` of the page before.
+        schema:
+          type:
+          - integer
+          - 'null'
+          default: null
+          minimum: 1
+          maximum: 9223372036854775807
+        required: false
+      - in: query
+        name: by
+        description: Each version has its own line in each period.
+        schema:
+          type: string
+          default: day
+          enum:
+          - day
+          - week
+          - version
+        required: false
+    parameters:
+    - in: path
+      name: name
+      required: true
+      schema:
+        type: string
+        pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$
+  /v1/models/{name}/compare:
+    post:
+      summary: Compare two versions on the same rows
+      description: On a labelled table, or without one on the captured rows that neither
+        has learnt.
+      tags:
+      - traffic
+      operationId: compare_versions
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Comparison'
+              example:
+                model: churn
+                versions:
+                - 3
+                metric: log_loss
+                rows: 2400
+                scores:
+                  '3': 0.431
+                  '4': 0.412
+                difference: -0.019
+                low: -0.027
+                high: -0.011
+                better: 4
+                warnings:
+                - Repeated column names got _2, _3 and so on.
+        '400':
+          $ref: '#/components/responses/Problem400'
+        '401':
+          $ref: '#/components/responses/Problem401'
+        '403':
+          $ref: '#/components/responses/Problem403'
+        '404':
+          $ref: '#/components/responses/Problem404'
+        '409':
+          $ref: '#/components/responses/Problem409'
+        '413':
+          $ref: '#/components/responses/Problem413'
+        '422':
+          $ref: '#/components/responses/Problem422'
+        '503':
+          $ref: '#/components/responses/Problem503'
+      x-scope: read
+      parameters:
+      - in: query
+        name: format
+        description: The format, if not the one that the bytes show.
+        schema:
+          type: string
+          enum:
+          - csv
+          - tsv
+          - jsonl
+          - json
+          - parquet
+          - xlsx
+          - xls
+          - arff
+        required: false
+      - in: query
+        name: separator
+        description: What separates fields, as the character or its name. `space`
+          means runs of spaces.
+        schema:
+          type: string
+          enum:
+          - comma
+          - semicolon
+          - tab
+          - \t
+          - pipe
+          - space
+          - ','
+          - ;
+          - "\t"
+          - '|'
+          - ' '
+          - ':'
+          - '~'
+          - ^
+        required: false
+      - in: query
+        name: decimal
+        description: The decimal mark.
+        schema:
+          type: string
+          enum:
+          - .
+          - ','
+        required: false
+      - in: query
+        name: header
+        description: Whether the first row names the columns.
+        schema:
+          type: boolean
+        required: false
+      - in: query
+        name: columns
+        description: Names for the columns, in order, separated by commas.
+        schema:
+          type: string
+        required: false
+      - in: query
+        name: skip
+        description: How many lines at the top are no data, apart from the header.
+        schema:
+          type: integer
+          minimum: 0
+          maximum: 1000
+        required: false
+      - in: query
+        name: skip_footer
+        description: How many lines at the end are no data.
+        schema:
+          type: integer
+          minimum: 0
+          maximum: 1000
+        required: false
+      - in: query
+        name: bad_lines
+        description: Whether to refuse or skip lines with too few or too many fields,
+          or an open quote.
+        schema:
+          type: string
+          enum:
+          - refuse
+          - skip
+        required: false
+      - in: query
+        name: missing
+        description: More spellings of a missing value, separated by commas, such
+          as `-200`.
+        schema:
+          type: string
+        required: false
+      - in: query
+        name: sheet
+        description: A workbook's sheet, by name or by number from 1, or a zip's file.
+        schema:
+          type: string
+        required: false
+      - in: query
+        name: date_format
+        description: How dates are written, in strftime notation, such as `%d/%m/%Y`.
+        schema:
+          type: string
+        required: false
+      - in: query
+        name: dates
+        description: Columns of numbers that are dates, separated by commas.
+        schema:
+          type: string
+        required: false
+      - in: query
+        name: text
+        description: Columns to keep as text, separated by commas.
+        schema:
+          type: string
+        required: false
+      - in: query
+        name: charset
+        description: The text encoding, if not UTF-8, UTF-16 or Windows-1252.
+        schema:
+          type: string
+        required: false
+      - in: query
+        name: versions
+        description: Two refs, separated by a comma.
+        schema:
+          type: string
+          pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,63},[A-Za-z0-9][A-Za-z0-9._-]{0,63}$
+          example: 3,4
+        required: true
+      requestBody:
+        required: false
+        description: A table as JSON, or a file such as CSV, Parquet or xlsx, of any
+          Content-Type.
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Table'
+            example:
+              rows:
+              - tenure: 3
+                contract: monthly
+                Churn: 'Yes'
+          application/octet-stream:
+            schema:
+              type: string
+              format: binary
+          multipart/form-data:
+            schema:
+              $ref: '#/components/schemas/TableForm'
+    parameters:
+    - in: path
+      name: name
       required: true
       schema:
         type: string
@@ -4738,6 +5393,8 @@ tags:
   description: Immutable trained networks. A ref is a number, an alias or `latest`.
 - name: monitoring
   description: How versions fare.
+- name: traffic
+  description: Served predictions, and how they turned out.
 - name: schedules
   description: Retraining that needs no further call.
 - name: webhooks
@@ -6215,6 +6872,10 @@ components:
           description: Stored rows. One that was updated counts once for each of its
             states.
           example: 2
+        erased_captured:
+          type: integer
+          description: Captured predictions, and outcomes that waited for one.
+          example: 1
         jobs:
           type: array
           description: One for each model whose champion is being replaced.
@@ -6231,6 +6892,7 @@ components:
       - columns
       - created_at
       - erased
+      - erased_captured
       - id
       - jobs
       - keep_revisions
@@ -7486,8 +8148,15 @@ components:
         version:
           type: integer
           example: 3
+        'on':
+          type: string
+          description: Or `captured`.
+          example: dataset
         revision:
-          type: integer
+          type:
+          - integer
+          - 'null'
+          description: Of the dataset, if that is what was judged.
           example: 9
         rows:
           type: integer
@@ -7528,6 +8197,7 @@ components:
       - gradual
       - metrics
       - model
+      - 'on'
       - reason
       - revision
       - rows
@@ -7555,6 +8225,257 @@ components:
       - features
       - model
       - version
+      additionalProperties: false
+    CaptureSettings:
+      type: object
+      properties:
+        id:
+          type: string
+          pattern: '[^\x00]{1,1000}\Z'
+          description: The column of requests by which outcomes will name them.
+        keep:
+          type: string
+          description: 'How long rows stay: `30m`, `6h` or `90d`. By default `"90d"`.'
+        sample:
+          type: number
+          minimum: 0.0
+          maximum: 1.0
+          description: The share of ids to capture. By default `1.0`.
+        learn:
+          type: boolean
+          description: Whether rows join the champion's dataset with their outcome.
+            By default `true`.
+      required:
+      - id
+      additionalProperties: false
+    Capture:
+      type: object
+      properties:
+        model:
+          type: string
+          example: churn
+        id:
+          type: string
+          example: customer
+        keep:
+          type: string
+          example: 90d
+        sample:
+          type: number
+          example: 1.0
+        learn:
+          type: boolean
+          example: true
+        rows:
+          type: integer
+          description: Captured predictions.
+          example: 120400
+        waiting_outcomes:
+          type: integer
+          description: Those whose id has had no prediction.
+          example: 12
+        bytes:
+          type: integer
+          example: 4810220
+      required:
+      - bytes
+      - id
+      - keep
+      - learn
+      - model
+      - rows
+      - sample
+      - waiting_outcomes
+      additionalProperties: false
+    CapturedRow:
+      type: object
+      properties:
+        id:
+          type: string
+          example: 7590-VHVEG
+        at:
+          type: string
+          format: date-time
+          example: '2027-01-04T09:30:00Z'
+        version:
+          type: integer
+          example: 3
+        row:
+          type: object
+          example:
+            tenure: 3
+            contract: monthly
+          additionalProperties: {}
+        prediction:
+          example: 'Yes'
+          description: As it was served.
+        probabilities:
+          type:
+          - array
+          - 'null'
+          items:
+            type: number
+            example: 0.2
+        outcome:
+          example: 'No'
+          description: Null until it is known.
+      required:
+      - at
+      - id
+      - outcome
+      - prediction
+      - probabilities
+      - row
+      - version
+      additionalProperties: false
+    CapturedRows:
+      type: object
+      properties:
+        rows:
+          type: array
+          items:
+            $ref: '#/components/schemas/CapturedRow'
+      required:
+      - rows
+      additionalProperties: false
+    Joined:
+      type: object
+      properties:
+        model:
+          type: string
+          example: churn
+        matched:
+          type: integer
+          description: Rows whose id has a captured prediction.
+          example: 980
+        unmatched:
+          type: integer
+          description: The others, which wait for one.
+          example: 20
+        learnt:
+          type: integer
+          description: Rows that this added to the dataset, or corrected in it.
+          example: 975
+        warnings:
+          type: array
+          items:
+            type: string
+            example: 3 rows have no target, and were left out.
+      required:
+      - learnt
+      - matched
+      - model
+      - unmatched
+      - warnings
+      additionalProperties: false
+    Performance:
+      type: object
+      properties:
+        period:
+          type:
+          - string
+          - 'null'
+          description: The day, or the week's Monday, in UTC.
+          example: '2027-01-04'
+        version:
+          type: integer
+          example: 3
+        predictions:
+          type: integer
+          example: 1200
+        outcomes:
+          type: integer
+          description: Predictions that have one.
+          example: 704
+        metrics:
+          anyOf:
+          - $ref: '#/components/schemas/Metrics'
+          - type: 'null'
+          description: Of those, as they were served.
+          example: *id003
+      required:
+      - metrics
+      - outcomes
+      - period
+      - predictions
+      - version
+      additionalProperties: false
+    PerformancePage:
+      type: object
+      properties:
+        items:
+          type: array
+          items:
+            $ref: '#/components/schemas/Performance'
+        next:
+          type:
+          - string
+          - 'null'
+          description: Pass it as `?cursor=` for the next page.
+          example: '17'
+      required:
+      - items
+      - next
+      additionalProperties: false
+    Comparison:
+      type: object
+      properties:
+        model:
+          type: string
+          example: churn
+        versions:
+          type: array
+          items:
+            type: integer
+            example: 3
+        metric:
+          type: string
+          description: Or `cost`, `error_rate`, `rmse` or `scaled_rmse`. Lower is
+            better.
+          example: log_loss
+        rows:
+          type: integer
+          example: 2400
+        scores:
+          type: object
+          description: By version.
+          example:
+            '3': 0.431
+            '4': 0.412
+          additionalProperties: {}
+        difference:
+          type: number
+          description: The second version's score less the first's.
+          example: -0.019
+        low:
+          type: number
+          description: With `high`, it bounds the difference at 95%.
+          example: -0.027
+        high:
+          type: number
+          example: -0.011
+        better:
+          type:
+          - integer
+          - 'null'
+          description: Null unless the difference is clear.
+          example: 4
+        warnings:
+          type: array
+          items:
+            type: string
+            example: Repeated column names got _2, _3 and so on.
+      required:
+      - better
+      - difference
+      - high
+      - low
+      - metric
+      - model
+      - rows
+      - scores
+      - versions
+      - warnings
       additionalProperties: false
     Plan:
       type: object
@@ -7743,7 +8664,8 @@ components:
             - version.rejected
             - alias.moved
             - drift.detected
-          description: By default `["job.failed","version.created","version.rejected","alias.moved","drift.detected"]`.
+            - model.degraded
+          description: By default `["job.failed","version.created","version.rejected","alias.moved","drift.detected","model.degraded"]`.
         model:
           type:
           - string
