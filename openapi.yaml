@@ -2090,6 +2090,11 @@ paths:
                 probabilities:
                 - - 0.2
                   - 0.8
+                quantiles:
+                - - 41.5
+                  - 78.2
+                rows:
+                - 17
                 matched:
                 - true
                 reasons:
@@ -2255,6 +2260,21 @@ paths:
         schema:
           type: string
           pattern: ^(all|[1-9][0-9]{0,4})$
+        required: false
+      - in: query
+        name: quantiles
+        description: 'For a regression: levels from 0.01 to 0.99, as in `0.1,0.9`.'
+        schema:
+          type: string
+        required: false
+      - in: query
+        name: top
+        description: 'Only so many rows: those with the highest value, or probability
+          of the positive class.'
+        schema:
+          type: integer
+          minimum: 1
+          maximum: 5000000
         required: false
       - in: query
         name: version
@@ -5053,6 +5073,7 @@ paths:
   /v2/models/{name}/infer:
     post:
       summary: Predict from tensors
+      description: The request's `parameters` may hold the same options as the query.
       tags:
       - open_inference
       operationId: infer
@@ -5139,7 +5160,38 @@ paths:
               example:
                 error: There is no model named 'chrun'. Did you mean 'churn'?
       x-scope: predict
-      parameters: []
+      parameters:
+      - in: query
+        name: threshold
+        description: The probability from which the second of two classes is chosen.
+          By default the version's.
+        schema:
+          type: number
+          minimum: 0.0
+          maximum: 1.0
+        required: false
+      - in: query
+        name: explain
+        description: How many reasons to give for each row, or `all`.
+        schema:
+          type: string
+          pattern: ^(all|[1-9][0-9]{0,4})$
+        required: false
+      - in: query
+        name: quantiles
+        description: 'For a regression: levels from 0.01 to 0.99, as in `0.1,0.9`.'
+        schema:
+          type: string
+        required: false
+      - in: query
+        name: top
+        description: 'Only so many rows: those with the highest value, or probability
+          of the positive class.'
+        schema:
+          type: integer
+          minimum: 1
+          maximum: 5000000
+        required: false
       requestBody:
         required: true
         description: One [N, D] tensor in the order of the features, or one tensor
@@ -5177,6 +5229,7 @@ paths:
   /v2/models/{name}/versions/{ref}/infer:
     post:
       summary: Predict from tensors
+      description: The request's `parameters` may hold the same options as the query.
       tags:
       - open_inference
       operationId: infer_of_version
@@ -5263,7 +5316,38 @@ paths:
               example:
                 error: There is no model named 'chrun'. Did you mean 'churn'?
       x-scope: predict
-      parameters: []
+      parameters:
+      - in: query
+        name: threshold
+        description: The probability from which the second of two classes is chosen.
+          By default the version's.
+        schema:
+          type: number
+          minimum: 0.0
+          maximum: 1.0
+        required: false
+      - in: query
+        name: explain
+        description: How many reasons to give for each row, or `all`.
+        schema:
+          type: string
+          pattern: ^(all|[1-9][0-9]{0,4})$
+        required: false
+      - in: query
+        name: quantiles
+        description: 'For a regression: levels from 0.01 to 0.99, as in `0.1,0.9`.'
+        schema:
+          type: string
+        required: false
+      - in: query
+        name: top
+        description: 'Only so many rows: those with the highest value, or probability
+          of the positive class.'
+        schema:
+          type: integer
+          minimum: 1
+          maximum: 5000000
+        required: false
       requestBody:
         required: true
         description: One [N, D] tensor in the order of the features, or one tensor
@@ -5802,6 +5886,10 @@ components:
           $ref: '#/components/schemas/PrecisionRecallCurve'
         calibration:
           $ref: '#/components/schemas/CalibrationCurve'
+        coverage:
+          type: array
+          items:
+            $ref: '#/components/schemas/Coverage'
         sample:
           $ref: '#/components/schemas/PlottedRows'
       required:
@@ -5977,6 +6065,22 @@ components:
       - predicted
       - observed
       - rows
+    Coverage:
+      title: Coverage
+      description: Of the central range that should hold the `nominal` share of rows,
+        and its mean width.
+      type: object
+      properties:
+        nominal:
+          type: number
+        observed:
+          type: number
+        width:
+          type: number
+      required:
+      - nominal
+      - observed
+      - width
     PlottedRows:
       title: PlottedRows
       description: Some rows of the first target.
@@ -7514,6 +7618,20 @@ components:
           - - 0.2
             - 0.8
           items: {}
+        quantiles:
+          type: array
+          description: 'With `quantiles`: the value at each level.'
+          example:
+          - - 41.5
+            - 78.2
+          items: {}
+        rows:
+          type: array
+          description: 'With `top`: each row''s position, from 0.'
+          example:
+          - 17
+          items:
+            type: integer
         matched:
           type: array
           description: 'Corner networks only: whether a unit fired.'

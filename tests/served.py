@@ -5,8 +5,10 @@ from functools import cache
 import numpy as np
 
 ROWS = [{"z": 3, "a": "red", "m": 1.5}, {"z": 40, "a": "blue", "m": -0.5}]
+COSTS = {"false_positive": 1, "false_negative": 9}
 SPECS = {
     "words": {"target": "word"},
+    "costly": {"target": "warm", "features": ["z", "m"], "costs": COSTS},
     "digits": {"target": "digit"},
     "amounts": {"target": "amount"},
     "pairs": {"target": ["amount", "double"]},

@@ -61,7 +61,7 @@ def test_a_refresh_changes_only_the_output_layer_and_follows_the_target(algorith
     outcome = retrain(later, champion, mode="refresh")
     before, after = (safetensors.numpy.load(a.weights) for a in (champion, outcome.artifact))
     changed = [name for name in before if before[name].tobytes() != after[name].tobytes()]
-    in_network = [name for name in changed if not name.startswith("encoder.cells")]
+    in_network = [name for name in changed if not name.startswith(("encoder.cells", "ranges."))]
     assert len(in_network) == 2  # its weights and its bias
     assert outcome.verdict.promoted
     assert np.abs(predict(outcome.artifact, later).predictions - later["y"]).mean() < 20

@@ -86,6 +86,16 @@ def test_reasons_need_the_retraining_that_the_refusal_names(opened, expected):
     assert ok(opened.post("/v1/models/backprop/predict", **asked))["reasons"][0][0]["effect"]
 
 
+def test_quantiles_need_a_retraining_and_a_refresh_will_do(opened, expected):
+    path = "/v1/models/regression/predict?quantiles=0.1,0.9"
+    refused = opened.post(f"{path}&version=1", json=expected["rows"])
+    assert refused.status_code == 409
+    assert "retrain" in refused.json()["detail"]
+    opened.retrain("regression", mode="refresh", promote="always")
+    low, high = ok(opened.post(path, json=expected["rows"]))["quantiles"][0]
+    assert low < high
+
+
 def test_postgres_upgrades_in_place(release, postgres_url, launch):
     folder = FOLDER / "postgres"
     expected = json.loads((folder / f"{release}.json").read_text())

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple, TypeVar
 
-from spanfit import limits
+from spanfit import budget, limits
 from spanfit.counters import SharedCounters
 from spanfit.errors import TooLargeError
 from spanfit.modeling.artifact.predictor import PLAIN, Prediction, PredictionOptions
@@ -14,12 +14,14 @@ from spanfit.registry.access.keys import Caller
 from spanfit.serving import canary
 from spanfit.serving.capture_buffer import CaptureBuffer, Recording
 from spanfit.serving.loaded import LoadedVersion, LoadedVersions
+from spanfit.serving.top import POSITIONS, TopRows, taken
 from spanfit.tables.prediction_input.batches import Batch
 
 Answer = TypeVar("Answer")
 
 SLICE_OUTPUTS = 1_000_000  # rows x classes that are in memory at a time
 EXPLAINED_OUTPUTS = 30_000  # the same with reasons, which are Python objects
+VALUE_BYTES = 100  # that `top` needs for each value that it holds, until it is written
 PREDICTED_ROWS = SharedCounters(capacity=4096)  # by model and version
 
 
@@ -98,14 +100,39 @@ class Scorer:
 
     def ask(self, options: PredictionOptions) -> None:
         """Before the first row. A protocol whose body holds options calls it again."""
-        self.options = options
-        self.signature = self.version.predictor.signature_for(options)
-        self._width = self.version.predictor.labels.outputs  # values in each row's answer
-        if options.explain:
-            self._width = sum(len(output.parts or [0]) for output in self.signature)
+        predictor = self.version.predictor
+        self.options = self._of_every_row = options
+        self.signature = predictor.signature_for(options)
+        self._width = predictor.labels.outputs  # values in each row's answer
+        for output in self.signature[len(predictor.signature) :]:
+            self._width += len(output.parts or [output])
+        if options.top:
+            self.signature = [POSITIONS, *self.signature]
+            self._of_every_row = PredictionOptions(options.threshold)
 
     def in_slices(self, batches: Iterable[Batch]) -> Iterator[tuple[Batch, Prediction]]:
-        """For a table of any size."""
+        """For a table of any size. With `top` there is one slice, whose batch has no cells."""
+        return self._top(batches, self.options.top) if self.options.top else self._slices(batches)
+
+    def _top(self, batches: Iterable[Batch], count: int) -> Iterator[tuple[Batch, Prediction]]:
+        """Ranges and reasons are worked out only for the rows that stand a chance."""
+        predictor = self.version.predictor
+        top = TopRows(count, predictor.labels)
+        for batch, prediction in self._slices(batches):
+            if not len(rows := top.contenders(prediction.outputs)):
+                continue
+            values = (top.held + len(rows)) * (self._width + len(batch.kept) + 1)
+            budget.need(values * VALUE_BYTES, "Keeping so many `top` rows")
+            outputs = taken(prediction.outputs, rows)
+            if self.options.quantiles or self.options.explain:
+                more = predictor.predict(batch.cells.take(rows), self.options).outputs
+                outputs |= {name: more[name] for name in more if name not in outputs}
+            outputs[POSITIONS.name] = rows + (self.rows - len(batch.cells))
+            top.add(outputs, taken(batch.kept, rows))
+        outputs, kept = top.result()
+        yield Batch(batch.cells.take(slice(0)), kept), Prediction(outputs, {})
+
+    def _slices(self, batches: Iterable[Batch]) -> Iterator[tuple[Batch, Prediction]]:
         most = EXPLAINED_OUTPUTS if self.options.explain else SLICE_OUTPUTS
         most_rows = max(most // self._width, 1)
         for whole in batches:
@@ -124,7 +151,7 @@ class Scorer:
                 f"{limits.PREDICTED_VALUES:,} values. Send fewer, or use "
                 f"/v1/models/{self.version.model}/predict, which has no such limit.",
             )
-        prediction = predictor.predict(batch.cells, self.options)
+        prediction = predictor.predict(batch.cells, self._of_every_row)
         if self.recording:
             self.recording.add(batch, prediction)
         for code, warning in prediction.warnings.items():

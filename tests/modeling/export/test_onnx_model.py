@@ -63,6 +63,13 @@ def assert_same(artifact, columns):
         np.testing.assert_allclose(outputs[1], expected.probabilities, atol=1e-3)
 
 
+def test_the_graph_chooses_by_the_stored_threshold():
+    costs, fresh = {"false_positive": 1, "false_negative": 9}, customers(200, 1, noise=2)
+    artifact = train(customers(500, noise=2), costs=costs).artifact
+    assert predict(artifact, fresh).predictions != predict(artifact, fresh, 0.5).predictions
+    assert_same(artifact, fresh)
+
+
 def business(rows, seed):
     """With every kind of input that the wide model reads, and gaps in each."""
     rng = np.random.default_rng(seed)

@@ -52,6 +52,11 @@ class PredictionsSchema(Schema):
     )
     classes = per_row("What each probability is for.", ["No", "Yes"])
     probabilities = per_row("Of each class, or of each yes/no target.", [[0.2, 0.8]])
+    quantiles = per_row("With `quantiles`: the value at each level.", [[41.5, 78.2]])
+    rows = fields.List(
+        fields.Integer(),
+        metadata={"description": "With `top`: each row's position, from 0.", "example": [17]},
+    )
     matched = per_row("Corner networks only: whether a unit fired.", [True])
     reasons = per_row(
         "With `explain`: the columns that moved the prediction most, largest first.",

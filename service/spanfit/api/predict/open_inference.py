@@ -13,6 +13,7 @@ from spanfit.api.http.routing import Blueprint, View, keeps_to_prefix
 from spanfit.api.http.schemas import json_content, like
 from spanfit.api.predict import dispatch, open_inference_request, tensors, writing
 from spanfit.api.predict.native import per_row
+from spanfit.api.predict.options import OutputsSchema, take_options
 from spanfit.registry.access.keys import Scope
 from spanfit.registry.db.database import Document
 from spanfit.registry.models.aliases import CHAMPION
@@ -174,8 +175,16 @@ def describe_tensors(name: str, ref: str = CHAMPION) -> Document:
 
 
 @_of_model(
-    "POST", "/infer", json_content(InferenceSchema) | schemas.FILE_CONTENT, requestBody=_BODY
+    "POST",
+    "/infer",
+    json_content(InferenceSchema) | schemas.FILE_CONTENT,
+    query=OutputsSchema,
+    requestBody=_BODY,
 )
-def infer(name: str, ref: str = CHAMPION) -> Response:
-    """Predict from tensors"""
-    return dispatch.answer(PredictionTarget(name, ref), open_inference_request.translate)
+def infer(name: str, ref: str = CHAMPION, **query: Any) -> Response:
+    """Predict from tensors
+
+    The request's `parameters` may hold the same options as the query.
+    """
+    target = PredictionTarget(name, ref, take_options(query))
+    return dispatch.answer(target, open_inference_request.translate)

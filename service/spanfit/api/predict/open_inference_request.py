@@ -10,7 +10,7 @@ from marshmallow import ValidationError
 from spanfit.api.http import bodies, replies
 from spanfit.api.http.replies import Reply
 from spanfit.api.predict import tensors, writing
-from spanfit.api.predict.options import OutputsSchema, take_options
+from spanfit.api.predict.options import OutputsSchema
 from spanfit.api.predict.tensors import Tensor, check_parameters, invalid, parameter
 from spanfit.errors import InvalidError, UnparsableError, excerpt
 from spanfit.modeling.artifact.predictor import Output
@@ -33,6 +33,10 @@ _REQUEST_PARAMETERS = {
     "headers": (),
 }
 _OUTPUT_PARAMETERS = {"binary_data": (True, False), "content_type": ("np", "str")}
+_OPTIONAL_OUTPUTS: dict[str, tuple[str, Any]] = {
+    "quantiles": ("quantiles", (0.1, 0.5, 0.9)),
+    "reasons": ("explain", "all"),
+}
 _DATATYPES = {str: tensors.TEXT, float: "FP64", np.float32: "FP32", int: "INT64", bool: "BOOL"}
 _TENSOR_NAMES = {"predictions": "predict", "probabilities": "predict_proba"}  # as MLServer's
 
@@ -50,11 +54,12 @@ def translate(environ: WSGIEnvironment, limit: int, scorer: Scorer) -> Reply:
             raise invalid("The body must be a JSON object with `inputs`: a list of tensors.")
     if "parameters" in request:
         _take_parameters(request, scorer)
-    if "outputs" in request and not scorer.options.explain and _asks_for_reasons(request):
-        scorer.ask(scorer.options._replace(explain="all"))
+    if isinstance(request.get("outputs"), list):
+        _imply_options(request["outputs"], scorer)
     offered = describe_outputs(scorer.signature)
     wanted = _wanted(request, offered)
-    prediction = scorer.at_once(_batch(version.reader, inputs))
+    batch = _batch(version.reader, inputs)
+    prediction = next(scorer.in_slices([batch]))[1] if scorer.options.top else scorer.at_once(batch)
 
     values = {_tensor_name(name): each for name, each in prediction.outputs.items()}
     written = [tensors.write(_output(offered[name], values[name]), wanted[name]) for name in wanted]
@@ -76,7 +81,7 @@ def describe_outputs(signature: list[Output]) -> dict[str, Tensor]:
     described = {}
     for output in signature:
         name = _tensor_name(output.name)
-        shape = [-1, len(output.parts)] if output.parts else [-1]
+        shape = [-1, *(output.shape or [len(output.parts)])] if output.parts else [-1]
         described[name] = Tensor(name, _DATATYPES[output.kind], shape)
     return described
 
@@ -92,16 +97,19 @@ def _take_parameters(request: dict[str, Any], scorer: Scorer) -> None:
     if not given:
         return
     try:
-        scorer.ask(take_options(_OPTIONS.load(given)))
+        scorer.ask(scorer.options._replace(**_OPTIONS.load(given)))
     except ValidationError as error:
         name, (message, *_) = error.messages_dict.popitem()
         detail = f"The parameter {name} is {excerpt(given[name])}. {message}"
         raise InvalidError("invalid_parameter", detail) from None
 
 
-def _asks_for_reasons(request: dict[str, Any]) -> bool:
-    asked = request["outputs"] if isinstance(request["outputs"], list) else []
-    return any(isinstance(output, dict) and output.get("name") == "reasons" for output in asked)
+def _imply_options(outputs: list[Any], scorer: Scorer) -> None:
+    """To name an optional output is to ask for it."""
+    named = [output.get("name") for output in outputs if isinstance(output, dict)]
+    for name, (option, usual) in _OPTIONAL_OUTPUTS.items():
+        if name in named and not getattr(scorer.options, option):
+            scorer.ask(scorer.options._replace(**{option: usual}))
 
 
 def _split(body: bytes, environ: WSGIEnvironment) -> tuple[bytes, io.BytesIO]:

@@ -5,10 +5,32 @@ from typing import Any
 
 from marshmallow import ValidationError, fields
 
+from spanfit import limits
+from spanfit.api.http.schemas import count_field
 from spanfit.api.resources.monitoring import ThresholdSchema
 from spanfit.modeling.artifact.predictor import PredictionOptions
+from spanfit.modeling.ranges.model import LEVELS
 
+MOST_LEVELS = 100
 _COUNT = re.compile("^(all|[1-9][0-9]{0,4})$")
+
+
+class _LevelsField(fields.String):
+    """In a JSON body it may also be a number, or a list of them."""
+
+    def _deserialize(self, value: Any, *_: Any, **__: Any) -> Any:
+        given = value if isinstance(value, list) else str(value).split(",")
+        try:
+            levels = tuple(float(str(level)) for level in given)
+        except ValueError:
+            levels = ()
+        if not levels or not all(LEVELS[0] <= level <= LEVELS[-1] for level in levels):
+            raise ValidationError(
+                f"Must be levels from {LEVELS[0]} to {LEVELS[-1]}, as in 0.1,0.9."
+            )
+        if len(set(levels)) < len(levels) or len(levels) > MOST_LEVELS:
+            raise ValidationError(f"Must be at most {MOST_LEVELS} levels, none of them twice.")
+        return levels
 
 
 class _CountField(fields.String):
@@ -26,6 +48,13 @@ class OutputsSchema(ThresholdSchema):
             "description": "How many reasons to give for each row, or `all`.",
             "pattern": _COUNT.pattern,
         }
+    )
+    quantiles = _LevelsField(
+        metadata={"description": "For a regression: levels from 0.01 to 0.99, as in `0.1,0.9`."}
+    )
+    top = count_field(
+        "Only so many rows: those with the highest value, or probability of the positive class.",
+        limits.PREDICTION_ROWS,
     )
 
 

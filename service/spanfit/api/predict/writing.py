@@ -139,7 +139,8 @@ def _columns(
 
 def _by_column(prefix: str, names: Sequence[Any], rows: Any) -> dict[str, Any]:
     if isinstance(rows, np.ndarray):
-        columns = list(rows.T.copy())  # orjson needs each in one piece
+        # orjson needs each in one piece.
+        columns: list[Any] = list(rows.reshape(len(rows), -1).T.copy())
     else:  # a row is None where a corner network abstains
         columns = [[row and row[at] for row in rows] for at in range(len(names))]
     return {f"{prefix}_{_text(name)}": each for name, each in zip(names, columns, strict=True)}

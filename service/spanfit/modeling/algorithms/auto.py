@@ -51,8 +51,10 @@ def _fit(
     network, served, report = train(encoded.rows, targets, plan, rng, progress)
     identifiers = tuple(inputs.roles[at].name for at in encoded.identifiers)
     if not targets.holdout:
-        return Fit(encoded.served, served, report, None, identifiers)
-    return Fit(encoded.encoder, network, report, (encoded.served, served), identifiers)
+        return Fit(encoded.served, served, report, None, identifiers, encoded.rows)
+    return Fit(
+        encoded.encoder, network, report, (encoded.served, served), identifiers, encoded.rows
+    )
 
 
 def _streamed(

@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from spanfit import limits
 from spanfit.learning.networks.base import Network
-from spanfit.learning.problem import Progress, Report, Targets, Task
+from spanfit.learning.problem import Progress, Report, Rows, Targets, Task
 from spanfit.modeling.encoders.base import Encoder
 from spanfit.modeling.features.inputs import Block, Inputs
 
@@ -26,6 +26,7 @@ class Fit:
     report: Report
     served: tuple[Encoder, Network] | None = None  # these, after learning the holdout too
     identifiers: tuple[str, ...] = ()  # numbers that turned out to be categories
+    rows: Rows | None = None  # as the network saw them, if the encoder would give others
 
 
 class Update(NamedTuple):

@@ -1,22 +1,24 @@
 """A version that is ready to predict, and its form as one safetensors file."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache, partial
 from typing import Any, NamedTuple, Self
 
 import msgspec
 import numpy as np
 
 from spanfit import limits
-from spanfit.learning.networks.base import Network, Outputs, State
-from spanfit.learning.problem import Mask, Task
+from spanfit.errors import ConflictError, InvalidError
+from spanfit.learning.networks.base import Network, Outputs, SolvableNetwork, State
+from spanfit.learning.problem import Mask, Matrix, Task
 from spanfit.modeling.algorithms.catalog import ENCODERS, NETWORKS
 from spanfit.modeling.artifact import tensor_file
 from spanfit.modeling.encoders.base import Encoder
 from spanfit.modeling.features.inputs import Inputs, Kind
 from spanfit.modeling.features.labels import Labels
 from spanfit.modeling.features.schema import FeatureSchema
+from spanfit.modeling.ranges.model import Activations, Levels, QuantileFunction, Ranges
 from spanfit.modeling.reasons.background import Background
 from spanfit.modeling.reasons.explainer import Count, Explainer, working_bytes
 from spanfit.tables.cells import Cells
@@ -40,13 +42,14 @@ class Output(NamedTuple):
     singular: str  # for a column's heading
     kind: type  # of each value: str, float, np.float32, int or bool
     parts: Sequence[Any] | None = None  # if a row has several values, what each is for
+    shape: tuple[int, ...] | None = None  # of a row's parts, if they are not simply a list
 
 
 class PredictionOptions(NamedTuple):
     """What a request asks for, beyond a prediction for each row."""
 
     threshold: float | None = None
-    quantiles: tuple[float, ...] = ()
+    quantiles: Levels = ()
     explain: Count | None = None
     top: int | None = None
 
@@ -66,6 +69,7 @@ class Predictor:
     encoder: Encoder
     network: Network
     background: Background | None = None  # what reasons compare a row with
+    ranges: Ranges | None = None
 
     @property
     def columns(self) -> tuple[Column, ...]:
@@ -107,9 +111,10 @@ class Predictor:
         """The outputs that `predict` gives with these options. Raises if it cannot honour one."""
         if options.threshold is not None:
             self.labels.check_takes_threshold()
-        if options.explain:
-            return self.signature + self._reason_outputs(options.explain)
-        return self.signature
+        outputs = self.signature
+        if options.quantiles:
+            outputs = [*outputs, self._quantile_functions(options.quantiles)[0]]
+        return outputs + self._reason_outputs(options.explain) if options.explain else outputs
 
     @cached_property
     def nbytes(self) -> int:
@@ -126,11 +131,16 @@ class Predictor:
         """With options that `signature_for` accepts."""
         labels = self.labels
         inputs, unknown = self.schema.read(cells)
-        values, flags, unanswered = self._run(inputs)
+        more: Mapping[str, Any]
+        if options.quantiles:
+            values, quantiles = self.with_quantiles(inputs, options.quantiles)
+            more, unanswered = {"quantiles": quantiles}, None
+        else:
+            values, more, unanswered = self._run(inputs)
         outputs = {"predictions": labels.decide(values, options.threshold)}
         if labels.task is not Task.REGRESSION:
             outputs["probabilities"] = values
-        outputs.update(flags)
+        outputs.update(more)
         if options.explain:
             outputs |= self._explainer.outputs(cells, inputs, values, options.explain)
         for at in self.encoder.worded:
@@ -144,6 +154,20 @@ class Predictor:
         """The network's probabilities, or its numbers in the user's units."""
         return self._run(self.schema.inputs(cells))
 
+    def activations(self, inputs: Inputs) -> Activations:
+        """Of a regression by a layered network."""
+        assert isinstance(self.network, SolvableNetwork)
+        return Activations.of(inputs, self.encoder.encode(inputs), self.network, self.labels)
+
+    def with_quantiles(self, inputs: Inputs, levels: Levels) -> tuple[Matrix, Matrix]:
+        """The predicted numbers, and their quantiles."""
+        if len(inputs) > BLOCK_ROWS:
+            blocks = (self.with_quantiles(block, levels) for block in _blocks(inputs))
+            values, quantiles = map(np.concatenate, zip(*blocks, strict=True))
+            return values, quantiles
+        rows = self.activations(inputs)
+        return np.ascontiguousarray(rows.predictions), self._quantile_functions(levels)[1](rows)
+
     def state(self) -> State:
         encoder, network = self.encoder.state(), self.network.state()
         config = {
@@ -155,6 +179,8 @@ class Predictor:
         prefixed = {ENCODER_PREFIX + name: tensor for name, tensor in encoder.tensors.items()}
         if self.background:
             prefixed |= self.background.tensors()
+        if self.ranges:
+            prefixed |= self.ranges.tensors()
         return State(config, prefixed | network.tensors)
 
     def dump(self) -> bytes:
@@ -164,6 +190,7 @@ class Predictor:
     def load(cls, weights: bytes) -> Self:
         stored = tensor_file.unpack(weights)
         background = Background.take_from(stored.tensors)
+        ranges = Ranges.take_from(stored.tensors)
         encoder, network = State(stored.config["encoder"], {}), State(stored.config["network"], {})
         for name, tensor in stored.tensors.items():
             owner = encoder if name.startswith(ENCODER_PREFIX) else network
@@ -174,6 +201,7 @@ class Predictor:
             ENCODERS[encoder.config["kind"]].from_state(encoder),
             NETWORKS[network.config["kind"]].from_state(network),
             background=background,
+            ranges=ranges,
         )
 
     @cached_property
@@ -194,12 +222,41 @@ class Predictor:
 
     def _run(self, inputs: Inputs) -> Outputs:
         if len(inputs) > BLOCK_ROWS:
-            blocks = (slice(at, at + BLOCK_ROWS) for at in range(0, len(inputs), BLOCK_ROWS))
-            return Outputs.join(self._run(inputs.take(rows)) for rows in blocks)
+            return Outputs.join(map(self._run, _blocks(inputs)))
         values, flags, unanswered = self.network.run(self.encoder.encode(inputs))
         if self.labels.task is Task.REGRESSION:
             values = self.labels.in_units(values)
         return Outputs(np.ascontiguousarray(values), flags, unanswered)
+
+    @cached_property
+    def _quantile_functions(self) -> Callable[[Levels], tuple[Output, QuantileFunction]]:
+        if self.task is not Task.REGRESSION:
+            detail = "`quantiles` is for numbers, and this version gives probabilities instead."
+            raise InvalidError("invalid_quantiles", detail)
+        if not isinstance(self.network, SolvableNetwork):
+            detail = "A corner network has no quantiles. Train with the algorithm 'auto'."
+            raise InvalidError("invalid_quantiles", detail)
+        if not self.ranges:
+            raise ConflictError(
+                "retrain_needed",
+                "This version has no quantiles: release 0.1.0 trained it, or it learnt fewer than "
+                '10 rows. To get them, retrain it with {"mode": "full", "promote": "always"}.',
+            )
+        return lru_cache(maxsize=8)(partial(_quantile_function, self.ranges, self.labels))
+
+
+def _quantile_function(
+    ranges: Ranges, labels: Labels, levels: Levels
+) -> tuple[Output, QuantileFunction]:
+    output = Output("quantiles", "quantile", float, levels)
+    if labels.outputs > 1:
+        parts = [f"{column.name}_{level}" for column in labels.columns for level in levels]
+        output = output._replace(parts=parts, shape=(labels.outputs, len(levels)))
+    return output, QuantileFunction(ranges, labels, levels)
+
+
+def _blocks(inputs: Inputs) -> Iterator[Inputs]:
+    return (inputs.take(slice(at, at + BLOCK_ROWS)) for at in range(0, len(inputs), BLOCK_ROWS))
 
 
 def _abstain(predictions: list[Any], unanswered: Mask) -> str:

@@ -65,6 +65,14 @@ class CalibrationCurve(Record, frozen=True):
     rows: list[int]
 
 
+class Coverage(Record, frozen=True):
+    """Of the central range that should hold the `nominal` share of rows, and its mean width."""
+
+    nominal: float
+    observed: float
+    width: float
+
+
 class Scores(Record, frozen=True, kw_only=True):
     """Classes and yes/no targets have the first group of fields, and numbers the second."""
 
@@ -106,6 +114,7 @@ class Metrics(Scores, frozen=True, kw_only=True):
     baseline: Scores
     precision_recall: PrecisionRecallCurve | UnsetType = UNSET
     calibration: CalibrationCurve | UnsetType = UNSET
+    coverage: list[Coverage] | UnsetType = UNSET
     sample: PlottedRows | UnsetType = UNSET
 
 

@@ -14,6 +14,7 @@ from spanfit.learning.problem import Mask, Matrix, Task
 from spanfit.modeling.artifact.predictor import Predictor
 from spanfit.modeling.artifact.summary import ClassMetrics, Label, Metrics, Scores, TargetMetrics
 from spanfit.modeling.evaluation import curves
+from spanfit.modeling.evaluation.coverage import COVERED_LEVELS, coverage
 from spanfit.modeling.features.costs import Costs
 from spanfit.modeling.features.labels import Labels, Truth
 from spanfit.modeling.features.selected_rows import scaled_weights
@@ -47,7 +48,13 @@ def evaluate(predictor: Predictor, cells: Cells, threshold: float | None = None)
     if unlabelled := len(targets) - len(rows):
         features, targets = features.take(rows), targets.take(rows)
     weights = scaled_weights(cells.numbers[rows, -1]) if weighted else None
-    metrics = with_curves(labels, predictor.outputs(features), labels.truth(targets), weights)
+    truth = labels.truth(targets)
+    if predictor.ranges:
+        values, quantiles = predictor.with_quantiles(schema.inputs(features), COVERED_LEVELS)
+        metrics = measure(labels, Outputs(values), truth, weights)
+        metrics = structs.replace(metrics, coverage=coverage(quantiles, truth, weights))
+    else:
+        metrics = with_curves(labels, predictor.outputs(features), truth, weights)
     return structs.replace(metrics, unlabelled_rows=unlabelled)
 
 

@@ -7,9 +7,8 @@ from spanfit.learning.problem import Index
 from spanfit.modeling.artifact.version import scored_rows
 from spanfit.modeling.training.candidate import Candidate
 from spanfit.modeling.training.fitting import fit, solve_again
-from spanfit.modeling.training.training_set import TrainingSet
+from spanfit.modeling.training.folds import deal_folds
 
-FOLDS = 5
 ENOUGH_ROWS = 1_000  # once this many are scored, the other folds are not worth their time
 
 
@@ -17,7 +16,7 @@ def cross_validate(candidate: Candidate) -> tuple[Index, Outputs]:
     """The rows that were scored, and their outputs."""
     training, version = candidate.training, candidate.version
     rows = np.sort(training.labelled)
-    folds, scored, outputs = _folds(training, rows), [], []
+    folds, scored, outputs = deal_folds(training, rows), [], []
     for fold in np.unique(folds):
         if version.summary.mode == "refresh":
             model, _ = solve_again(training, rows[folds != fold], version.predictor)
@@ -28,16 +27,3 @@ def cross_validate(candidate: Candidate) -> tuple[Index, Outputs]:
         if sum(map(len, scored)) >= ENOUGH_ROWS:
             break
     return np.concatenate(scored), Outputs.join(outputs)
-
-
-def _folds(training: TrainingSet, rows: Index) -> Index:
-    """Duplicates may fall in different folds: a table of a few repeated rows has nothing else."""
-    if training.spec.key is not None:
-        entities = np.unique(training.hashes.groups[rows], return_inverse=True)[1]
-        if entities.any():
-            return entities % FOLDS
-    # Dealt out in the order of their targets, so that every fold is like the whole.
-    truth = training.truth(rows, training.labels).reshape(len(rows), -1)[:, 0]
-    folds = np.empty(len(rows), np.intp)
-    folds[np.lexsort([training.hashes.rows[rows], truth])] = np.arange(len(rows)) % FOLDS
-    return folds

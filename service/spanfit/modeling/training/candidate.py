@@ -8,14 +8,14 @@ from time import perf_counter
 from typing import Literal
 
 import numpy as np
-from msgspec import structs
+from msgspec import UNSET, structs
 
 import spanfit
 from spanfit.learning.networks.base import Outputs, SolvableNetwork
 from spanfit.learning.problem import Index, Progress, Report, Task
 from spanfit.modeling.artifact.fingerprint import Origin
 from spanfit.modeling.artifact.predictor import Predictor
-from spanfit.modeling.artifact.summary import Metrics, Summary, Training
+from spanfit.modeling.artifact.summary import Coverage, Metrics, Summary, Training
 from spanfit.modeling.artifact.version import TrainedVersion, scored_rows
 from spanfit.modeling.evaluation.curves import plotted_rows
 from spanfit.modeling.evaluation.expectations import Outcomes
@@ -23,7 +23,7 @@ from spanfit.modeling.evaluation.metrics import with_curves
 from spanfit.modeling.evaluation.version_on_data import VersionOnData
 from spanfit.modeling.features.inputs import Kind
 from spanfit.modeling.reasons.background import SAMPLE_ROWS, Background
-from spanfit.modeling.training.calibration import calibrate
+from spanfit.modeling.training.calibration import Unlearnt, calibrate
 from spanfit.modeling.training.fingerprinting import fingerprint, holdout_loss
 from spanfit.modeling.training.fitting import fit, update
 from spanfit.modeling.training.training_set import TrainingSet
@@ -51,6 +51,7 @@ class _Run:
     report: Report
     types: dict[str, Kind] | None
     seconds: float
+    coverage: list[Coverage] | None
 
 
 def train_in_full(
@@ -79,8 +80,10 @@ def train_in_full(
         c.name: Kind.CATEGORY if c.name in fitted.identifiers else schema.kind(c)
         for c in schema.columns
     }
-    scored, served = calibrate(training, scored, fitted.served)
-    run = _Run("full", reason, scored, served, fitted.report, types, perf_counter() - started)
+    scored, served, coverage = calibrate(training, scored, fitted.served)
+    run = _Run(
+        "full", reason, scored, served, fitted.report, types, perf_counter() - started, coverage
+    )
     return _summarise(training, run)
 
 
@@ -98,9 +101,17 @@ def refresh(
     if training.learns_holdout:
         learnt_holdout = parent.holdout_model is not parent.predictor
         served, report = update(training, rows, new if learnt_holdout else unseen, parent.predictor)
-    scored, served = calibrate(training, scored, served)
+    unlearnt = Unlearnt(parent.predictor, rows[new])
+    scored, served, coverage = calibrate(training, scored, served, unlearnt)
     run = _Run(
-        "refresh", reason, scored, served, report, parent.summary.types, perf_counter() - started
+        "refresh",
+        reason,
+        scored,
+        served,
+        report,
+        parent.summary.types,
+        perf_counter() - started,
+        coverage,
     )
     origin = parent.fingerprint.origin
     origin = origin._replace(later_rows=origin.later_rows + training.data.count(rows[new]))
@@ -122,7 +133,8 @@ def _summarise(
         with_curves(labels, outputs, truth, weights), on="holdout" if held else "training"
     )
     if labels.task is Task.REGRESSION:
-        metrics = structs.replace(metrics, sample=plotted_rows(truth[:, 0], outputs.values[:, 0]))
+        sample = plotted_rows(truth[:, 0], outputs.values[:, 0])
+        metrics = structs.replace(metrics, sample=sample, coverage=run.coverage or UNSET)
     summary = Summary(
         algorithm=training.spec.algorithm,
         task=labels.task,

@@ -19,6 +19,7 @@ from spanfit.modeling.features.inputs import Kind
 from spanfit.modeling.features.labels import Labels, Truth
 from spanfit.modeling.features.selected_rows import subsample
 from spanfit.modeling.training import folds
+from spanfit.modeling.training.error_model import with_error_model
 from spanfit.modeling.training.streaming import TableStream
 from spanfit.modeling.training.training_set import TrainingSet
 
@@ -68,9 +69,10 @@ def fit(
         schema, learn = stream.schema, learner.streams(stream)
     with _failing_clearly():
         fitted = learn(schema.inputs(cells), targets, spec.options, rng, progress)
-    predictor = served = _checked(Predictor(schema, labels, fitted.encoder, fitted.network))
+    predictor = _checked(Predictor(schema, labels, fitted.encoder, fitted.network))
+    predictor = served = with_error_model(predictor, training, rows[:trained], fitted.rows)
     if fitted.served:
-        served = _checked(Predictor(schema, labels, *fitted.served))
+        served = _checked(Predictor(schema, labels, *fitted.served, ranges=predictor.ranges))
         predictor = replace(predictor, labels=_targets(training, rows[:trained], labels)[0])
     return Fitted(predictor, served, fitted.report, fitted.identifiers)
 
@@ -122,7 +124,9 @@ def update(
     )
     with _failing_clearly():
         fitted = spec.learner.update(parent.encoder, parent.network, changes, spec.options)
-    return _checked(Predictor(schema, labels, fitted.encoder, fitted.network)), fitted.report
+    ranges = parent.ranges and parent.ranges.widened(fitted.encoder.width)
+    updated = Predictor(schema, labels, fitted.encoder, fitted.network, ranges=ranges)
+    return _checked(updated), fitted.report
 
 
 def _targets(training: TrainingSet, rows: Index, labels: Labels) -> tuple[Labels, Targets]:
