@@ -1,21 +1,29 @@
-"""Bytes to a typed table, for an upload or an append."""
+"""Bytes to a typed table of any size, for an upload or an append."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import polars as pl
 
+from spanfit import budget
 from spanfit.errors import InvalidError, excerpt, near_miss
 from spanfit.tables.formats.detection import read_grid
-from spanfit.tables.formats.grid import Grid, check_size, column_of, no_rows, refusal
+from spanfit.tables.formats.grid import Grid, check_size, no_rows, refusal
+from spanfit.tables.gathering import GatheredCells, gather
 from spanfit.tables.options import NO_OPTIONS, ReadOptions
 from spanfit.tables.parsing.dates import day_first
 from spanfit.tables.parsing.inference import TypedColumn, TypeInference
 from spanfit.tables.parsing.mixed import spelling_of
-from spanfit.tables.parsing.numbers import EXACT, are_whole, compacted, first_identifier
+from spanfit.tables.parsing.numbers import (
+    EXACT,
+    DecimalHints,
+    are_whole,
+    first_identifier,
+)
 from spanfit.tables.parsing.typed_columns import overridden, parse
 from spanfit.tables.parsing.words import CellError
-from spanfit.tables.table import Column, ColumnType, Table
+from spanfit.tables.sampling import Sample, sample
+from spanfit.tables.table import Column, ColumnType, Table, memory_of
 from spanfit.temporary import Data
 
 _PANDAS_INDEX = "Unnamed: 0"  # once read back from CSV
@@ -27,9 +35,26 @@ def read_table(
     known: Sequence[Column] = (),
     optional: Collection[str] = (),
 ) -> Table:
-    """With `known` columns, this is an append: the result has those first, then any new ones.
+    """What `read_tables` gives, as one table in memory."""
+    tables, size = [], 0
+    for table in read_tables(body, options, known, optional):
+        budget.need(size := size + memory_of(table.frame), "Holding this table whole")
+        tables.append(table)
+    if len(tables) == 1:
+        return table
+    return replace(table, frame=pl.concat([each.frame.cast(table.frame.schema) for each in tables]))
 
-    It lacks those of the `optional` ones that the body lacks.
+
+def read_tables(
+    body: Data,
+    options: ReadOptions = NO_OPTIONS,
+    known: Sequence[Column] = (),
+    optional: Collection[str] = (),
+) -> Iterator[Table]:
+    """The rows in parts of bounded size. Their `warnings` and `place` are the whole table's.
+
+    With `known` columns, this is an append: the result has those first, then any new ones. It lacks
+    those of the `optional` ones that the body lacks. A later part may bring a column fractions.
     """
     names = [column.name for column in known]
     grid = read_grid(body, options, names)
@@ -37,22 +62,33 @@ def read_table(
     found = grid.locate(names, () if grid.too_short else optional)
     old = {found[column.name]: column for column in known if column.name in found}
     _check_named_columns(options, [*names, *grid.names], known)
-    cells = _gather(grid, _may_be_numbers(grid, options, old))
-    new = [p for p in cells if p not in old and not _is_empty_or_index(grid, p, cells[p])]
+    gathered = gather(grid, _may_be_numbers(grid, options, old))
+    samples = dict(enumerate(sample(gathered)))
+    new = [
+        position
+        for position, (cells, _) in samples.items()
+        if position not in old and not _is_empty_or_index(grid, gathered, position, cells)
+    ]
     check_size(0, len(old) + len(new))
-    typed = _type_columns(grid, options, cells, old | dict.fromkeys(new))
-    if not typed:
+    typed = _type_columns(grid, options, samples, old | dict.fromkeys(new))
+    if not (columns := {position: column for position, (column, _) in typed.items()}):
         raise no_rows()
-    if options.date_format and not any(column.date_format for column, _ in typed):
+    if options.date_format and not any(column.date_format for column in columns.values()):
         raise InvalidError(
             "invalid_date_format", f"No column is written as ?date_format={options.date_format}."
         )
     if known and new:
         added = excerpt([grid.names[position] for position in new])
         grid.warnings.append(f"New columns, which are empty in earlier rows: {added}.")
-    frame = pl.DataFrame({column.name: values for column, values in typed})
     warnings = list(dict.fromkeys(grid.warnings))
-    return Table(frame, tuple(column for column, _ in typed), warnings, grid.place)
+    parts: Iterable[Collection[TypedColumn]] = [typed.values()]
+    if not gathered.frames.is_in_memory:  # so those values were only the sample's
+        settled = {position for position, column in old.items() if not column.empty}
+        parts = _typed_parts(grid, options, gathered, columns, settled)
+    del typed, samples
+    for part in parts:
+        frame = pl.DataFrame({column.name: values for column, values in part})
+        yield Table(frame, tuple(column for column, _ in part), warnings, grid.place)
 
 
 def _check_named_columns(
@@ -87,87 +123,100 @@ def _may_be_numbers(grid: Grid, options: ReadOptions, old: Mapping[int, Column])
     return positions
 
 
-def _gather(grid: Grid, numbers: Collection[int]) -> dict[int, pl.Series]:
-    """Whole columns. Those of `numbers` are parsed part by part, to save memory."""
-    pieces: dict[int, list[pl.Series]] = {position: [] for position in range(len(grid.names))}
-    plain, height = set(numbers), 0
-    for part in grid.parts():
-        check_size(height := height + len(part), len(pieces))
-        for position, column in pieces.items():
-            cells = column_of(part, position)
-            if position in plain and isinstance(part, pl.DataFrame) and cells.dtype == pl.String:
-                cells = compacted(cells)
-                if cells.dtype == pl.String:
-                    plain.remove(position)
-            column.append(cells)
-    if not height:
-        raise no_rows()
-    # Where a word turned up late, the earlier cells are needed as they were written.
-    late = [p for p, column in pieces.items() if column[-1].dtype == pl.String != column[0].dtype]
-    if late:
-        again = [[column_of(part, position) for position in late] for part in grid.parts()]
-        pieces.update(zip(late, map(list, zip(*again, strict=True)), strict=True))
-    return {position: _joined(column) for position, column in pieces.items()}
-
-
-def _joined(pieces: list[pl.Series]) -> pl.Series:
-    if any(piece.dtype != pieces[0].dtype for piece in pieces):
-        pieces = [piece.cast(pl.Float64) for piece in pieces]
-    return pl.concat(pieces)
-
-
-def _is_empty_or_index(grid: Grid, position: int, cells: pl.Series) -> bool:
+def _is_empty_or_index(grid: Grid, gathered: GatheredCells, position: int, some: pl.Series) -> bool:
     """Whether this is an unnamed column that is empty, or that only numbers the rows."""
-    cells, is_unnamed = spelling_of(cells), position in grid.unnamed
-    if is_unnamed and not cells.cast(pl.String).str.contains(r"\S").any():
+    is_unnamed = position in grid.unnamed
+    if is_unnamed and not spelling_of(some).cast(pl.String).str.contains(r"\S").any():
         return True
     if not (is_unnamed and position == 0) and grid.names[position] != _PANDAS_INDEX:
         return False
-    numbers = cells.cast(pl.Float64, strict=False)
+
+    def numbers() -> Iterator[pl.Series]:
+        return (spelling_of(c).cast(pl.Float64, strict=False) for c in gathered.column(position))
+
+    steps = 0
+    for part in numbers():
+        if part.has_nulls() or not are_whole(part):
+            return False
+        steps += int((part.diff() == 1).sum())
     # The numbering of joined frames starts again with each.
-    counts = numbers.n_unique() == len(cells) or (numbers.diff() == 1).sum() * 2 >= len(cells)
-    is_index = counts and numbers.count() == len(cells) and are_whole(numbers)
-    if is_index:
-        grid.warnings.append(f"Left out column {position + 1}, which only numbers the rows.")
-    return is_index
+    if steps * 2 < gathered.height:
+        budget.need(24 * gathered.height, "Telling whether the first column numbers the rows")
+        if pl.concat(numbers()).sort().n_unique() < gathered.height:
+            return False
+    grid.warnings.append(f"Left out column {position + 1}, which only numbers the rows.")
+    return True
 
 
 def _type_columns(
     grid: Grid,
     options: ReadOptions,
-    cells: dict[int, pl.Series],
+    samples: dict[int, Sample],
     columns: Mapping[int, Column | None],
-) -> list[TypedColumn]:
+) -> dict[int, TypedColumn]:
     inference = TypeInference(options, grid.hints, warnings=grid.warnings)
     typed: dict[int, TypedColumn] = {}
     queue = list(columns)
     for turn, position in enumerate(queue):
-        column = columns[position]
+        column, (cells, rows) = columns[position], samples[position]
         name = column.name if column else grid.names[position]
         try:
             if column and not column.empty:
-                column, values = _extend(column, cells[position], options, grid)
+                column, values = _extend(column, cells, options, grid.hints, grid.warnings)
             else:
                 markers = (column.missing_markers if column else ()) + options.missing
                 inference.options = replace(options, missing=tuple(dict.fromkeys(markers)))
-                column, values = inference.infer(name, cells[position], position in grid.quoted)
+                column, values = inference.infer(name, cells, position in grid.quoted)
         except CellError as error:
             if error.code != "ambiguous_date" or turn >= len(columns):
-                raise refusal(error, name, grid.place) from None
+                raise refusal(replace(error, row=int(rows[error.row])), name, grid.place) from None
             queue.append(position)  # a later column may show which comes first, day or month
             continue
         typed[position] = column, values.cast(column.dtype)
-        del cells[position]
+        del samples[position]
         if column.date_format:
             orders = {day_first(other.date_format) for other, _ in typed.values()} - {None}
             inference.day_first = orders.pop() if len(orders) == 1 else None
-    return [typed[position] for position in columns]
+    return {position: typed[position] for position in columns}
 
 
-def _extend(column: Column, cells: pl.Series, options: ReadOptions, grid: Grid) -> TypedColumn:
+def _typed_parts(
+    grid: Grid,
+    options: ReadOptions,
+    gathered: GatheredCells,
+    columns: dict[int, Column],
+    known: Collection[int],
+) -> Iterator[list[TypedColumn]]:
+    """Every part, in the types that the sample has decided. It has given the warnings too."""
+    start = 0
+    for part in gathered.parts():
+        typed = []
+        for position, column in columns.items():
+            values = part[position]
+            is_parsed = position in gathered.plain and column.type is ColumnType.NUMBER
+            try:
+                if position in known:
+                    column, values = _extend(column, values, options, grid.hints, [])
+                elif column.missing_markers or not is_parsed:
+                    hints = DecimalHints(column.decimal)
+                    column, values = _extend(column, values, NO_OPTIONS, hints, [])
+            except CellError as error:
+                in_table = replace(error, row=start + error.row)
+                raise refusal(in_table, column.name, grid.place) from None
+            columns[position] = (
+                replace(column, empty=False) if column.empty and values.count() else column
+            )
+            typed.append((columns[position], values.cast(column.dtype)))
+        yield typed
+        start += len(part[0])
+
+
+def _extend(
+    column: Column, cells: pl.Series, options: ReadOptions, hints: DecimalHints, warnings: list[str]
+) -> TypedColumn:
     """More cells for a column whose type is settled."""
     read_as = overridden(column, options)
-    values = parse(cells, read_as, grid.hints)
+    values = parse(cells, read_as, hints)
     if read_as is not column:
         column = replace(column, missing_markers=read_as.missing_markers)
     if not column.whole:
@@ -177,5 +226,5 @@ def _extend(column: Column, cells: pl.Series, options: ReadOptions, grid: Grid) 
         fix = f"To keep it, upload the whole table again with ?text={column.name}."
         if abs(values[row]) >= EXACT:
             raise CellError(row, cells[row], f"has more digits than a number column holds. {fix}")
-        grid.warnings.append(f"In {column.name!r}, {cells[row]!r} lost its leading zero. {fix}")
+        warnings.append(f"In {column.name!r}, {cells[row]!r} lost its leading zero. {fix}")
     return column if are_whole(values) else replace(column, whole=False, quoted=False), values

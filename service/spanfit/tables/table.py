@@ -121,6 +121,12 @@ class Table:
         return Cells(numbers, codes, levels)
 
 
+def memory_of(frame: pl.DataFrame) -> int:
+    """Polars leaves out the 16 bytes that point to a string, and a boolean soon becomes a float."""
+    extra = sum(16 if d == pl.String else 8 if d == pl.Boolean else 0 for d in frame.dtypes)
+    return int(frame.estimated_size()) + extra * frame.height
+
+
 def as_floats(series: pl.Series) -> NDArray[np.float64]:
     """A non-text column as `Cells` holds it."""
     floats = series.cast(pl.Float64).to_numpy()

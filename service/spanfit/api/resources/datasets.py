@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 import polars as pl
 from flask import Response
@@ -18,9 +18,11 @@ from spanfit.registry.db.idempotency import Idempotency
 from spanfit.registry.db.paging import Page
 from spanfit.tables.options import ReadOptions
 from spanfit.tables.options_schema import ReadOptionsSchema
-from spanfit.tables.reading import read_table
+from spanfit.tables.reading import read_table, read_tables
 from spanfit.tables.table import Table
 from spanfit.tables.writing import to_csv, to_json, to_parquet
+
+Read = TypeVar("Read")
 
 routes = Blueprint(
     "datasets", __name__, url_prefix="/v1/datasets", description="Tables, in immutable revisions."
@@ -110,7 +112,7 @@ def upload_dataset(name: str, id: str | None, **options: Any) -> Response:
     Only the rows that differ from the newest revision's count as new.
     """
     body, charset = context.uploaded_file()
-    table = read_table(body, ReadOptions.from_query(options, charset))
+    table = read_tables(body, ReadOptions.from_query(options, charset))
     names = None if id is None else _distinct(filter(None, map(str.strip, id.split(","))))
     dataset = uploads.replace(db(), name, table, names, context.idempotency(body))
     return json_response(dataset, 201 if dataset["revision"] == 1 else 200)
@@ -161,7 +163,7 @@ def append_rows(name: str, **options: Any) -> Document:
     All of them or none. Columns match by name: a new one is accepted, an absent one refused. If
     the dataset has an id, a row replaces the one that has the same.
     """
-    return uploads.append(db(), name, *_sent_rows(options))
+    return uploads.append(db(), name, *_sent_rows(read_tables, options))
 
 
 @_writes_rows("PATCH", "/<name:name>/rows")
@@ -170,7 +172,7 @@ def update_rows(name: str, **options: Any) -> Document:
 
     The table has the id and the columns to set, such as labels that came late.
     """
-    return uploads.update_rows(db(), name, *_sent_rows(options))
+    return uploads.update_rows(db(), name, *_sent_rows(read_table, options))
 
 
 @_writes_rows("POST", "/<name:name>/rows/delete")
@@ -179,12 +181,14 @@ def delete_rows(name: str, **options: Any) -> Document:
 
     The table has their ids. Earlier revisions keep the rows.
     """
-    return uploads.delete_rows(db(), name, *_sent_rows(options))
+    return uploads.delete_rows(db(), name, *_sent_rows(read_table, options))
 
 
-def _sent_rows(options: dict[str, Any]) -> tuple[Callable[..., Table], Idempotency | None]:
+def _sent_rows(
+    reader: Callable[..., Read], options: dict[str, Any]
+) -> tuple[Callable[..., Read], Idempotency | None]:
     body, charset = context.uploaded_file()
-    read = partial(read_table, body, ReadOptions.from_query(options, charset))
+    read = partial(reader, body, ReadOptions.from_query(options, charset))
     return read, context.idempotency(body)
 
 

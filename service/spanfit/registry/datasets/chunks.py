@@ -23,10 +23,11 @@ from spanfit.registry.datasets.tombstones import NO_POSITIONS, Positions, Span
 from spanfit.registry.db import blobs
 from spanfit.registry.db.schema import Blob, Chunk, Revision, new_token
 from spanfit.tables.chunks import decode_chunks, encode_chunk
-from spanfit.tables.table import Column, Table
+from spanfit.tables.table import Column, Table, memory_of
 
 _CHUNK_BYTES = 8 * MEGABYTE
 _CHUNK_CELLS = _CHUNK_BYTES // 8  # a small chunk can be huge once decoded
+_LEAST_COLUMN_BYTES = 4_000
 _MERGED_AT_ONCE = 8
 # Every write runs these, and building a statement costs more than running it.
 _START = sa.bindparam("start", type_=sa.BigInteger)
@@ -46,8 +47,13 @@ def columns_of(revision: Revision) -> list[Column]:
     return msgspec.convert(revision.column_set.columns, list[Column])
 
 
+def _chunk_bytes(width: int) -> int:
+    """A wide table's are larger, since each column of a chunk has a cost of its own."""
+    return max(_CHUNK_BYTES, width * _LEAST_COLUMN_BYTES)
+
+
 def split(frame: pl.DataFrame) -> list[pl.DataFrame]:
-    count = 1 + int(frame.estimated_size()) // _CHUNK_BYTES
+    count = 1 + memory_of(frame) // _chunk_bytes(frame.width)
     return list(frame.iter_slices(max(1, -(-frame.height // count))))
 
 
@@ -57,8 +63,8 @@ def regrouped(frames: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
     for frame in frames:
         if frame.height:
             waiting.append(frame)
-            size += frame.estimated_size()
-        if size >= _CHUNK_BYTES / 2:
+            size += memory_of(frame)
+        if size >= _chunk_bytes(frame.width) / 2:
             yield from split(pl.concat(waiting))
             waiting, size = [], 0
     if waiting:

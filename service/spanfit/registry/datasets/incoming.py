@@ -2,9 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from tempfile import TemporaryFile
 from typing import Self
 
 import numpy as np
@@ -13,9 +11,12 @@ from numpy.typing import NDArray
 
 from spanfit.errors import InvalidError
 from spanfit.registry.datasets import chunks
-from spanfit.tables.chunks import conformed, decode_chunks, encode_chunk
+from spanfit.tables.chunks import conformed
 from spanfit.tables.formats.grid import check_size, no_rows
+from spanfit.tables.spooling import SpooledFrames
 from spanfit.tables.table import Column, Table, by_row
+
+Tables = Table | Iterable[Table]  # or its parts, in order
 
 
 @dataclass(slots=True)
@@ -69,28 +70,25 @@ class Rows:
         )
 
 
-@contextmanager
-def spooled(batches: Iterable[Table]) -> Iterator[Rows]:
-    """Reads `batches` to their end, into a temporary file. One at a time is in memory."""
-    with TemporaryFile() as file:
-        columns: tuple[Column, ...] = ()
-        sizes, count, warnings = [], 0, list[str]()
-        for batch in batches:
-            columns = joined(columns, batch.columns)
-            check_size(count := count + len(batch), len(columns))
-            sizes.append(file.write(encode_chunk(batch.frame)))
-            warnings += [warning for warning in batch.warnings if warning not in warnings]
-        if not columns:
-            raise no_rows()
+def spooled(tables: Tables) -> Rows:
+    """Reads `tables` to their end. Unless they are small, one at a time is in memory."""
+    if isinstance(tables, Table):
+        return Rows.of(tables)
+    columns: tuple[Column, ...] = ()
+    frames, count, warnings = SpooledFrames(), 0, dict[str, None]()
+    for table in tables:
+        columns = joined(columns, table.columns)
+        check_size(count := count + len(table), len(columns))
+        frames.add(table.frame)
+        warnings |= dict.fromkeys(table.warnings)
+    if not columns:
+        raise no_rows()
+    schema = pl.Schema({column.name: column.dtype for column in columns})
 
-        def parts() -> Iterator[pl.DataFrame]:
-            start = 0
-            for size in sizes:
-                file.seek(start)
-                start += size
-                yield decode_chunks([file.read(size)], columns).frame
+    def parts() -> Iterator[pl.DataFrame]:
+        return chunks.regrouped(conformed(frame, schema) for frame in frames)
 
-        yield Rows(columns, count, parts, warnings)
+    return Rows(columns, count, parts, list(warnings), table.place)
 
 
 def joined(earlier: Sequence[Column], later: Sequence[Column]) -> tuple[Column, ...]:

@@ -5,7 +5,7 @@ from functools import cache
 
 from spanfit.registry.datasets import chunks, edits, ids, incoming, retention, revisions, writing
 from spanfit.registry.datasets.edits import Edit
-from spanfit.registry.datasets.incoming import Rows
+from spanfit.registry.datasets.incoming import Tables
 from spanfit.registry.datasets.index import Base
 from spanfit.registry.datasets.writing import Changes, OnCommit, Write
 from spanfit.registry.db import blobs, entities
@@ -21,12 +21,12 @@ Reader = Callable[[Sequence[Column]], Table]
 def replace(
     db: Database,
     name: str,
-    table: Table,
+    table: Tables,
     id: Sequence[str] | None = None,
     idempotency: Idempotency | None = None,
 ) -> Document:
     """Creates the dataset if need be. Without `id` it keeps the one that it has."""
-    rows = Rows.of(table)
+    rows = incoming.spooled(table)
     return Write(
         db,
         name,
@@ -37,14 +37,17 @@ def replace(
 
 
 def append(
-    db: Database, name: str, read: Reader, idempotency: Idempotency | None = None
+    db: Database,
+    name: str,
+    read: Callable[[Sequence[Column]], Tables],
+    idempotency: Idempotency | None = None,
 ) -> Document:
     """If the dataset has an id, a row replaces the one that has the same."""
-    read_once = cache(read)
+    read_once = cache(lambda columns: incoming.spooled(read(columns)))
 
     def plan(base: Base) -> Edit:
-        table = read_once(tuple(chunks.columns_of(base.revision)))
-        return edits.addition(base, Rows.of(table), _id(base, None))
+        rows = read_once(tuple(chunks.columns_of(base.revision)))
+        return edits.addition(base, rows, _id(base, None))
 
     return Write(db, name, plan, idempotency=idempotency).run()
 
@@ -68,16 +71,16 @@ def write_batches(
     made. Either way `on_commit` runs once, in the last transaction and under the dataset's lock,
     with the newest revision. What it writes commits with the rows, and if it raises neither does.
     """
-    with incoming.spooled(batches) as rows:
-        plan = edits.replacement if replaces else edits.addition
-        return Write(
-            db,
-            name,
-            lambda base: plan(base, rows, _id(base, id)),
-            lambda: edits.replacement(None, rows, tuple(id or ())),
-            on_commit=on_commit,
-            skips_unchanged=True,
-        ).run()
+    rows = incoming.spooled(batches)
+    plan = edits.replacement if replaces else edits.addition
+    return Write(
+        db,
+        name,
+        lambda base: plan(base, rows, _id(base, id)),
+        lambda: edits.replacement(None, rows, tuple(id or ())),
+        on_commit=on_commit,
+        skips_unchanged=True,
+    ).run()
 
 
 def update_rows(
