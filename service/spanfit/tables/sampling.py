@@ -93,7 +93,7 @@ def _unusual(cells: pl.Series, most: int) -> Rows:
     found = [cells.arg_min(), cells.arg_max()]
     if cells.dtype.is_float():
         numbers = cells.to_numpy()
-        found.append(int((np.abs(numbers - np.rint(numbers)) > 0).argmax()))
+        found.append(int((numbers > np.floor(numbers)).argmax()))
     elif isinstance(cells.dtype, pl.Datetime):
         a_day = 86_400 * 1000 ** ("s", "ms", "us", "ns").index(cells.dtype.time_unit)
         found.append((cells.to_physical() % a_day).arg_max())

@@ -25,7 +25,7 @@ from spanfit.registry.db.database import Document
 from spanfit.serving.loaded import LoadedVersion
 from spanfit.serving.prediction import PredictionTarget, Scorer
 from spanfit.tables.formats.detection import as_utf8, unpack
-from spanfit.tables.formats.documents import load_json
+from spanfit.tables.formats.json_text import load_json
 from spanfit.tables.options import ReadOptions
 from spanfit.tables.prediction_input.batches import Batch, CellReader
 

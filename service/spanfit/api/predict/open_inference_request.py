@@ -16,7 +16,7 @@ from spanfit.errors import InvalidError, UnparsableError, excerpt
 from spanfit.modeling.artifact.predictor import Output
 from spanfit.serving.prediction import Scorer
 from spanfit.tables.formats.detection import unpack
-from spanfit.tables.formats.documents import load_json
+from spanfit.tables.formats.json_text import load_json
 from spanfit.tables.parsing.words import writable
 from spanfit.tables.prediction_input.batches import Batch, CellReader
 from spanfit.temporary import loaded

@@ -1,162 +1,198 @@
 """JSON and JSON Lines."""
 
-import re
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from itertools import chain
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import chain, islice
 from typing import Any
 
-import fastsimdjson
 import numpy as np
 
-from spanfit import budget, limits
-from spanfit.errors import InvalidError, TooLargeError, UnparsableError, excerpt
+from spanfit.errors import InvalidError, UnparsableError, excerpt
 from spanfit.tables.formats.grid import (
-    USE_BINARY,
     Grid,
     Rows,
     check_cells,
     match_names,
     misspelling,
     no_rows,
+    rows_per_part,
     unique_names,
 )
 from spanfit.tables.formats.json_shapes import SHAPES, JsonObject, find_rows, unnested
+from spanfit.tables.formats.json_text import LongList, line_blocks, load_json
 from spanfit.tables.options import ReadOptions
 from spanfit.tables.parsing.numbers import DecimalHints
 from spanfit.tables.parsing.words import fold
-from spanfit.temporary import Data, pieces
+from spanfit.temporary import Data
 
-_QUOTING = "Names and text need double quotes, so in a shell put the body in single ones."
-# Half of a surrogate pair: as an escape, in UTF-8, or anywhere in UTF-16.
-_SURROGATES = {
-    b"\\": re.compile(rb"\\u[dD][89a-fA-F]"),
-    b"\xed": re.compile(rb"\xed[\xa0-\xbf]"),
-    b"\0": re.compile(rb"\0"),
-}
+# Gives the rows, some at a time. A large body is parsed again at each call.
+Blocks = Callable[[], Iterable[Sequence[Any]]]
+
 _NAMED_IN_WARNING = 5
-_SMALL_BYTES = 50_000
-_TIMES_TEXT, _BYTES_PER_VALUE = 4, 100  # of memory, for a document that is parsed whole
+_LEAST_ROWS, _MOST_BLOCKS = 500, 32  # of one part: a block of a wide table has few rows
 
 
 def read_json(data: Data, options: ReadOptions, expected: Sequence[str]) -> Grid:
+    if not isinstance(data, bytes) and (long := LongList.find(data)):
+        warnings: list[str] = []
+        is_table = False
+        with suppress(InvalidError, UnparsableError):  # then it is some other list
+            rows, names = find_rows(long.shortened_document(), expected, warnings)
+            is_table = repr(rows) == repr(next(long.blocks()))  # as text, for the sake of NaN
+        if is_table:
+            return _grid(long.blocks, names, options, expected, warnings)
     return document_grid(load_json(data), options, expected)
 
 
 def read_json_lines(data: Data, options: ReadOptions, expected: Sequence[str]) -> Grid:
-    _make_room(data)
-    data = data[:]
-    lines = enumerate(data.splitlines(), 1)
-    rows = {number: _load(line, number) for number, line in lines if line.strip()}
-    grid = document_grid(list(rows.values()), options, expected)
-    grid.place = lambda row: f"Line {list(rows)[row]}"
+    numbered: Callable[[], Iterable[dict[int, Any]]] = partial(line_blocks, data)
+    if isinstance(data, bytes):
+        numbered = list(numbered()).copy
+    grid = _grid(lambda: ([*block.values()] for block in numbered()), None, options, expected, [])
+    grid.place = lambda row: f"Line {next(islice(chain.from_iterable(numbered()), row, None))}"
     return grid
-
-
-def load_json(data: Data) -> Any:
-    """Whole numbers keep every digit, and the NaN that Python's json module writes is read."""
-    if len(data) > _SMALL_BYTES:
-        _make_room(data)
-    return _load(data[:])
-
-
-def _make_room(data: Data) -> None:
-    """For parsing it whole."""
-    values = 0
-    for piece in pieces(data):
-        values += len(piece) - len(piece.translate(None, b",[{\n\r"))
-        budget.need(_TIMES_TEXT * len(data) + _BYTES_PER_VALUE * values, "Parsing this JSON whole")
-        if values > limits.JSON_VALUES:
-            problem = f"The JSON has more than {limits.JSON_VALUES:,} values."
-            raise TooLargeError("too_many_values", f"{problem} Send CSV or Parquet instead.")
-
-
-def _load(data: bytes, line: int = 1) -> Any:
-    try:
-        document = fastsimdjson.loads(data)
-        if any(byte in data and half.search(data) for byte, half in _SURROGATES.items()):
-            fastsimdjson.dumps(document, ensure_ascii=False).encode()  # fails on a lone one
-    except fastsimdjson.JSONDecodeError as error:
-        where = f"Line {line + error.lineno - 1}, character {error.colno}"
-        hint = USE_BINARY if error.doc[error.pos - 1 : error.pos + 1] == "}{" else _QUOTING
-        raise UnparsableError("invalid_json", f"{where} is not JSON: {error.msg}. {hint}") from None
-    except (RecursionError, UnicodeError):
-        raise UnparsableError(
-            "invalid_json", "The JSON is nested too deeply, or is not Unicode. Send flat UTF-8."
-        ) from None
-    except ValueError:  # Python's own limit on the digits of an int
-        raise UnparsableError(
-            "invalid_json", "A number in the JSON has thousands of digits. Put it in quotes."
-        ) from None
-    finally:
-        if len(data) > limits.MEGABYTE:
-            fastsimdjson.release()  # or each thread would keep buffers for its largest body
-    return document
 
 
 def document_grid(document: Any, options: ReadOptions, expected: Sequence[str]) -> Grid:
     warnings: list[str] = []
     rows, names = find_rows(document, expected, warnings)
-    if not len(rows):
-        raise no_rows()
-    if isinstance(rows, np.ndarray):
-        rows = rows.tolist()
-    kind = type(rows[0])
-    if kind not in (dict, list, tuple) or len(set(map(type, rows))) > 1:
-        odd = next((i for i, row in enumerate(rows) if type(row) is not kind), 0)
-        raise InvalidError("invalid_rows", f"Row {odd + 1} is {excerpt(rows[odd])}. {SHAPES}")
+    blocks = [rows.tolist() if isinstance(rows, np.ndarray) else rows]
+    return _grid(blocks.copy, names, options, expected, warnings)
+
+
+def _grid(
+    blocks: Blocks, names: Any, options: ReadOptions, expected: Sequence[str], warnings: list[str]
+) -> Grid:
+    flat: Blocks = partial(_alike, blocks, expected, options.text)
+    survey = _Survey.of(flat())
     too_short = None
-    if kind is dict:
-        names, rows = _as_rows(unnested(rows, expected, options.text), expected, warnings)
-    elif names := options.columns or names:
-        _check_lists(rows, names)
+    if survey.has_objects:
+        flat, survey = _matched(flat, survey, expected, warnings)
+        names = keys = survey.keys(expected)
     else:
-        names = expected or [""] * len(rows[0])
-        if len(widths := set(map(len, rows))) == 1 and 0 < min(widths) < len(names):
-            too_short, names = _ragged(rows, names), names[: min(widths)]
-        _check_lists(rows, names)
-    names = unique_names([str(name) for name in names], warnings)
-    firsts = (next((row[i] for row in rows if row[i] is not None), None) for i in range(len(names)))
-    quoted = {position for position, first in enumerate(firsts) if isinstance(first, str)}
-    hints = DecimalHints(options.decimal)
+        if not (names := options.columns or names):
+            names = expected or [""] * next(iter(survey.widths))
+            if len(survey.widths) == 1 and 0 < (width := min(survey.widths)) < len(names):
+                too_short, names = _ragged(survey, names), names[:width]
+        _check_lists(survey, names)
+        keys = list(range(len(names)))
+
+    def parts() -> Iterator[Rows]:
+        for rows in _regrouped(flat(), rows_per_part(len(keys))):
+            yield [tuple(map(row.get, keys)) for row in rows] if survey.has_objects else rows
+
     return Grid(
-        names, lambda: [rows], hints=hints, warnings=warnings, quoted=quoted, too_short=too_short
+        unique_names([str(name) for name in names], warnings),
+        parts,
+        hints=DecimalHints(options.decimal),
+        warnings=warnings,
+        quoted={at for at, key in enumerate(keys) if isinstance(survey.firsts[key], str)},
+        too_short=too_short,
+        height=survey.height,
     )
 
 
-def _check_lists(rows: Rows, names: Any) -> None:
+def _alike(blocks: Blocks, expected: Sequence[str], text: Sequence[str]) -> Iterator[Sequence[Any]]:
+    """Blocks whose rows are all lists, or all flat objects."""
+    kind, before = None, 0
+    for rows in filter(len, blocks()):
+        kind = kind or type(rows[0])
+        if kind not in (dict, list, tuple) or set(map(type, rows)) != {kind}:
+            odd = next((i for i, row in enumerate(rows) if type(row) is not kind), 0)
+            problem = f"Row {before + odd + 1} is {excerpt(rows[odd])}."
+            raise InvalidError("invalid_rows", f"{problem} {SHAPES}")
+        yield unnested(rows, expected, text) if kind is dict else rows
+        before += len(rows)
+
+
+@dataclass(slots=True)
+class _Survey:
+    """What must be known of all the rows before the first becomes cells."""
+
+    height: int = 0
+    has_objects: bool = False
+    widths: dict[int, int] = field(default_factory=dict)  # with the first row of each
+    firsts: dict[Any, Any] = field(default_factory=dict)  # not null, by key or by position
+
+    @classmethod
+    def of(cls, blocks: Iterable[Sequence[Any]]) -> "_Survey":
+        survey = cls()
+        for rows in blocks:
+            survey._add(rows)
+        if not survey.height:
+            raise no_rows()
+        return survey
+
+    def _add(self, rows: Sequence[Any]) -> None:
+        self.has_objects = type(rows[0]) is dict
+        widths = list(map(len, rows))
+        for width in dict.fromkeys(widths):
+            self.widths.setdefault(width, self.height + widths.index(width))
+        self.height += len(rows)
+        keys = chain.from_iterable(rows) if self.has_objects else range(max(widths))
+        self.firsts = self.firsts | dict.fromkeys(keys) | self.firsts
+        check_cells(self.height, len(self.firsts))
+        unseen = {key for key, first in self.firsts.items() if first is None}
+        for row in rows:
+            if not unseen:
+                break
+            for key in unseen.intersection(row if self.has_objects else range(len(row))):
+                if row[key] is not None:
+                    self.firsts[key] = row[key]
+                    unseen.remove(key)
+
+    def keys(self, expected: Sequence[str]) -> list[Any]:
+        """Less `user` beside `user.age`, if it was only ever null, as it may be for a block."""
+        dotted = {key[:at] for key in self.firsts for at, mark in enumerate(key) if mark == "."}
+        objects = {key for key in dotted.difference(expected) if self.firsts.get(key) is None}
+        return [key for key in self.firsts if key not in objects]
+
+
+def _regrouped(blocks: Iterable[Sequence[Any]], most_rows: int) -> Iterator[Sequence[Any]]:
+    rest = iter(blocks)
+    for rows in rest:
+        joined = list(rows)
+        for _ in range(_MOST_BLOCKS):
+            joined += next(rest, ()) if len(joined) < _LEAST_ROWS else ()
+        yield from (joined[at : at + most_rows] for at in range(0, len(joined), most_rows))
+
+
+def _check_lists(survey: _Survey, names: Any) -> None:
     if not isinstance(names, list | tuple):
         raise InvalidError("invalid_rows", f'"columns" is {excerpt(names)}. {SHAPES}')
-    check_cells(len(rows), len(names))
-    if set(map(len, rows)) != {len(names)}:
-        raise _ragged(rows, names)
+    check_cells(survey.height, len(names))
+    if survey.widths.keys() != {len(names)}:
+        raise _ragged(survey, names)
 
 
-def _ragged(rows: Rows, names: Sequence[Any]) -> InvalidError:
-    row = next(i for i, values in enumerate(rows) if len(values) != len(names))
+def _ragged(survey: _Survey, names: Sequence[Any]) -> InvalidError:
+    row, width = min((row, width) for width, row in survey.widths.items() if width != len(names))
     return InvalidError(
         "ragged_row",
-        f"Row {row + 1} has {len(rows[row])} values, but there are {len(names)} columns: "
+        f"Row {row + 1} has {width} values, but there are {len(names)} columns: "
         f"{excerpt(list(names))}. Send one value for each, with null where it is unknown.",
     )
 
 
-def _as_rows(
-    records: Sequence[JsonObject], expected: Sequence[str], warnings: list[str]
-) -> tuple[list[str], Rows]:
-    """All keys, and each record's values under them. A record is read as it would be alone."""
-    keys = _keys(records)
-    if min(map(len, records)) < len(keys):
-        records = _respelt(records, keys, expected, warnings)
-        keys = _keys(records)
-        warnings += _lacking(records, keys, expected)
-    return keys, [tuple(map(record.get, keys)) for record in records]
+def _matched(
+    blocks: Blocks, survey: _Survey, expected: Sequence[str], warnings: list[str]
+) -> tuple[Blocks, _Survey]:
+    """Where records differ in their keys, each is read as it would be alone."""
+    if min(survey.widths) == len(survey.firsts):
+        return blocks, survey
+    variants = _variants(list(survey.firsts), expected, warnings)
 
+    def respelt() -> Iterator[Sequence[JsonObject]]:
+        for records in blocks():
+            yield [_renamed(record, variants) for record in records] if variants else records
 
-def _keys(records: Sequence[JsonObject]) -> list[str]:
-    keys = list(dict.fromkeys(chain.from_iterable(records)))
-    check_cells(len(records), len(keys))
-    return keys
+    survey = _Survey.of(respelt()) if variants else survey
+    if expected:
+        warnings += _lacking(chain.from_iterable(respelt()), survey, expected)
+    return respelt, survey
 
 
 def _by_fold(names: Sequence[str]) -> dict[str, list[str]]:
@@ -166,17 +202,16 @@ def _by_fold(names: Sequence[str]) -> dict[str, list[str]]:
     return groups
 
 
-def _respelt(
-    records: Sequence[JsonObject], keys: Sequence[str], expected: Sequence[str], warnings: list[str]
-) -> Sequence[JsonObject]:
-    """Where records spell an expected name in several ways, each gets the expected spelling."""
+def _variants(
+    keys: Sequence[str], expected: Sequence[str], warnings: list[str]
+) -> dict[str, list[str]]:
+    """Where records spell an expected name in several ways, what each other spelling means."""
     wanted = _by_fold(expected)
     several = {folded: group for folded, group in _by_fold(keys).items() if len(group) > 1}
     if new := [group for folded, group in several.items() if folded not in wanted]:
         warnings.append(f"Keys that look alike were taken for separate columns: {excerpt(new)}.")
     meanings = {key: wanted.get(folded, []) for folded, group in several.items() for key in group}
-    variants = {key: names for key, names in meanings.items() if names and key not in names}
-    return [_renamed(record, variants) for record in records] if variants else records
+    return {key: names for key, names in meanings.items() if names and key not in names}
 
 
 def _renamed(record: JsonObject, variants: Mapping[str, list[str]]) -> JsonObject:
@@ -187,17 +222,18 @@ def _renamed(record: JsonObject, variants: Mapping[str, list[str]]) -> JsonObjec
     return renamed
 
 
-def _lacking(records: Sequence[JsonObject], keys: list[str], expected: Sequence[str]) -> list[str]:
+def _lacking(records: Iterable[JsonObject], survey: _Survey, expected: Sequence[str]) -> list[str]:
     """A warning if only some records have an expected key. If none has, that is an error later."""
+    keys = list(survey.firsts)
     matched = {keys[position] for position in match_names(keys, expected).values()}
-    rows = [row for row, record in enumerate(records) if not record.keys() >= matched]
-    if not rows:
+    lacking = ((row, each) for row, each in enumerate(records) if not each.keys() >= matched)
+    row, first = next(lacking, (0, None))
+    if first is None:
         return []
-    first = records[rows[0]]
     absent = [key for key in keys if key in matched and key not in first][:_NAMED_IN_WARNING]
     hint = misspelling([key for key in first if key not in matched], absent)
     return [
-        f"Absent keys were treated as missing in {len(rows):,} of {len(records):,} rows: row "
-        f"{rows[0] + 1:,} lacks {', '.join(map(excerpt, absent))}.{hint} Send null where a value "
-        "is unknown."
+        f"Absent keys were treated as missing in {1 + sum(1 for _ in lacking):,} of "
+        f"{survey.height:,} rows: row {row + 1:,} lacks {', '.join(map(excerpt, absent))}.{hint} "
+        "Send null where a value is unknown."
     ]

@@ -3,19 +3,20 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
-from itertools import starmap
+from itertools import accumulate, chain, starmap
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from spanfit import limits
+from spanfit import budget, limits
 from spanfit.errors import InvalidError, TooLargeError, UnparsableError, excerpt
 from spanfit.tables.cells import Cells, join_cells
 from spanfit.tables.formats.detection import read_grid
-from spanfit.tables.formats.documents import document_grid, load_json
+from spanfit.tables.formats.documents import document_grid
 from spanfit.tables.formats.grid import Grid, Part, misspelling, no_rows, refusal
 from spanfit.tables.formats.json_shapes import rows_of
+from spanfit.tables.formats.json_text import load_json
 from spanfit.tables.options import NO_OPTIONS, ReadOptions
 from spanfit.tables.parsing.dates import as_iso
 from spanfit.tables.parsing.mixed import spelling_of
@@ -56,12 +57,7 @@ class CellReader:
         self, body: Data, options: ReadOptions = NO_OPTIONS, keep: Sequence[str] = ()
     ) -> Batch:
         """The whole of a table body in any format."""
-        batches = list(self.slices(body, options, keep))
-        if len(batches) == 1:
-            return batches[0]
-        kept = {name: [v for batch in batches for v in batch.kept[name]] for name in keep}
-        warnings = [warning for batch in batches for warning in batch.warnings]
-        return Batch(join_cells([batch.cells for batch in batches]), kept, warnings)
+        return _joined(list(self.slices(body, options, keep)))
 
     def slices(
         self, body: Data, options: ReadOptions = NO_OPTIONS, keep: Sequence[str] = ()
@@ -70,20 +66,29 @@ class CellReader:
         if options.missing or options.date_format:
             reader = CellReader([overridden(c, options) for c in self.columns], self.optional)
             return reader._batches(read_grid(body, options, self._names), keep)
-        if body.startswith((b"{", b"[")) and (options is NO_OPTIONS or options in _AS_USUAL):
+        is_small_json = type(body) is bytes and body.startswith((b"{", b"["))
+        if is_small_json and (options is NO_OPTIONS or options in _AS_USUAL):
             try:
                 document = load_json(body)
             except UnparsableError:
                 pass  # it may be JSON Lines, or text in another charset
             else:
-                return iter([self.read_document(document, keep)])
+                return self.document_slices(document, keep)
         return self._batches(read_grid(body, options, self._names), keep)
 
     def read_document(self, document: Any, keep: Sequence[str] = ()) -> Batch:
         """Parsed JSON in any of the table shapes. Its `rows` may be a two-dimensional array."""
+        batches, size = [], 0
+        for batch in self.document_slices(document, keep):
+            size += 8 * len(batch.cells) * (2 * len(self.columns) + len(batch.sent_names or ()))
+            budget.need(size, "Holding these rows at once")
+            batches.append(batch)
+        return _joined(batches)
+
+    def document_slices(self, document: Any, keep: Sequence[str] = ()) -> Iterator[Batch]:
         if not keep and (batch := self._read_regular(document)):
-            return batch
-        return next(self._batches(document_grid(document, NO_OPTIONS, self._names), keep))
+            return iter([batch])
+        return self._batches(document_grid(document, NO_OPTIONS, self._names), keep)
 
     def read_columns(self, columns: Mapping[str, Any]) -> Batch:
         """A list or a one-dimensional array for each column."""
@@ -141,11 +146,9 @@ class CellReader:
             )
         row_reader = self._lists(tuple(grid.names))
         kept_at = grid.locate(keep) if keep else {}
+        _check_height(grid)
         done, told = 0, set()
         for part in grid.parts():
-            if done + len(part) > limits.PREDICTION_ROWS:
-                limit = f"One request takes up to {limits.PREDICTION_ROWS:,} rows."
-                raise TooLargeError("too_many_rows", f"{limit} Send them in parts.")
 
             def place(row: int, before: int = done) -> str:
                 return grid.place(before + row)
@@ -173,6 +176,26 @@ class CellReader:
             except CellError as error:
                 raise refusal(error, column.name, place) from None
         return Table(pl.DataFrame(typed, height=frame.height), self.columns).cells(self._names)
+
+
+def _check_height(grid: Grid) -> None:
+    """Before any row is predicted. A grid's height may count blank lines too."""
+    most = limits.PREDICTION_ROWS
+    if grid.height > most and any(rows > most for rows in accumulate(map(len, grid.parts()))):
+        problem = f"One request takes up to {most:,} rows."
+        raise TooLargeError("too_many_rows", f"{problem} Send them in parts.")
+
+
+def _joined(batches: list[Batch]) -> Batch:
+    if len(batches) == 1:
+        return batches[0]
+    first = batches[0]
+    kept = {name: [value for batch in batches for value in batch.kept[name]] for name in first.kept}
+    warnings = [warning for batch in batches for warning in batch.warnings]
+    parts = [batch.sent for batch in batches]
+    sent = pl.concat(parts) if isinstance(first.sent, pl.DataFrame) else list(chain(*parts))
+    cells = join_cells([batch.cells for batch in batches])
+    return Batch(cells, kept, warnings, sent, first.sent_names)
 
 
 def _as_sent(part: Part, position: int) -> list[Any]:
