@@ -14,6 +14,7 @@ def upgrade() -> None:
         "patches",
         sa.Column("blob_id", INTEGER, nullable=False),
         sa.Column("base_id", INTEGER, nullable=False),
+        sa.Column("step", INTEGER, nullable=False),
         sa.ForeignKeyConstraint(
             ["blob_id"], ["blobs.id"], name=op.f("fk_patches_blob_id"), ondelete="CASCADE"
         ),

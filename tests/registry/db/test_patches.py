@@ -32,26 +32,28 @@ def test_bytes_in_common_cost_nothing_though_they_have_moved(session, size):
     assert len(packed.data) < 100 + size / 8000
 
 
-def test_a_value_that_drifts_gets_a_new_base_and_one_that_does_not_never_does(session):
+def test_a_drifting_value_costs_a_few_times_its_change_and_frees_all_that_it_took(session):
     random = Random(0)
-    start = random.randbytes(50_000)
-    for drifts, wholes in ((False, range(1)), (True, range(3, 6))):
-        value, blob, bases = start, blobs.add(session, start), []
-        for _ in range(100):
-            value = (value[200:] if drifts else start) + random.randbytes(200)
-            blob, packed = store(session, value, blob)
-            bases.append(packed.base_id)
-        assert bases.count(None) in wholes
+    value = random.randbytes(50_000)
+    ids, stored = [blobs.add(session, value)], 0
+    for _ in range(100):
+        value = value[200:] + random.randbytes(200)
+        blob, packed = store(session, value, ids[-1])
+        ids.append(blob)
+        stored += len(packed.data)
+    assert stored < 100 * 200 * 4.5
+    assert patches.release(session, ids) == (ids[:1], 50_000 + stored)
 
 
-def test_a_base_stays_until_its_last_patch_goes(session):
+def test_a_patch_keeps_only_the_blobs_that_it_builds_on(session):
     old = Random(0).randbytes(5000)
-    base = blobs.add(session, old)
-    (first, packed), (second, _) = (store(session, old + end, base) for end in (b"a", b"b"))
-    assert patches.release(session, [base, first]) == ([], len(packed.data))
-    blobs.remove(session, [base])
-    assert patches.read(session, second) == old + b"b"
-    assert patches.release(session, [second]) == ([base], len(old) + len(packed.data))
+    ids = [blobs.add(session, old)]
+    for step in range(1, 8):
+        ids.append(store(session, old + bytes(step), ids[-1])[0])
+    assert patches.release(session, ids[:-1])[0] == []
+    assert session.scalars(sa.select(Blob.id)).all() == [ids[step] for step in (0, 4, 6, 7)]
+    assert patches.read(session, ids[7]) == old + bytes(7)
+    assert patches.release(session, ids[-1:])[0] == ids[:1]
 
 
 def test_damage_to_a_base_is_noticed_though_it_has_no_checksum(session):

@@ -32,7 +32,8 @@ def blobs_of(db, name):
     """The size of each blob that the model's versions need, by id."""
     pairs = sa.select(Version.weights_id, Version.fingerprint_id).join(Model).filter_by(name=name)
     ids = [blob for pair in db.select(pairs) for blob in pair]
-    ids += db.select(sa.select(Patch.base_id).where(Patch.blob_id.in_(ids))).scalars()
+    for blob in ids:  # which grows
+        ids += db.select(sa.select(Patch.base_id).filter_by(blob_id=blob)).scalars()
     return sizes(db, ids)
 
 
@@ -67,6 +68,8 @@ def test_a_refresh_stores_little_and_outlives_the_versions_before_it(service, db
 
 def test_an_erasure_takes_the_blobs_that_a_deleted_version_left_to_others(service, db, name, jobs):
     ok(service.delete(f"/v1/models/{name}/versions/1"))
+    metrics = service.read(f"/v1/jobs/{jobs[0]}")["result"]["metrics"]
+    assert metrics["accuracy"] > metrics["baseline"]["accuracy"]
     needed = blobs_of(db, name)
     asked = {"column": "id", "values": [7], "delete_versions": True}
     assert ok(service.post(f"/v1/datasets/{name}/erase?wait=55", json=asked))["versions"] == []

@@ -1,7 +1,8 @@
 """Storing a value as its difference from an earlier blob, as `zstd --patch-from` does.
 
-Bytes that the two have in common cost nothing, wherever they lie. A patch's base is always whole,
-so a read takes two blobs at most, and any patch can be deleted without touching another.
+Bytes that the two have in common cost nothing, wherever they lie. A line of values begins with a
+whole one, at step 0. Each later step is a patch on the step that has its lowest bit cleared, as in
+Subversion's skip-deltas. So most patches span a step or two, and a read applies at most log2(step).
 """
 
 import sys
@@ -20,8 +21,11 @@ else:
     from backports import zstd
 
 _SMALLEST_WINDOW_BITS, _LARGEST_WINDOW_BITS = 10, 31
+_LARGEST_PATCH_SHARE = 0.75
 _RELEASED_AT_ONCE = 1000
 _SIZE = sa.func.length(Blob.data, type_=sa.Integer)
+_BASE_ID = sa.select(Patch.base_id).where(Patch.blob_id == Blob.id).scalar_subquery()
+_PATCH = sa.select(Patch.base_id, Patch.step).where(Patch.blob_id == sa.bindparam("blob_id"))
 
 
 class Packed(NamedTuple):
@@ -29,12 +33,20 @@ class Packed(NamedTuple):
 
     data: bytes
     base_id: int | None = None
+    step: int = 0
 
 
-def pack(session: Session, value: bytes, similar_id: int) -> Packed:
-    """A patch on the blob `similar_id`, or on that one's base, unless the whole is cheaper."""
-    base_id = _base_of(session, similar_id) or similar_id
-    if (base := blobs.read(session, base_id)) is None:
+class _Link(NamedTuple):
+    blob_id: int
+    step: int
+
+
+def pack(session: Session, value: bytes, previous_id: int) -> Packed:
+    """The step after the blob `previous_id`; or the start of a new line, if that is as small."""
+    chain = _chain(session, previous_id)
+    step = chain[-1].step + 1
+    bases = [link for link in chain if link.step <= step & (step - 1)]
+    if (base := _apply(session, bases)) is None:
         return Packed(value)
     window = (len(base) + len(value)).bit_length()
     option = zstd.CompressionParameter
@@ -45,64 +57,66 @@ def pack(session: Session, value: bytes, similar_id: int) -> Packed:
         option.checksum_flag: True,
     }
     patch = zstd.compress(value, options=options, zstd_dict=_prefix(base))
-    # Patches grow as values drift from their base. A new base is due once that has cost as much.
-    count, first_size = _earlier_patches(session, base_id)
-    cost = max(len(patch), (len(patch) - first_size) * count // 2)
-    return Packed(patch, base_id) if cost < len(value) else Packed(value)
+    is_worthwhile = len(patch) < _LARGEST_PATCH_SHARE * len(value)
+    return Packed(patch, bases[-1].blob_id, step) if is_worthwhile else Packed(value)
 
 
 def add(session: Session, packed: Packed) -> int:
     blob_id = blobs.add(session, packed.data)
     if packed.base_id:
-        session.execute(sa.insert(Patch), {"blob_id": blob_id, "base_id": packed.base_id})
+        link = {"blob_id": blob_id, "base_id": packed.base_id, "step": packed.step}
+        session.execute(sa.insert(Patch), link)
     return blob_id
 
 
 def read(session: Session, blob_id: int) -> bytes | None:
-    """The whole value. None if the blob or its base is lost or damaged."""
-    data, base_id = blobs.read(session, blob_id), _base_of(session, blob_id)
-    if data is None or base_id is None:
-        return data
-    if (base := blobs.read(session, base_id)) is None:
-        return None
-    options: dict[int, int] = {zstd.DecompressionParameter.window_log_max: _LARGEST_WINDOW_BITS}
-    try:
-        return zstd.decompress(data, _prefix(base), options)
-    except zstd.ZstdError:
-        return None
+    """The whole value. None if the blob or one that it builds on is lost or damaged."""
+    return _apply(session, _chain(session, blob_id))
 
 
 def release(session: Session, ids: Sequence[int]) -> tuple[list[int], int]:
-    """Deletes the patches among these blobs, so that none left by a crash can hold on to its base.
+    """Deletes the patches that only these blobs needed, so that no crash leaves one to hold a base.
 
     Returns the whole blobs that nothing needs now, and the size of both kinds together.
     """
-    unused, freed = dict[int, int](), 0
-    sizes = sa.select(Blob.id, _SIZE)
-    for start in range(0, len(ids), _RELEASED_AT_ONCE):
-        some = ids[start : start + _RELEASED_AT_ONCE]
-        ours = sa.select(Patch.blob_id, Patch.base_id).where(Patch.blob_id.in_(some))
-        bases = dict(session.execute(ours).all())
-        deleting = sa.delete(Blob).where(Blob.id.in_(bases)).returning(_SIZE)
-        freed += sum(session.connection().scalars(deleting))
-        wholes = {bases.get(blob_id, blob_id) for blob_id in some}
-        unused.update(session.execute(sizes.where(Blob.id.in_(wholes), blobs.UNUSED)).all())
-    return list(unused), freed + sum(unused.values())
+    wholes, freed, pending = dict[int, int](), 0, list(ids)
+    unused = sa.select(Blob.id, _SIZE, _BASE_ID).where(blobs.UNUSED)
+    while pending:
+        some, pending = pending[-_RELEASED_AT_ONCE:], pending[:-_RELEASED_AT_ONCE]
+        found = session.execute(unused.where(Blob.id.in_(some))).all()
+        wholes |= {blob: size for blob, size, base in found if not base}
+        if gone := [(blob, size, base) for blob, size, base in found if base]:
+            patches, sizes, bases = zip(*gone, strict=True)
+            session.connection().execute(sa.delete(Blob).where(Blob.id.in_(patches)))
+            freed += sum(sizes)
+            pending += set(bases)
+    return list(wholes), freed + sum(wholes.values())
 
 
 def stored_size(session: Session, *ids: int) -> int:
     return sum(session.scalars(sa.select(_SIZE).where(Blob.id.in_(ids))))
 
 
-def _base_of(session: Session, blob_id: int) -> int | None:
-    return session.scalar(sa.select(Patch.base_id).filter_by(blob_id=blob_id))
+def _chain(session: Session, blob_id: int) -> list[_Link]:
+    """From the start of the blob's line to the blob."""
+    chain = []
+    while patch := session.connection().execute(_PATCH, {"blob_id": blob_id}).first():
+        chain.append(_Link(blob_id, patch.step))
+        blob_id = patch.base_id
+    return [_Link(blob_id, 0), *reversed(chain)]
 
 
-def _earlier_patches(session: Session, base_id: int) -> tuple[int, int]:
-    """How many the base has, and the size of the oldest."""
-    query = sa.select(sa.func.count(), sa.func.min(Patch.blob_id)).where(Patch.base_id == base_id)
-    count, oldest = session.execute(query).one()
-    return count, stored_size(session, oldest)
+def _apply(session: Session, chain: Sequence[_Link]) -> bytes | None:
+    options: dict[int, int] = {zstd.DecompressionParameter.window_log_max: _LARGEST_WINDOW_BITS}
+    value = blobs.read(session, chain[0].blob_id)
+    for link in chain[1:]:
+        if value is None or (patch := blobs.read(session, link.blob_id)) is None:
+            return None
+        try:
+            value = zstd.decompress(patch, _prefix(value), options)
+        except zstd.ZstdError:
+            return None
+    return value
 
 
 def _prefix(base: bytes) -> tuple[zstd.ZstdDict, int]:

@@ -66,6 +66,7 @@ class Patch(Base):
 
     blob_id: Mapped[int] = _refers_to("blobs.id", "CASCADE", primary_key=True)
     base_id: Mapped[int] = _refers_to("blobs.id", index=True)
+    step: Mapped[int]
 
 
 class Purge(Base):

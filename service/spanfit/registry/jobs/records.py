@@ -12,13 +12,14 @@ from spanfit.registry.db import entities
 from spanfit.registry.db.database import Database, Document
 from spanfit.registry.db.lookups import wait_for_caches
 from spanfit.registry.db.paging import Page
-from spanfit.registry.db.schema import UNFINISHED, Job, JobState, utcnow
+from spanfit.registry.db.schema import UNFINISHED, Job, JobState, Version, utcnow
 
 PULL = "pull"
 _PULLS_OF = "datasets/"  # which no model's name can begin with
 _DOCUMENTS = sa.select(
     *(Job.key.label("id"), Job.model, Job.kind, Job.state, Job.trigger, Job.progress, Job.attempts),
     *(Job.created_at, Job.started_at, Job.finished_at, Job.error, Job.result),
+    sa.select(Version.summary).where(Version.job == Job.key).scalar_subquery().label("summary"),
 )
 _BY_KEY = _DOCUMENTS.where(Job.key == sa.bindparam("key"))
 
@@ -30,6 +31,17 @@ class JobResult:
     reason: str
     metrics: Document | None = None  # release 0.1.0 stored neither of these
     warnings: list[Any] | None = None
+
+    def stored(self) -> Document:
+        """Without the metrics' tables and curves, which are read from the version itself."""
+        metrics = self.metrics or {}
+        return asdict(self) | {
+            "metrics": _scores(metrics) | {"baseline": _scores(metrics["baseline"])}
+        }
+
+
+def _scores(metrics: Document) -> Document:
+    return {name: value for name, value in metrics.items() if not isinstance(value, list | dict)}
 
 
 def pulls_of(dataset: str) -> str:
@@ -96,6 +108,8 @@ def _reachable() -> sa.ColumnElement[bool]:
 
 def _document(row: sa.Row[*tuple[Any, ...]]) -> Document:
     job = dict(zip(_DOCUMENTS.selected_columns.keys(), row, strict=False))
+    if summary := job.pop("summary"):
+        job["result"]["metrics"] = job["result"].get("metrics") and summary["metrics"]
     if dataset := pulled_dataset(job["model"]):
         return job | {"model": None, "dataset": dataset}
     return job | {"dataset": None, "result": job["result"] and asdict(JobResult(**job["result"]))}

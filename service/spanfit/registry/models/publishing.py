@@ -4,7 +4,7 @@ from dataclasses import asdict
 from hashlib import sha256
 
 import sqlalchemy as sa
-from msgspec import UNSET, structs, to_builtins
+from msgspec import to_builtins
 from sqlalchemy.orm import Session
 
 from spanfit.modeling.artifact.stored import Artifact
@@ -62,13 +62,14 @@ def publish(
         if refreshed and session.get(Version, refreshed.id) is None:  # its blobs may be gone too
             packed = artifacts.pack(session, artifact, None)
         version = _add_version(session, model, job, artifact, packed, verdict, parent)
-        scores = structs.replace(trained.summary.metrics, sample=UNSET)
-        metrics, warnings = to_builtins((scores, trained.summary.warnings))
+        metrics, warnings = artifact.summary["metrics"], artifact.summary["warnings"]
         reason, actor = verdict.reason, f"gate ({job.trigger})"
-        result = asdict(JobResult(version.number, verdict.promoted, reason, metrics, warnings))
-        records.finish(session, JobState.SUCCEEDED, attempt.holds_job, result=result, progress=1)
+        result = JobResult(version.number, verdict.promoted, reason, metrics, warnings)
+        records.finish(
+            session, JobState.SUCCEEDED, attempt.holds_job, result=result.stored(), progress=1
+        )
 
-        event = {"job": job.key, **result}
+        event = {"job": job.key, **asdict(result)}
         if drift:
             subscriptions.emit(session, Event.DRIFT_DETECTED, model.name, drift)
         subscriptions.emit(session, Event.VERSION_CREATED, model.name, event)
