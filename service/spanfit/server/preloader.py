@@ -8,8 +8,8 @@ import logging
 import threading
 import time
 from collections import deque
+from collections.abc import Callable
 from contextlib import suppress
-from itertools import count
 
 from gunicorn.workers.base import Worker
 
@@ -18,7 +18,7 @@ from spanfit.errors import SpanfitError, UnavailableError
 from spanfit.registry.models import aliases
 
 _TICK_SECONDS = 0.1
-_TICKS_PER_LOOKUP = 10
+_LOOKUP_SECONDS = 1.0
 _LOADS_PER_TICK = 3  # more refs in use than fit in memory must not keep every process loading
 log = logging.getLogger(__name__)
 
@@ -32,23 +32,13 @@ class Preloader:
 
     def start(self, worker: Worker) -> None:
         """In a web process, for as long as its gunicorn `worker` is not to stop."""
-        threading.Thread(target=self._run, args=[worker], daemon=True).start()
-
-    def _run(self, worker: Worker) -> None:
-        for tick in count():
-            if not worker.alive:
-                break
-            try:
-                if tick % _TICKS_PER_LOOKUP == 0:
-                    self._catch_up()
-                self._load_some()
-            except BaseException:  # a library's panic too
-                log.exception("Loading ahead failed")
-            time.sleep(_TICK_SECONDS)
+        # Apart, because a load that a frozen database holds up must not stop the lookups.
+        for task in (_LOOKUP_SECONDS, self._catch_up), (_TICK_SECONDS, self._load_some):
+            threading.Thread(target=_repeat, args=[worker, *task], daemon=True).start()
 
     def _load_some(self) -> None:
         recent = self._service.versions.recent.all()
-        self._to_load += (named for named in reversed(recent) if named not in self._seen)
+        self._to_load.extend([named for named in reversed(recent) if named not in self._seen])
         self._seen = set(recent)
         for _ in range(min(len(self._to_load), _LOADS_PER_TICK)):
             with suppress(SpanfitError):  # whoever asks for it will be told
@@ -58,4 +48,13 @@ class Preloader:
         with suppress(UnavailableError):
             self._service.guard.refresh()
             self._last_change, models = aliases.changed_since(self._service.db, self._last_change)
-            self._seen = {(model, ref) for model, ref in self._seen if model not in models}
+            self._to_load.extend([named for named in self._seen if named[0] in models])
+
+
+def _repeat(worker: Worker, seconds: float, task: Callable[[], None]) -> None:
+    while worker.alive:
+        try:
+            task()
+        except BaseException:  # a library's panic too
+            log.exception("Loading ahead failed")
+        time.sleep(seconds)
