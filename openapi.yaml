@@ -2796,6 +2796,7 @@ paths:
                   - 12 rows have no target, and were left out.
                   libraries:
                     numpy: 2.4.6
+                  set_aside: []
                 next: '17'
         '401':
           $ref: '#/components/responses/Problem401'
@@ -2920,6 +2921,7 @@ paths:
                 - 12 rows have no target, and were left out.
                 libraries:
                   numpy: 2.4.6
+                set_aside: []
         '401':
           $ref: '#/components/responses/Problem401'
         '403':
@@ -3028,6 +3030,7 @@ paths:
                 - 12 rows have no target, and were left out.
                 libraries:
                   numpy: 2.4.6
+                set_aside: []
         '400':
           $ref: '#/components/responses/Problem400'
         '401':
@@ -5641,6 +5644,11 @@ components:
           type: object
           additionalProperties:
             type: string
+        set_aside:
+          description: Rows that it has not learnt.
+          type: array
+          items:
+            $ref: '#/components/schemas/SetAside'
       required:
       - algorithm
       - task
@@ -6164,6 +6172,48 @@ components:
       required:
       - epoch
       - trainer_loss
+    SetAside:
+      title: SetAside
+      description: Rows whose labels look like noise, and the first and last revision
+        that brought them.
+      type: object
+      properties:
+        rows:
+          type: integer
+        revisions:
+          type: array
+          minItems: 2
+          maxItems: 2
+          prefixItems:
+          - type: integer
+          - type: integer
+          items:
+            $ref: '#/components/schemas/False'
+        stored:
+          $ref: '#/components/schemas/StoredRange'
+      required:
+      - rows
+      - revisions
+      - stored
+    StoredRange:
+      title: StoredRange
+      description: Where some rows are stored, and a hash by which to find them in
+        a later upload.
+      type: object
+      properties:
+        generation:
+          type: integer
+        start:
+          type: integer
+        stop:
+          type: integer
+        digest:
+          type: string
+      required:
+      - generation
+      - start
+      - stop
+      - digest
     Verdict:
       title: Verdict
       description: The gate's decision. The three scores are in `metric`, on `rows`
@@ -8148,6 +8198,12 @@ components:
             type: string
           example:
             numpy: 2.4.6
+        set_aside:
+          description: Rows that it has not learnt.
+          type: array
+          items:
+            $ref: '#/components/schemas/SetAside'
+          example: []
       required:
       - algorithm
       - aliases
@@ -8170,6 +8226,7 @@ components:
       - parent
       - positive
       - requested_spec
+      - set_aside
       - sha256
       - spec
       - tags

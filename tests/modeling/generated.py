@@ -32,6 +32,19 @@ def sales(rows, seed=0):
     return columns | {"y": (500 + 80 * columns["a"] - 30 * columns["b"] + noise).round(2)}
 
 
+def claims(rows, seed=0):
+    """About 5% are fraud, which a model can rank with an AUC of only about 0.72."""
+    columns, rng = customers(rows, seed), np.random.default_rng([seed, 3])
+    odds = np.exp(-3.25 + 0.75 * columns["a"] + 0.35 * columns["b"])
+    return columns | {"y": np.where(rng.random(rows) < odds / (1 + odds), "fraud", "fine")}
+
+
+def bills(rows, seed=0):
+    """Costs with a long tail, of which the features explain little."""
+    columns, rng = customers(rows, seed), np.random.default_rng([seed, 4])
+    return columns | {"y": np.exp(5 + 0.4 * columns["a"] + rng.normal(size=rows)).round(2)}
+
+
 def joined(*parts):
     return {name: [cell for part in parts for cell in _cells(part[name])] for name in parts[0]}
 

@@ -5,42 +5,25 @@ import logging
 import os
 import time
 from contextlib import suppress
-from dataclasses import replace
 from multiprocessing.connection import Connection
 
 import msgspec
 import polars as pl
-import sqlalchemy as sa
-from sqlalchemy.orm import Session
 
 from spanfit import allocators, budget, logs
 from spanfit.errors import (
-    ConflictError,
-    DamagedError,
-    NotFoundError,
     OverloadedError,
     SpanfitError,
     UnavailableError,
 )
 from spanfit.jobs.pool import DONE, INTERRUPTED, TrainerReport
+from spanfit.jobs.training import execute
 from spanfit.learning import parallel
-from spanfit.learning.problem import Progress
-from spanfit.modeling.artifact.version import DamagedVersion, TrainedVersion, summary_of
-from spanfit.modeling.gate.rules import after_erasure, judge
-from spanfit.modeling.pipeline import retrain, train
-from spanfit.modeling.spec import Retrain
-from spanfit.modeling.training.reading import own_rows_of
-from spanfit.monitoring.drift import drift_of
-from spanfit.registry.datasets import store
-from spanfit.registry.datasets.stored_table import RowsErasedError, StoredTable
-from spanfit.registry.db import entities, purges
+from spanfit.modeling.pipeline import train
+from spanfit.registry.datasets.stored_table import RowsErasedError
+from spanfit.registry.db import purges
 from spanfit.registry.db.database import Database
-from spanfit.registry.db.schema import Dataset, Job, Model, Revision, Version
 from spanfit.registry.jobs.attempts import Attempt
-from spanfit.registry.models import aliases, artifacts
-from spanfit.registry.models.publishing import publish
-from spanfit.registry.webhooks import subscriptions
-from spanfit.registry.webhooks.subscriptions import Event
 from spanfit.settings import Settings, usable_cpus
 from spanfit.sources.pulling import pull
 from spanfit.tables.reading import read_table
@@ -48,7 +31,6 @@ from spanfit.tables.reading import read_table
 _NICENESS = 5  # predictions come first, but must not starve the trainings
 _PROGRESS_SECONDS = 0.2
 _RESTING_SECONDS = 1.0
-_Champion = TrainedVersion | DamagedVersion
 log = logging.getLogger(__name__)
 
 
@@ -95,7 +77,7 @@ def _run(db: Database, attempt: Attempt, parent: Connection, settings: Settings)
         is_done = False
         while not is_done:
             with suppress(RowsErasedError):
-                is_done = _execute(db, attempt, progress)
+                is_done = execute(db, attempt, progress)
         purges.carry_out(db)
     except (UnavailableError, OverloadedError):
         return TrainerReport(outcome=INTERRUPTED)
@@ -109,87 +91,3 @@ def _run(db: Database, attempt: Attempt, parent: Connection, settings: Settings)
         detail = "Spanfit failed on this job. The worker's log has the cause, under the job's id."
         return TrainerReport(outcome="internal_error", error=detail)
     return TrainerReport(outcome=DONE)
-
-
-def _execute(db: Database, attempt: Attempt, progress: Progress) -> bool:
-    """Reads the rows, trains, asks the gate and publishes. False if the job must start again."""
-    with db.read() as session:
-        job = session.scalar(sa.select(Job).where(attempt.holds_job))
-        if job is None:
-            return True
-        revision = session.get_one(Revision, job.revision_id)
-        version, champion = _champion(session, job.model)
-        drift_is_awaited = subscriptions.subscribers(session, Event.DRIFT_DETECTED, job.model)
-    table, erasures = StoredTable(db, revision), revision.dataset.erasures
-    champion = _beside(db, revision, table, version, champion)
-
-    parent = drift = None
-    if job.kind == "train":
-        candidate, verdict = train(table, job.request, champion, progress)
-    elif version and champion and _can_repeat(version, job, revision):
-        parent, asked = version.number, Retrain.of(job.request)
-        if version.taint:  # a refresh would keep what the hidden layers have learnt
-            asked = msgspec.structs.replace(asked, mode="full")
-        candidate, verdict = retrain(table, champion, asked, progress)
-        if version.taint:
-            verdict = after_erasure(verdict, candidate)
-        if drift_is_awaited and isinstance(champion, TrainedVersion):
-            report = drift_of(db, version, champion, revision.number)
-            drift = report if report["drifted"] else None
-    else:
-        raise ConflictError(
-            "champion_changed",
-            "Since this job was submitted, the champion was removed or replaced by one with "
-            "another dataset or target. Retrain again.",
-        )
-
-    while not publish(db, attempt, candidate.version, verdict, parent, drift, erasures):
-        with db.read() as session:
-            version, champion = _champion(session, job.model)
-            dataset = session.get(Dataset, revision.dataset_id)
-        if not dataset or dataset.erasures != erasures or (version and version.taint):
-            return False
-        if parent and not (version and version.parent == parent):
-            # The new champion may have another spec, as after a rollback.
-            return False
-        if isinstance(champion, TrainedVersion) and not candidate.training.has_columns_of(champion):
-            return False
-        verdict = judge(candidate, _beside(db, revision, table, version, champion))
-    return True
-
-
-def _beside(
-    db: Database,
-    revision: Revision,
-    table: StoredTable,
-    version: Version | None,
-    champion: _Champion | None,
-) -> _Champion | None:
-    """The champion, with what the store knows of its rows and the revision's."""
-    id = revision.dataset.id_columns
-    if not (version and isinstance(champion, TrainedVersion)):
-        return champion
-    own_rows, spec = None, champion.spec
-    is_by_id = id and spec.key is None and spec.order_by is None
-    is_same_dataset = version.watermark.dataset_id == revision.dataset_id
-    if is_by_id and is_same_dataset and champion.fingerprint.identity.columns != id:
-        with suppress(NotFoundError, ConflictError, DamagedError):
-            own = StoredTable(db, store.revision_of(db, version.dataset, version.revision))
-            own_rows = own_rows_of(champion, own)
-    return replace(champion, later_rows=table.rows_since(version.watermark), own_rows=own_rows)
-
-
-def _can_repeat(champion: Version, job: Job, revision: Revision) -> bool:
-    same_targets = champion.watermark.targets == job.watermark.targets
-    return same_targets and champion.dataset == revision.dataset.name
-
-
-def _champion(session: Session, model: str) -> tuple[Version, _Champion] | tuple[None, None]:
-    version = aliases.holder(session, entities.find(session, Model, model))
-    if version is None:
-        return None, None
-    try:
-        return version, TrainedVersion.load(artifacts.load(session, version))
-    except DamagedError:
-        can_predict = artifacts.can_predict(session, version)
-        return version, DamagedVersion(version.number, summary_of(version.summary), can_predict)

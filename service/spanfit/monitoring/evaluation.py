@@ -1,12 +1,16 @@
 """A stored version's scores on a caller's table, and which features matter to it."""
 
+from contextlib import suppress
+
 from msgspec import to_builtins
 
+from spanfit.errors import DamagedError
 from spanfit.modeling.artifact.predictor import Predictor
+from spanfit.modeling.evaluation.flattery import of_learnt_rows
 from spanfit.modeling.evaluation.importance import importance
 from spanfit.modeling.evaluation.metrics import evaluate
-from spanfit.monitoring.stored import ROWS_LOOKED_AT, load
-from spanfit.registry.datasets import chunks, revisions
+from spanfit.monitoring.stored import load, newest_rows, present_rows
+from spanfit.registry.datasets.store import revision_of
 from spanfit.registry.db.database import Database, Document
 from spanfit.registry.models import refs, versions
 from spanfit.tables.options import ReadOptions
@@ -23,13 +27,14 @@ def evaluation(
     weight = [column.name for column in columns[len(predictor.columns) + len(predictor.targets) :]]
     batch = CellReader(columns, [*predictor.optional, *weight]).read(body, options)
     metrics = to_builtins(evaluate(predictor, batch.cells, threshold))
-    return {"model": model, "version": number, "metrics": metrics, "warnings": batch.warnings}
+    warnings = batch.warnings
+    with suppress(DamagedError):  # its weights are enough to score it
+        warnings = [*warnings, *of_learnt_rows(load(db, model, str(number))[1], batch.cells)]
+    return {"model": model, "version": number, "metrics": metrics, "warnings": warnings}
 
 
 def importance_report(db: Database, model: str, ref: str) -> Document:
     version, trained = load(db, model, ref)
-    with db.read() as session:
-        revision = revisions.by_name(session, version.dataset)
-        stored = chunks.fetch_newest(session, revision, ROWS_LOOKED_AT)
-    features = to_builtins(importance(trained, stored.decode()))
+    table = present_rows(db, revision_of(db, version.dataset), version, trained)
+    features = to_builtins(importance(trained, newest_rows(table, trained, len(table))))
     return {"model": model, "version": version.number, "features": features}

@@ -1,4 +1,5 @@
 import json
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -9,9 +10,13 @@ from spanfit.errors import ConflictError
 from spanfit.modeling.evaluation.drift import drift
 from tests.modeling.generated import (
     XOR,
+    bills,
+    claims,
     customers,
     joined,
     loaded,
+    retrain,
+    sales,
     table,
     taken,
     train,
@@ -73,6 +78,82 @@ def test_worse_predictions_are_drift_although_no_feature_moved(artifact):
     assert report.drifted is report.degraded is True
     assert report.metrics.accuracy < 0.6
     assert {feature.drifted for feature in report.features} == {False}
+
+
+@pytest.fixture(scope="module")
+def fraud_model():
+    return loaded(train(claims(6000)).artifact)
+
+
+@pytest.mark.parametrize("seed", range(1, 4))
+def test_a_weak_model_of_a_rare_class_is_found_to_have_lost_its_skill(fraud_model, seed):
+    new = claims(2000, seed)
+    assert not drift(fraud_model, table(new), all_new=True).drifted
+    report = drift(fraud_model, table(with_shuffled_labels(new)), all_new=True)
+    assert report.degraded
+    assert "of the skill that it promises" in report.reason
+
+
+def test_a_class_that_stops_coming_is_named_with_both_shares(fraud_model):
+    report = drift(fraud_model, table(claims(2000, 1) | {"y": ["fine"] * 2000}), all_new=True)
+    assert report.degraded
+    assert re.search(r"0\.0% of the labels are 'fraud' where [45]\.\d% were", report.reason)
+
+
+def test_costs_that_rise_by_half_are_found_among_far_larger_errors():
+    version, new = loaded(train(bills(4000)).artifact), bills(2000, seed=1)
+    assert not drift(version, table(new), all_new=True).drifted
+    report = drift(version, table(new | {"y": new["y"] * 1.5}), all_new=True)
+    assert f"'y' averages {1.5 * new['y'].mean():.4g} where 2" in report.reason
+
+
+def test_noisier_numbers_are_found_though_skill_and_level_hold():
+    version, new = loaded(train(sales(2000)).artifact), sales(500, seed=1)
+    new["y"] += np.random.default_rng(0).normal(0, 20, 500)
+    assert "clearly worse than on its holdout" in drift(version, table(new), all_new=True).reason
+
+
+def reports_while_retraining(change, steps, **spec):
+    data = sales(1000)
+    champion = train(data, **spec).artifact
+    for step in range(1, steps + 1):
+        data = joined(data, change(sales(100, seed=step), step))
+        outcome = retrain(data, champion)
+        assert outcome.verdict.promoted
+        champion = outcome.artifact
+        nothing = replace(whole := table(data), frame=whole.frame.clear())
+        yield drift(loaded(champion), nothing, all_new=True)
+
+
+@pytest.mark.parametrize(
+    ("name", "pace", "said"),
+    [("unrelated", 0.1, "the values of 'unrelated' have shifted"), ("y", 1.5, "'y' averages")],
+)
+def test_a_slow_shift_shows_although_each_step_is_learnt_at_once(name, pace, said):
+    def creep(rows, step):
+        return rows | {name: rows[name] + pace * step}
+
+    first, *_, last = reports_while_retraining(creep, 12, window=1000)
+    assert (first.drifted, last.drifted, last.gradual, last.rows) == (False, True, True, 0)
+    assert said in last.reason
+
+
+def test_a_sudden_change_that_was_learnt_is_the_new_normal():
+    def jump(rows, step):
+        return rows | {"unrelated": rows["unrelated"] + 3 * (step > 2)}
+
+    assert [report.drifted for report in reports_while_retraining(jump, 6)] == [False] * 6
+
+
+@pytest.mark.parametrize("spec", [{}, {"order_by": "unrelated"}, {"key": "unrelated"}])
+def test_corrected_labels_are_no_drift_and_do_not_hide_what_arrives_with_them(spec):
+    version = loaded(train(DATA, **spec).artifact)
+    fixed = DATA | {"y": np.where(DATA["b"] > 1, "stays", DATA["y"])}
+    report = drift(version, table(fixed))
+    assert (report.drifted, report.rows) == (False, np.sum(fixed["y"] != DATA["y"]))
+    new = shop(200, seed=1)
+    report = drift(version, table(joined(fixed, new | {"sale": np.arange(200) % 2 == 0})))
+    assert [feature.name for feature in report.features if feature.drifted] == ["sale"]
 
 
 def test_the_passing_of_time_is_not_drift():

@@ -4,11 +4,13 @@ import pytest
 from spanfit.modeling.gate.rules import judge
 from tests.modeling.generated import (
     accuracy,
+    claims,
     customers,
     joined,
     loaded,
     retrain,
     sales,
+    taken,
     train,
     with_shuffled_labels,
 )
@@ -58,6 +60,79 @@ def test_newer_rows_do_not_excuse_a_much_worse_version(champion):
     verdict = train(joined(DATA, customers(500, seed=1)), champion, features=["a"]).verdict
     assert not verdict.promoted
     assert "significantly worse" in verdict.reason
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_one_new_row_does_not_excuse_a_worse_spec(seed):
+    data = claims(6000, seed)
+    champion, grown = train(data).artifact, joined(data, claims(1, seed=9))
+    assert not train(grown, champion, ignore=["a"]).verdict.promoted
+    assert train(grown, champion).verdict.promoted
+
+
+def test_a_worse_spec_is_found_on_a_table_with_no_holdout():
+    data = customers(150)
+    champion, poor = train(data).artifact, train(data, features=["b", "plan"]).artifact
+    verdict = train(data, champion, features=["b", "plan"]).verdict
+    assert (verdict.promoted, verdict.challenger > verdict.champion) == (False, True)
+    assert "It beats the champion" in train(data, poor).verdict.reason
+
+
+def test_an_honest_holdout_is_not_held_to_a_flattering_one():
+    data = sales(3000) | {"t": np.arange(3000)}
+    data["y"] += np.repeat(np.random.default_rng(0).normal(0, 30, 30), 100)
+    champion = train(data).artifact
+    assert train(data, champion, order_by="t").verdict.promoted
+    assert not train(data, champion, order_by="t", ignore=["a"]).verdict.promoted
+
+
+def test_a_version_with_a_new_input_is_held_back_but_compared():
+    champion = train(DATA, ignore=["b"]).artifact
+    verdict = train(DATA, champion).verdict
+    assert (verdict.promoted, verdict.challenger < verdict.champion) == (False, True)
+    assert "new input 'b'" in verdict.reason
+    assert "It beats the champion" in verdict.reason
+
+
+def test_with_costs_the_cheaper_version_wins():
+    data, costs = claims(6000), {"false_positive": 1, "false_negative": 30}
+    plain = train(data).artifact
+    verdict = train(data, plain, costs=costs).verdict
+    assert (verdict.promoted, verdict.metric) == (True, "cost")
+    assert verdict.challenger < verdict.baseline < verdict.champion
+
+
+@pytest.mark.parametrize("label", [None, "fine"])
+def test_noise_in_a_rare_class_is_held_back_unless_it_is_let_in(label):
+    data, new = claims(6000), with_shuffled_labels(claims(3000, seed=1))
+    champion, data = (
+        train(data).artifact,
+        joined(data, new | ({"y": [label] * 3000} if label else {})),
+    )
+    assert "The labels of 3,000 new rows look like noise" in retrain(data, champion).verdict.reason
+    assert retrain(data, champion, let_in=True).verdict.promoted
+
+
+def test_a_stuck_feed_is_not_excused_by_a_date_that_foretells_it():
+    data = joined(DATA, customers(1000, seed=1) | {"y": ["stays"] * 1000})
+    data["day"] = (np.datetime64("2015-01-01") + np.arange(4000)).astype(str)
+    assert not retrain(data, train(taken(data, slice(3000))).artifact).verdict.promoted
+
+
+def test_noise_that_comes_a_few_rows_at_a_time_is_soon_held_back(champion):
+    data, promoted = DATA, []
+    for seed in range(1, 13):
+        data = joined(data, customers(12, seed) | {"y": customers(12, seed + 50)["y"]})
+        outcome = retrain(data, champion, mode="refresh")
+        champion = outcome.artifact if outcome.verdict.promoted else champion
+        promoted.append(outcome.verdict.promoted)
+    assert promoted[0]
+    assert promoted[-3:] == [False] * 3
+
+
+def test_rows_of_one_class_that_are_sent_by_themselves_are_no_noise(champion):
+    new = customers(600, seed=1)
+    assert retrain(joined(DATA, taken(new, new["y"] == "stays")), champion).verdict.promoted
 
 
 def test_rows_that_the_champion_trained_on_are_not_compared(champion):

@@ -36,6 +36,7 @@ _SUMMARY = {
     "features": ["tenure", "region"],
     "optional": ["region"],
     "types": {"tenure": "number", "region": "category"},
+    "set_aside": [],
     "ignored": [{"name": "id", "code": "row_number", "reason": "identifier: it numbers the rows"}],
     "classes": ["No", "Yes"],
     "positive": "Yes",

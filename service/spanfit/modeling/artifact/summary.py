@@ -139,6 +139,23 @@ class IgnoredColumn(Record, frozen=True):
     reason: str
 
 
+class StoredRange(Record, frozen=True):
+    """Where some rows are stored, and a hash by which to find them in a later upload."""
+
+    generation: int
+    start: int
+    stop: int
+    digest: str
+
+
+class SetAside(Record, frozen=True):
+    """Rows whose labels look like noise, and the first and last revision that brought them."""
+
+    rows: int
+    revisions: tuple[int, int]
+    stored: StoredRange
+
+
 class Training(Record, frozen=True, kw_only=True):
     """How the run went. Only corner networks have the last four fields."""
 
@@ -182,6 +199,7 @@ class Summary(Record, frozen=True, kw_only=True):
     training: Training
     warnings: list[str]
     libraries: dict[str, str]
+    set_aside: Annotated[list[SetAside], Meta(description="Rows that it has not learnt.")] = []
 
     @property
     def required(self) -> list[str]:

@@ -19,7 +19,8 @@ from spanfit.modeling.features.selected_rows import subsample
 from spanfit.tables.table import Table
 
 MOST_ROWS = 20_000  # that are looked at; more would tell nothing more
-CLEARLY = 3.0  # standard errors
+CLEARLY = 2.75  # standard errors
+LEANING = 2.0
 RECENT_SHARE = 0.25  # of a version's rows, at most, are recent
 FEWEST_RECENT = 500
 MOST_EARLIER = 8  # times a version's rows; beyond that, a change that has ended is forgotten
@@ -105,7 +106,8 @@ class NewRows:
         has_restarted = version.fingerprint.trend and not recent.any()
         last = recent if recent[0].sum() >= FEWEST_ROWS else earlier
         found = _Findings.of(version, last, counts, self.checks)
-        if found and not has_restarted and not is_drifting(version):
+        was_leaning = trend.checks and np.abs(trend.checks.z_scores).max() > LEANING
+        if found and not (has_restarted or was_leaning or is_drifting(version)):
             normal = replace(trend.earlier, counts=counts) if found.shifted else trend.earlier
             return Trend(normal, np.zeros_like(counts), None, suspicion)
         # Halving now and then, and not a decay at each step, leaves most stored bytes unchanged.

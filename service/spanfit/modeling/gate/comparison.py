@@ -4,10 +4,11 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import compress
 from operator import attrgetter
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
+from spanfit.errors import InvalidError
 from spanfit.learning.networks.base import Outputs
 from spanfit.learning.problem import Index, Mask, Matrix, Task
 from spanfit.modeling.artifact.version import TrainedVersion
@@ -17,12 +18,24 @@ from spanfit.modeling.evaluation.paired import PairedLosses
 from spanfit.modeling.evaluation.version_on_data import VersionOnData
 from spanfit.modeling.features.labels import Labels, Truth
 from spanfit.modeling.gate.cross_validation import cross_validate
-from spanfit.modeling.training.candidate import Candidate
+from spanfit.modeling.spec import Retrain
+from spanfit.modeling.training.candidate import Candidate, train_in_full
+from spanfit.modeling.training.training_set import prepare
 
 FEWEST_ROWS = 20  # to compare anything on
 # With the features, these decide how a version learns. The others say from which rows.
 _LEARNING = attrgetter("algorithm", "options", "types", "weight", "costs")
 _SPLIT = attrgetter("order_by", "key")
+_ROWS = {"dataset", "revision", "window", "holdout", "order_by", "key"}
+
+
+class Rival(NamedTuple):
+    """What the challenger is set against, on those of its rows that are `shared`."""
+
+    shared: Mask
+    labels: Labels
+    outputs: Outputs
+    truth: Truth
 
 
 @dataclass(frozen=True)
@@ -35,28 +48,30 @@ class Comparison:
     cross_validated: bool
     labels: Labels  # with the constant guess of the challenger's training rows
     is_retraining: bool  # it learns as the champion did
+    rival: Rival | None = None
 
     @classmethod
     def of(cls, candidate: Candidate, champion: TrainedVersion, *, thorough: bool) -> Self | None:
         """None if the candidate has no holdout, and cross-validation was not wanted."""
         data, metric = candidate.training.data, _metric(candidate.version, champion)
-        own, rival = VersionOnData(candidate.version, data), VersionOnData(champion, data)
+        own, bound = VersionOnData(candidate.version, data), VersionOnData(champion, data)
         labels = candidate.version.holdout_model.labels
-        other = None if rival.unreadable() else rival
-        if is_held := len(candidate.training.holdout) >= FEWEST_ROWS:
-            rows, outputs = candidate.scored, candidate.outputs
-        elif thorough:
-            rows, outputs = cross_validate(candidate)
-        else:
+        other = None if bound.unreadable() else bound
+        is_held = len(candidate.training.holdout) >= FEWEST_ROWS
+        if not (is_held or thorough):
             return None
+        rows, outputs = _honest_outputs(candidate)
         is_retraining = _learns_alike(candidate, champion)
-        return cls(own, other, metric, rows, outputs, not is_held, labels, is_retraining)
+        rival = _champion(other, own, rows) if other else None
+        if other and thorough and not (rival or is_retraining):
+            rival = _stand_in(champion, candidate, rows)
+        return cls(own, other, metric, rows, outputs, not is_held, labels, is_retraining, rival)
 
     def by_cost(self) -> Self | None:
         """If the challenger has costs, and both mean the same class by `positive`."""
-        if not (self.labels.costs and self.champion):
+        if not (self.labels.costs and self.rival):
             return None
-        positive = self.champion.version.predictor.labels.positive_class
+        positive = self.rival.labels.positive_class
         return replace(self, metric="cost") if positive == self.labels.positive_class else None
 
     @property
@@ -82,24 +97,19 @@ class Comparison:
             return 0.0
         return Outcomes(self.labels, self.outputs, self.truth, None).take(places).association
 
-    @cached_property
+    @property
     def shared(self) -> Mask:
-        """Which of the rows the champion has not learnt from either."""
-        if self.champion is None:
-            return np.zeros(len(self.rows), bool)
-        unseen = self.champion.unseen(self.rows)
-        if _SPLIT(self.champion.version.spec) == _SPLIT(self.challenger.version.spec):
-            return unseen
-        return unseen & self.champion.new[self.rows]  # it has learnt its own holdout's neighbours
+        """The rows that both are scored on, or without a rival all."""
+        return self.rival.shared if self.rival else np.ones(len(self.rows), bool)
 
     @cached_property
     def against_champion(self) -> PairedLosses | None:
-        champion, rows = self.champion, self.rows[self.shared]
-        if champion is None or len(rows) < FEWEST_ROWS:
+        if self.rival is None:
             return None
-        labels = champion.version.predictor.labels if self.metric == "cost" else self.labels
-        other = self._losses(labels, rows, champion.outputs(rows), champion.truth(rows))
-        return PairedLosses(self.against_constant.own[self.shared], other)
+        shared, labels, outputs, truth = self.rival
+        labels = labels if self.metric == "cost" else self.labels
+        other = self._losses(labels, self.rows[shared], outputs, truth)
+        return PairedLosses(self.against_constant.own[shared], other)
 
     @cached_property
     def new_rows(self) -> int:
@@ -151,6 +161,43 @@ class Comparison:
         return None if weights is None else weights / weights[self.rows].mean()
 
 
+def _honest_outputs(candidate: Candidate) -> tuple[Index, Outputs]:
+    if len(candidate.training.holdout) >= FEWEST_ROWS:
+        return candidate.scored, candidate.outputs
+    return cross_validate(candidate)
+
+
+def _champion(champion: VersionOnData, challenger: VersionOnData, rows: Index) -> Rival | None:
+    """On the rows that it has not learnt from either, if those are enough."""
+    shared = champion.unseen(rows)
+    if _SPLIT(champion.version.spec) != _SPLIT(challenger.version.spec):
+        shared &= champion.new[rows]  # it may have learnt the neighbours of its own holdout
+    if len(rows := rows[shared]) < FEWEST_ROWS:
+        return None
+    labels = champion.version.predictor.labels
+    return Rival(shared, labels, champion.outputs(rows), champion.truth(rows))
+
+
+def _stand_in(champion: TrainedVersion, candidate: Candidate, rows: Index) -> Rival | None:
+    """The champion's spec, trained on the challenger's rows and scored as the challenger was."""
+    own, spec = candidate.training, champion.summary.repeated_on_same_features(Retrain())
+    request = {name: value for name, value in spec.items() if name not in _ROWS}
+    request |= {name: value for name, value in own.request.items() if name in _ROWS}
+    try:
+        training = prepare(own.source, request, champion, retrain=False)
+        stand_in = train_in_full(training, "", lambda _: None, 0)
+        scored, outputs = _honest_outputs(stand_in)
+    except InvalidError:  # it does not suit these rows
+        return None
+    places, wanted = training.data.places[scored], own.data.places[rows]
+    if np.count_nonzero(shared := np.isin(wanted, places)) < FEWEST_ROWS:
+        return None
+    order = places.argsort()
+    at = order[places.searchsorted(wanted[shared], sorter=order)]
+    labels = stand_in.version.holdout_model.labels
+    return Rival(shared, labels, outputs.take(at), training.truth(scored[at], labels))
+
+
 def _metric(challenger: TrainedVersion, champion: TrainedVersion) -> str:
     if challenger.predictor.task is Task.REGRESSION:
         return "rmse" if len(challenger.spec.targets) == 1 else "scaled_rmse"
@@ -161,9 +208,9 @@ def _metric(challenger: TrainedVersion, champion: TrainedVersion) -> str:
 def _learns_alike(candidate: Candidate, champion: TrainedVersion) -> bool:
     """The same request may come to other features on other rows, and another to the same."""
     own, other = candidate.version.summary, champion.summary
-    columns = candidate.training.data.columns
+    columns = {column.name for column in candidate.training.source.columns}
     asked = [
-        (request.get("features"), set(request.get("ignore", ())) & columns.keys())
+        (request.get("features"), set(request.get("ignore", ())) & columns)
         for request in (own.requested_spec, other.requested_spec)
     ]
     has_same_features = asked[0] == asked[1] or set(own.features) == set(other.features)

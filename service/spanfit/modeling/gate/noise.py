@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from spanfit.learning.problem import Index, Task
+from spanfit.modeling.artifact.version import TrainedVersion
 from spanfit.modeling.evaluation.expectations import Outcomes
 from spanfit.modeling.evaluation.version_on_data import VersionOnData
 from spanfit.modeling.features.selected_rows import subsample
@@ -45,17 +46,14 @@ def evidence(champion: VersionOnData, rows: Index) -> float:
 
 
 def suspicion(champion: VersionOnData, rows: Index) -> float:
-    """With that of the rows which the champion last learnt, since a few rows prove little."""
-    trend = champion.version.fingerprint.trend
-    return max((trend.suspicion if trend else 0) + evidence(champion, rows), 0)
+    return max(_inherited(champion.version) + evidence(champion, rows), 0)
 
 
-def stretches(champion: VersionOnData, batches: Sequence[Index]) -> Iterator[Stretch]:
-    """By Page's cumulative sum, which looks in turn for the start of noise and for its end."""
-    trend = champion.version.fingerprint.trend
-    total, since, first = trend.suspicion if trend else 0.0, 0, None
-    for at, rows in enumerate(batches):
-        total += evidence(champion, rows) * (1 if first is None else -1)
+def stretches(champion: TrainedVersion, batches: Sequence[float]) -> Iterator[Stretch]:
+    """From each batch's evidence. Page's cumulative sum looks in turn for a start and an end."""
+    total, since, first = _inherited(champion), 0, None
+    for at, found in enumerate(batches):
+        total += found if first is None else -found
         if total <= 0:
             total, since = 0, at + 1
         elif first is None and total > BROKEN:
@@ -65,6 +63,11 @@ def stretches(champion: VersionOnData, batches: Sequence[Index]) -> Iterator[Str
             total, since, first = 0, at + 1, None
     if first is not None:
         yield Stretch(first, len(batches), is_open=True)
+
+
+def _inherited(champion: TrainedVersion) -> float:
+    """The evidence in the rows that it last learnt, since a few rows by themselves prove little."""
+    return champion.fingerprint.trend.suspicion if champion.fingerprint.trend else 0.0
 
 
 def _familiar(champion: VersionOnData, rows: Index) -> Index:

@@ -68,14 +68,6 @@ def judge(candidate: Candidate, champion: TrainedVersion | DamagedVersion | None
     return replace(verdict, promoted=promote == "always", reason=reason)
 
 
-def after_erasure(verdict: Verdict, candidate: Candidate) -> Verdict:
-    """For a full retraining of a champion that has learnt rows which were erased since."""
-    if verdict.promoted or candidate.version.spec.promote == "never":
-        return verdict
-    reason = f"The champion holds erased rows, so it takes over regardless. {verdict.reason}"
-    return replace(verdict, promoted=True, reason=reason)
-
-
 def _verdict(passed: bool, reason: str) -> Verdict:
     return Verdict(passed, reason, passed)
 
@@ -115,9 +107,8 @@ def _compared(candidate: Candidate, champion: TrainedVersion, *, thorough: bool)
     if by_cost and (costs := by_cost.against_champion) and not costs.is_tie:
         comparison, objection = by_cost, _worse(by_cost)
     passed, reason = (False, objection) if objection else _standing(comparison)
-    paired, alone = comparison.against_champion, comparison.against_constant
-    if paired is not None:
-        alone = alone.take(comparison.shared)
+    paired = comparison.against_champion
+    alone = comparison.against_constant.take(comparison.shared)
     return replace(
         _verdict(passed, reason + _rare_class(comparison)),
         metric=comparison.metric,
@@ -232,8 +223,7 @@ def _rare_class(comparison: Comparison) -> str:
     labels = comparison.challenger.version.predictor.labels
     if labels.task is not Task.CLASSIFICATION or not labels.classes:
         return ""
-    truth = comparison.truth[comparison.shared] if comparison.against_champion else comparison.truth
-    counts = np.bincount(truth, minlength=labels.outputs)
+    counts = np.bincount(comparison.truth[comparison.shared], minlength=labels.outputs)
     if counts.min() >= FEWEST_OF_A_CLASS:
         return ""
     return (

@@ -17,6 +17,7 @@ from spanfit.modeling.artifact.fingerprint import Origin
 from spanfit.modeling.artifact.predictor import Predictor
 from spanfit.modeling.artifact.summary import Coverage, Metrics, Summary, Training
 from spanfit.modeling.artifact.version import TrainedVersion, scored_rows
+from spanfit.modeling.evaluation import flattery
 from spanfit.modeling.evaluation.curves import plotted_rows
 from spanfit.modeling.evaluation.expectations import Outcomes
 from spanfit.modeling.evaluation.metrics import with_curves
@@ -135,6 +136,9 @@ def _summarise(
     if labels.task is Task.REGRESSION:
         sample = plotted_rows(truth[:, 0], outputs.values[:, 0])
         metrics = structs.replace(metrics, sample=sample, coverage=run.coverage or UNSET)
+    doubts = _warnings(training, metrics)
+    if held and training.spec.order_by is None:
+        doubts += flattery.of_random_holdout(model, training.data, rows)
     summary = Summary(
         algorithm=training.spec.algorithm,
         task=labels.task,
@@ -163,7 +167,7 @@ def _summarise(
             history=report.history,
             **report.details,
         ),
-        warnings=[*training.warnings, *_warnings(training, metrics), *report.warnings],
+        warnings=[*training.warnings, *doubts, *report.warnings],
         libraries=_libraries(),
     )
     loss = holdout_loss(training, model, rows, outputs) if held else None

@@ -74,3 +74,13 @@ def pin(session: Session, dataset: str, number: int | None = None) -> Revision:
     """A revision that cannot be deleted before this transaction ends."""
     check_name(dataset)
     return find(session, entities.find_shared(session, Dataset, dataset), number)
+
+
+def ends_after(session: Session, revision: Revision, position: int) -> dict[int, int]:
+    """Where its generation's writes ended, up to its own, each with the revision that it made."""
+    later = sa.select(Revision.stop, sa.func.min(Revision.number)).where(
+        Revision.dataset_id == revision.dataset_id,
+        Revision.generation == revision.generation,
+        Revision.stop.between(position + 1, revision.stop),
+    )
+    return dict(session.execute(later.group_by(Revision.stop).order_by(Revision.stop)).all())

@@ -39,7 +39,7 @@ class StoredTable(RowSource):
             ranges = (np.arange(max(a, span.start), min(b, span.stop)) for a, b in skipped)
             span = replace(span, gaps=np.unique(np.concatenate([span.gaps, *ranges])))
         self._span = span
-        self.edges = sorted({0, *map(self._rows_before, self._joined(extents)), span.rows})
+        self.edges = sorted({0, *map(self.rows_before, self._joined(extents)), span.rows})
 
     def read(self, start: int, stop: int, names: Collection[str]) -> Table:
         columns, span = self.named(names), self._span
@@ -59,12 +59,15 @@ class StoredTable(RowSource):
         revision = self._revision
         if (mark.dataset_id, mark.generation) != (revision.dataset_id, revision.generation):
             return None
-        return len(self) - self._rows_before(mark.stop)
+        return len(self) - self.rows_before(mark.stop)
 
-    def _rows_before(self, position: int) -> int:
+    def rows_before(self, position: int) -> int:
         span = self._span
         position = min(max(position, span.start), span.stop)
         return position - span.start - int(span.gaps.searchsorted(position))
+
+    def position_of(self, row: int) -> int:
+        return self._span.position_of(row)
 
     def _joined(self, extents: list[chunks.Extent]) -> Iterable[int]:
         """Where parts begin. Small chunks are read together."""
