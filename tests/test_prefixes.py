@@ -192,3 +192,16 @@ def test_an_erasure_names_no_model_of_another_team(service, growth):
 def test_an_empty_prefix_makes_no_key_for_all_names(service):
     with pytest.raises(InvalidError, match="cannot be a prefix"):
         keys.create(Database(service.database), "unset", Scope.WRITE, "")
+
+
+def test_outcomes_do_not_reach_another_teams_dataset(service, growth):
+    service.train("growth_captured", dataset=THEIRS, target="left")
+    path, row = "/v1/models/growth_captured", ROWS[0] | {"id": 900}
+    assert THEIRS in refusal(growth.put(f"{path}/capture", json={"id": "id"}), 403)
+    ok(service.put(f"{path}/capture", json={"id": "id"}))
+    ok(growth.post(f"{path}/predict", json=row))
+    assert THEIRS in refusal(growth.post(f"{path}/outcomes", json=row), 403)
+    ok(growth.put(f"{path}/capture", json={"id": "id", "learn": False}))
+    assert ok(growth.post(f"{path}/outcomes", json=row))["matched"] == 1
+    assert service.read(f"/v1/datasets/{THEIRS}")["rows"] == len(ROWS)
+    ok(service.delete(path))

@@ -10,6 +10,14 @@ from pathlib import Path
 _SCRIPT = """
 wrk.method = "POST"
 wrk.body = io.open("body", "rb"):read("*a")
+local before, after = wrk.body:match("(.*)<serial>(.*)")
+if before then
+  local serial = os.time() * 1e5
+  function request()
+    serial = serial + 1
+    return wrk.format(nil, nil, nil, string.format("%s%.0f%s", before, serial, after))
+  end
+end
 function done(summary, latency)
   local e = summary.errors
   io.write(string.format("\\n[%f, %f, %d, %d]", summary.requests / summary.duration * 1e6,
@@ -40,6 +48,7 @@ class Load:
 
 
 def load(call: Call, connections: int, seconds: int) -> Load:
+    """`<serial>` in the body becomes another number in each request."""
     headers = [part for item in call.headers.items() for part in ("-H", ": ".join(item))]
     command = ["wrk", "-t1", f"-c{connections}", f"-d{seconds}s", "-s", "post.lua", *headers]
     with tempfile.TemporaryDirectory() as folder:

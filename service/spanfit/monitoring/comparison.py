@@ -80,7 +80,7 @@ def _read(version: TrainedVersion, body: Data, options: ReadOptions, warnings: l
     reader = CellReader(columns, [*predictor.optional, *([weight.name] if weight else [])])
     batch = reader.read(body, options)
     warnings += batch.warnings
-    return reading.as_table(values.frame_of([batch.cells], columns), columns)
+    return reading.as_table(values.frame_of(batch.cells, columns), columns)
 
 
 def _losses(

@@ -1,7 +1,6 @@
 """What a request leaves for capture, and its form as chunks.
 
-A request only notes references to arrays that exist anyway. The rest happens later, for thousands
-of requests at once.
+A request only appends to a few flat buffers. The rest happens later, for thousands of them at once.
 """
 
 import time
@@ -29,7 +28,7 @@ from spanfit.tables.prediction_input.rows import by_digits
 
 Texts = list[str | None]
 
-_BATCH_BYTES, _CELL_BYTES = 1500, 60  # Python's own, for a batch and for a string
+_BATCH_BYTES, _CELL_BYTES = 200, 70  # Python's own, for a batch and for a string
 
 
 class Served(NamedTuple):
@@ -81,35 +80,60 @@ class CapturePlan:
         cells, outputs = batch.cells, prediction.outputs
         numbers = outputs.get("probabilities", outputs["predictions"])
         size = _BATCH_BYTES + cells.numbers.nbytes + cells.codes.nbytes + numbers.nbytes
-        texts: Sequence[str | None]
-        for texts in chain[Any](cells.levels, sent.values()):
-            size += _CELL_BYTES * len(texts) + sum(map(len, filter(None, texts)))
-        at = max(time.time_ns() // 1000 - len(cells), after + 1)
+        texts = [*filter(None, chain(*cells.levels, *sent.values()))]
+        size += _CELL_BYTES * len(texts) + sum(map(len, texts))
+        at = max(time.time_ns() // 1000 - len(numbers), after + 1)
         return Served(at, cells, sent, numbers, outputs["predictions"], size)
 
-    def encode(self, batches: Sequence[Served]) -> Encoded:
-        labels, sizes = self.predictor.labels, [len(each.cells.codes) for each in batches]
-        sent = {
-            name: _joined(batches, sizes, name)
-            for name in dict.fromkeys(chain.from_iterable(each.sent for each in batches))
-        }
-        ids = values.as_ids(sent.pop(self.rule.id_column))
-        starts = np.array([each.at for each in batches]) - np.cumsum([0, *sizes[:-1]])
+
+class Gathered:
+    """The batches that a version has served, until they are encoded."""
+
+    def __init__(self, plan: CapturePlan) -> None:
+        self.plan = plan
+        self.rows = 0
+        self._cells = values.GatheredCells(plan.predictor.columns)
+        self._sent: dict[str, Texts] = {}
+        self._times: list[int] = []
+        self._values = bytearray()
+        self._predictions: list[Any] = []
+
+    def add(self, served: Served) -> None:
+        self._cells.add(served.cells)
+        self._times.append(served.at - self.rows)
+        self._values += served.values.tobytes()
+        self._dtype = served.values.dtype
+        if served.predictions is not served.values:
+            self._predictions += served.predictions
+        for name, texts in served.sent.items():
+            self._padded(name).extend(texts)
+        self.rows += len(served.values)
+
+    def _padded(self, name: str) -> Texts:
+        """A column is missing in the batches that did not have it."""
+        texts = self._sent.setdefault(name, [])
+        if len(texts) < self.rows:
+            texts += [None] * (self.rows - len(texts))
+        return texts
+
+    def encode(self) -> Encoded:
+        plan, labels = self.plan, self.plan.predictor.labels
+        sent = {name: pl.Series(self._padded(name), dtype=pl.String) for name in self._sent}
+        ids = values.as_ids(sent.pop(plan.rule.id_column))
         answers = {
             "id": ids,
-            "at": starts.repeat(sizes) + np.arange(len(ids)),
-            "values": np.concatenate([each.values for each in batches]).reshape(len(ids), -1),
-            "choices": _choices(labels, batches, len(ids)),
+            "at": np.repeat(self._times, self._cells.sizes) + np.arange(self.rows),
+            "values": np.frombuffer(self._values, self._dtype).reshape(self.rows, -1),
+            "choices": _choices(labels, self._predictions, self.rows),
         }
-        features = values.frame_of([each.cells for each in batches], self.predictor.columns)
         rows = CapturedRows(
-            self.version,
+            plan.version,
             labels,
             pl.DataFrame(answers),
-            chunks.no_outcomes(labels, len(ids)),
-            pl.DataFrame(features.to_dict() | sent),
+            chunks.no_outcomes(labels, self.rows),
+            pl.DataFrame(self._cells.frame().to_dict() | sent),
         )
-        sampled = rows.where(values.are_sampled(ids, self.rule.sample))
+        sampled = rows.where(values.are_sampled(ids, plan.rule.sample))
         return Encoded(list(sampled.new_chunks(is_new=True)), ids.null_count())
 
 
@@ -121,16 +145,10 @@ def _texts(rows: Any, at: int) -> Texts:
     return [spell(row[at]) for row in rows]
 
 
-def _joined(batches: Sequence[Served], sizes: Sequence[int], name: str) -> pl.Series:
-    parts = (each.sent.get(name) or repeat(None, n) for each, n in zip(batches, sizes, strict=True))
-    return pl.Series(list(chain.from_iterable(parts)), dtype=pl.String)
-
-
-def _choices(labels: Labels, batches: Sequence[Served], rows: int) -> Any:
+def _choices(labels: Labels, answers: list[Any], rows: int) -> Any:
     """As they were answered, since a request may have had a threshold of its own."""
     if labels.task is Task.REGRESSION:
         return np.zeros(rows, np.int16)
-    answers = chain.from_iterable(each.predictions for each in batches)
     if labels.classes:
         places = {label: at for at, label in enumerate(labels.classes)}
         return np.fromiter(map(places.get, answers, repeat(-1)), np.int16, rows)

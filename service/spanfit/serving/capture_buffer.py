@@ -1,14 +1,14 @@
-"""Each web process gathers what it captures, and stores it several times a second.
+"""Each web process gathers what it captures, and stores it twice a second.
 
 A prediction never waits for that or fails with it. While the database is away the buffer fills,
 and then rows are dropped and counted.
 """
 
 import logging
+import mmap
 import os
 import threading
 import time
-from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from queue import SimpleQueue
@@ -22,15 +22,16 @@ from spanfit.monitoring import traffic
 from spanfit.registry.db.database import Database
 from spanfit.registry.live import arrivals, chunks
 from spanfit.registry.live.chunks import NewChunk
-from spanfit.serving.capture import CapturePlan, Served
+from spanfit.serving.capture import CapturePlan, Gathered, Served
 from spanfit.tables.prediction_input.batches import Batch
 
 CAPTURED_ROWS = SharedCounters(capacity=4096)  # by model, and by what became of them
 # By process: how often its buffer began to fill, and how often all of that was then stored.
 _FILLINGS = SharedCounters(capacity=256, width=2)
 _BEGUN, _STORED = 0, 1
-_UPKEEP_SECONDS = 2.0
-_SETTLE_SECONDS, _POLL_SECONDS = 10.0, 0.01
+_HURRIED_SECONDS = 0.03  # at least, between two flushes
+_UPKEEP_SECONDS = 5.0
+_SETTLE_SECONDS, _POLL_SECONDS = 10.0, 0.005
 log = logging.getLogger(__name__)
 
 
@@ -40,12 +41,15 @@ class CaptureBuffer:
     def __init__(self, db: Database) -> None:
         self._db = db
         self._lock, self._storing = threading.Lock(), threading.Lock()
-        self._served: dict[CapturePlan, list[Served]] = defaultdict(list)
+        self._served: dict[CapturePlan, Gathered] = {}
         self._encoded: list[tuple[CapturePlan, NewChunk]] = []
         self._size = self._fillings = 0  # of what is not stored yet
         self._has_rows = threading.Event()
         self._to_tend = SimpleQueue[int]()
         self._is_running = False
+        self._flushed_at = time.monotonic()
+        # When a request last waited for the node's buffers, in memory that forks share.
+        self._awaited_at = memoryview(mmap.mmap(-1, 8)).cast("d")
 
     def add(self, plan: CapturePlan, served: Sequence[Served], size: int) -> None:
         with self._lock:
@@ -55,7 +59,10 @@ class CaptureBuffer:
             if not self._served:
                 self._begin_filling()
             self._size += size
-            self._served[plan] += served
+            if (gathered := self._served.get(plan)) is None:
+                gathered = self._served[plan] = Gathered(plan)
+            for batch in served:
+                gathered.add(batch)
 
     def store_now(self, plan: CapturePlan, new: Sequence[NewChunk]) -> None:
         """For a large request, which would overflow the buffer."""
@@ -74,18 +81,19 @@ class CaptureBuffer:
         """Raises if the database is away, and then keeps the rows for the next call."""
         with self._storing:
             with self._lock:
-                served, self._served = self._served, defaultdict(list)
+                self._flushed_at = time.monotonic()
+                served, self._served = self._served, {}
                 size, fillings = self._size, self._fillings
             try:
-                for plan, batches in served.items():
-                    self._encoded += ((plan, chunk) for chunk in encode(plan, batches))
+                for plan, gathered in served.items():
+                    self._encoded += ((plan, chunk) for chunk in _encode(gathered))
                 self._store(self._encoded)
             except UnavailableError:
                 raise
             except BaseException:  # a library's panic too. Trying again would fail again
                 log.exception("Captured rows could not be stored")
-                for plan, batches in served.items():
-                    CAPTURED_ROWS.add((plan.model, "dropped"), sum(len(s.cells) for s in batches))
+                for plan, gathered in served.items():
+                    CAPTURED_ROWS.add((plan.model, "dropped"), gathered.rows)
             self._encoded = []
             with self._lock:
                 self._size, self._fillings = self._size - size, self._fillings - fillings
@@ -95,6 +103,7 @@ class CaptureBuffer:
     def settle(self) -> None:
         """Returns once this node has stored the predictions that it had answered by the call."""
         begun = {process: counts[_BEGUN] for process, counts in _FILLINGS.totals().items()}
+        self._awaited_at[0] = time.monotonic()
         self.flush()
         deadline = time.monotonic() + _SETTLE_SECONDS
         while time.monotonic() < deadline and any(
@@ -124,12 +133,18 @@ class CaptureBuffer:
 
     def _keep_flushing(self) -> None:
         while self._has_rows.wait():
-            time.sleep(arrivals.FLUSH_SECONDS)
+            self._wait_unless_hurried()
             self._has_rows.clear()
             try:
                 self.flush()
             except UnavailableError:
                 self._has_rows.set()
+
+    def _wait_unless_hurried(self) -> None:
+        due = time.monotonic() + arrivals.FLUSH_SECONDS
+        time.sleep(_HURRIED_SECONDS)
+        while time.monotonic() < due and self._awaited_at[0] < self._flushed_at:
+            time.sleep(_HURRIED_SECONDS)
 
     def _keep_tending(self) -> None:
         """Apart from flushing, which must not wait for a long join."""
@@ -149,10 +164,10 @@ class CaptureBuffer:
                     log.exception("Joining and merging captured rows failed")
 
 
-def encode(plan: CapturePlan, batches: Sequence[Served]) -> list[NewChunk]:
-    new, without_id = plan.encode(batches)
+def _encode(gathered: Gathered) -> list[NewChunk]:
+    new, without_id = gathered.encode()
     if without_id:
-        CAPTURED_ROWS.add((plan.model, "no_id"), without_id)
+        CAPTURED_ROWS.add((gathered.plan.model, "no_id"), without_id)
     return new
 
 
@@ -180,7 +195,10 @@ class Recording:
         self._served.append(served)
         self._size, self._last_at = self._size + served.size, served.at + len(served.cells)
         if self._size > chunks.MOST_BYTES:
-            self._encoded += encode(self._plan, self._served)
+            gathered = Gathered(self._plan)
+            for batch_served in self._served:
+                gathered.add(batch_served)
+            self._encoded += _encode(gathered)
             self._served, self._size = [], 0
 
     def finish(self) -> None:

@@ -139,3 +139,16 @@ def test_capture_is_set_stopped_and_forgotten(sqlite_service, name):
     ok(sqlite_service.delete(path, params={"forget": True}))
     assert shop.performance() == []
     refusal(sqlite_service.post(outcomes, json=new), 404)
+
+
+def test_a_key_that_only_predicts_reads_no_rows_and_sends_no_outcomes(sqlite_service):
+    paths = sqlite_service.read("/openapi.json")["paths"]
+    scopes = {
+        (method, part): operation["x-scope"]
+        for part in ("capture", "capture/rows", "outcomes", "performance", "compare")
+        for method, operation in paths[f"/v1/models/{{name}}/{part}"].items()
+        if method != "parameters"
+    }
+    writes = {("put", "capture"), ("delete", "capture"), ("post", "outcomes")}
+    assert scopes == {call: "write" if call in writes else "read" for call in scopes}
+    assert len(scopes) == 7

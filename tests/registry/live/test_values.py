@@ -44,10 +44,10 @@ def test_many_requests_become_one_frame():
         ["b", 2, False, "2027-01-05", "y"],
         ["a", 3, False, None, "x"],
     ]
-    parts = [
-        CellReader(columns).read_document(part).cells for part in (rows[:1], rows[1:2], rows[2:])
-    ]
-    frame = values.frame_of(parts, columns)
+    gathered = values.GatheredCells(columns)
+    for part in (rows[:1], rows[1:2], rows[2:]):
+        gathered.add(CellReader(columns).read_document(part).cells)
+    frame = gathered.frame()
     assert frame.drop("d").rows() == [(t, n, b, u) for t, n, b, _, u in rows]
     assert frame["d"][0] == datetime(2027, 1, 4, 9, 30, 0, 250_000, UTC)
 

@@ -11,8 +11,8 @@ from spanfit.registry.live import chunks
 from spanfit.registry.live.captures import microseconds
 from spanfit.registry.live.chunks import NewChunk
 
-FLUSH_SECONDS = 0.25  # for which a web process gathers rows
-_STORED_WITHIN_SECONDS = 3 * FLUSH_SECONDS  # on a node that is well
+FLUSH_SECONDS = 0.5  # for which a web process gathers rows
+_STORED_WITHIN_SECONDS = FLUSH_SECONDS + 0.4  # on a node that is well
 
 
 def store(db: Database, new: Sequence[tuple[int, NewChunk]]) -> list[bool]:

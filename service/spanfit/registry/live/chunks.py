@@ -20,7 +20,7 @@ from spanfit.modeling.features.labels import Labels
 from spanfit.registry.db.live_schema import Capture, CaptureChunk, CapturedRequests
 from spanfit.registry.db.schema import new_token
 from spanfit.registry.live.captures import WAITING, unexpired
-from spanfit.registry.live.values import dtype_of
+from spanfit.registry.live.values import dtype_of, nulls
 from spanfit.tables.chunks import encode_chunk
 from spanfit.tables.table import Table
 
@@ -74,7 +74,8 @@ def target_names(labels: Labels) -> list[str]:
 
 def no_outcomes(labels: Labels, rows: int) -> pl.DataFrame:
     targets = dict(zip(target_names(labels), map(dtype_of, labels.columns), strict=True))
-    return pl.DataFrame(schema=targets | {"known_at": pl.Int64, "learnt_at": pl.Int64}).clear(rows)
+    dtypes = targets | {"known_at": pl.Int64(), "learnt_at": pl.Int64()}
+    return pl.DataFrame({name: nulls(rows, dtype) for name, dtype in dtypes.items()})
 
 
 @dataclass(frozen=True, slots=True)
@@ -128,10 +129,13 @@ class CapturedRows:
 
     def new_chunks(self, *, is_new: bool = False) -> Iterator[NewChunk]:
         frames = [f for f in (self.answers, self.features) if f is not None]
-        size, days = sum(frame.estimated_size() for frame in frames), self.answers["at"] // DAY
+        size, days = (
+            sum(frame.estimated_size() for frame in frames),
+            self.answers["at"].to_numpy() // DAY,
+        )
         most_rows = min(max(int(MOST_BYTES * len(self) / max(size, 1)), 1), MOST_ROWS)
-        for day in days.unique():
-            rows = self.where(days == day)
+        for day in np.unique(days).tolist():
+            rows = self if (days == day).all() else self.take(np.flatnonzero(days == day))
             for start in range(0, len(rows), most_rows):
                 yield rows.take(slice(start, start + most_rows))._encoded(day, is_new)
 

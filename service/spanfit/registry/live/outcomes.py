@@ -55,7 +55,7 @@ def read(
     frames, warnings, count = [], list[str](), 0
     for batch in CellReader(columns).slices(body, options):
         budget.need((count := count + len(batch.cells)) * _OUTCOME_BYTES, "Joining these outcomes")
-        frames.append(frame_of([batch.cells], columns))
+        frames.append(frame_of(batch.cells, columns))
         warnings += batch.warnings
     ids, *targets = (cells.alias("") for cells in pl.concat(frames))
     is_known = pl.Series(np.all([cells.is_not_null().to_numpy() for cells in targets], axis=0))

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from itertools import accumulate, chain
+from itertools import chain
 from zlib import crc32
 
 import numpy as np
@@ -47,27 +47,52 @@ def are_sampled(ids: pl.Series, share: float) -> pl.Series:
     return ids.is_not_null() & pl.Series(mix(checksums) < share * 2.0**64)
 
 
-def frame_of(parts: Sequence[Cells], columns: Sequence[Column]) -> pl.DataFrame:
-    """The rows of `parts`, which may be thousands of single ones. All numbers are floats."""
-    numbers = iter(np.concatenate([part.numbers for part in parts]).T)
-    codes, sizes = np.concatenate([part.codes for part in parts]), [len(p.codes) for p in parts]
-    texts = zip(codes.T, zip(*(part.levels for part in parts), strict=True), strict=True)
-    frame = {}
-    for column in columns:
-        if column.type is ColumnType.TEXT:
-            own, levels = next(texts)
-            starts = np.repeat([0, *accumulate(map(len, levels))][:-1], sizes)
-            words = pl.Series([*chain.from_iterable(levels), None], dtype=pl.String)
-            frame[column.name] = words.gather(np.where(own < 0, len(words) - 1, own + starts))
-        else:
-            frame[column.name] = _typed(pl.Series(next(numbers), nan_to_null=True), column)
-    return pl.DataFrame(frame)
+class GatheredCells:
+    """Rows of any number of batches. It keeps no object for each, which the collector would walk."""
+
+    def __init__(self, columns: Sequence[Column]) -> None:
+        self._columns = columns
+        self.sizes: list[int] = []  # of the batches
+        self._numbers, self._codes = bytearray(), bytearray()
+        self._words: list[str] = []
+        self._counts: list[int] = []  # of words, by batch and then by column
+
+    def add(self, cells: Cells) -> None:
+        self.sizes.append(len(cells.numbers))
+        self._numbers += cells.numbers.tobytes()
+        if cells.levels:
+            self._codes += cells.codes.tobytes()
+            self._words += chain.from_iterable(cells.levels)
+            self._counts += map(len, cells.levels)
+
+    def frame(self) -> pl.DataFrame:
+        """All numbers are floats."""
+        rows, counts = sum(self.sizes), np.array(self._counts, np.intp)
+        block = np.frombuffer(self._numbers).reshape(rows, -1)
+        numbers = zip(block.T.copy(), np.isnan(block).any(axis=0).tolist(), strict=True)
+        codes = np.frombuffer(self._codes, np.int32).reshape(rows, -1)
+        starts = (counts.cumsum() - counts).reshape(len(self.sizes), -1).repeat(self.sizes, axis=0)
+        places = iter(np.where(codes < 0, len(self._words), codes + starts).T)
+        words, frame = pl.Series([*self._words, None], dtype=pl.String), {}
+        for column in self._columns:
+            if column.type is ColumnType.TEXT:
+                frame[column.name] = words.gather(next(places))
+            else:
+                floats, has_gaps = next(numbers)
+                frame[column.name] = _typed(pl.Series(floats, nan_to_null=has_gaps), column)
+        return pl.DataFrame(frame)
+
+
+def frame_of(cells: Cells, columns: Sequence[Column]) -> pl.DataFrame:
+    gathered = GatheredCells(columns)
+    gathered.add(cells)
+    return gathered.frame()
 
 
 def _typed(floats: pl.Series, column: Column) -> pl.Series:
     if column.type is ColumnType.DATETIME:
         return (floats * 1e6).round().cast(pl.Int64).cast(UTC_TIME)
-    return floats.cast(dtype_of(column))
+    return floats.cast(pl.Boolean) if column.type is ColumnType.BOOLEAN else floats
 
 
 def dtype_of(column: Column) -> pl.DataType:
@@ -78,7 +103,7 @@ def converted(cells: pl.Series, column: Column) -> pl.Series:
     """In the column's type. What it cannot hold is missing, for the request is long answered."""
     cells, dtype = cells.alias(""), dtype_of(column)
     if cells.dtype == dtype != pl.String or not cells.count():
-        return cells.cast(dtype, strict=False) if cells.count() else _nulls(len(cells), dtype)
+        return cells.cast(dtype, strict=False) if cells.count() else nulls(len(cells), dtype)
     with suppress(CellError):
         return parse(cells, column, _HINTS)
     cells = as_strings(cells)
@@ -93,5 +118,5 @@ def converted(cells: pl.Series, column: Column) -> pl.Series:
     return values
 
 
-def _nulls(count: int, dtype: pl.DataType) -> pl.Series:
-    return pl.Series(dtype=dtype).clear(count)
+def nulls(count: int, dtype: pl.DataType) -> pl.Series:
+    return pl.Series([None], dtype=dtype).new_from_index(0, count)
