@@ -48,7 +48,7 @@ def are_sampled(ids: pl.Series, share: float) -> pl.Series:
 
 
 class GatheredCells:
-    """Rows of any number of batches. It keeps no object for each, which the collector would walk."""
+    """Rows of many batches. It keeps no object for each, which the collector would walk."""
 
     def __init__(self, columns: Sequence[Column]) -> None:
         self._columns = columns
