@@ -11,7 +11,7 @@ from spanfit.tables.formats.detection import read_grid
 from spanfit.tables.formats.grid import Grid, check_size, no_rows, refusal
 from spanfit.tables.gathering import GatheredCells, gather
 from spanfit.tables.options import NO_OPTIONS, ReadOptions
-from spanfit.tables.parsing.dates import day_first
+from spanfit.tables.parsing.date_shapes import day_first
 from spanfit.tables.parsing.inference import TypedColumn, TypeInference
 from spanfit.tables.parsing.mixed import spelling_of
 from spanfit.tables.parsing.numbers import (

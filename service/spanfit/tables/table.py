@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta
+from datetime import datetime, time, timedelta
 from enum import StrEnum
 from typing import Any
 
@@ -40,10 +40,12 @@ class Column:
     quoted: bool = False  # whole numbers that came as JSON or Parquet strings
     decimal: str = "."
     thousands: bool = False  # whether digits were grouped, as in 1,234
-    unit: str = ""  # a currency or %, written beside the numbers
+    unit: str = ""  # a currency or %, written beside the numbers; or the notation of durations
+    credit: int = 0  # the sign of an amount that is marked CR, if any was marked CR or DR
     spelling: tuple[str, ...] = ()  # false and true; empty for JSON's own
     other_spellings: tuple[str, ...] = ()  # of those, in another case
     date_format: str = ""
+    years_ahead: int | None = None  # how far past the present a two-digit year may be, or to 2069
 
     @property
     def dtype(self) -> pl.DataType:
@@ -69,6 +71,10 @@ class Column:
         if self.whole and value.is_integer():
             return str(int(value)) if self.quoted else int(value)
         return value
+
+    def render_time(self, moment: datetime) -> str:
+        is_day = moment.time() == time() and "%M" not in self.date_format
+        return moment.date().isoformat() if is_day else f"{moment.isoformat()}Z"
 
 
 def by_row(row: int) -> str:

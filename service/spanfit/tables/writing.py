@@ -60,7 +60,11 @@ def _spelt(series: pl.Series, column: Column) -> pl.Series:
     if is_plain_number or column.type is ColumnType.TEXT or series.is_empty():
         return series
     distinct = series.unique()
-    return series.replace_strict(distinct, pl.Series(column.render(as_floats(distinct))))
+    if column.type is ColumnType.DATETIME:  # floats would round the microseconds of far dates
+        spelt = [at and column.render_time(at) for at in distinct.dt.replace_time_zone(None)]
+    else:
+        spelt = column.render(as_floats(distinct))
+    return series.replace_strict(distinct, pl.Series(spelt))
 
 
 def _escape_formulas(texts: pl.Series) -> pl.Series:

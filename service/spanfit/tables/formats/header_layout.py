@@ -12,7 +12,7 @@ from spanfit import limits
 from spanfit.errors import InvalidError, excerpt
 from spanfit.tables.formats.grid import match_names, no_rows
 from spanfit.tables.options import ReadOptions
-from spanfit.tables.parsing.dates import formats_of
+from spanfit.tables.parsing.date_shapes import formats_of
 from spanfit.tables.parsing.numbers import CURRENCY
 from spanfit.tables.parsing.words import MISSING, fold
 

@@ -9,7 +9,7 @@ from itertools import islice
 from spanfit.errors import SpanfitError
 from spanfit.tables.formats.dialects import Dialect, records
 from spanfit.tables.formats.header_layout import HEAD_ROWS, is_filled, is_value
-from spanfit.tables.parsing.dates import formats_of
+from spanfit.tables.parsing.date_shapes import formats_of
 from spanfit.temporary import Data
 
 _SNIFF_BYTES = 500_000

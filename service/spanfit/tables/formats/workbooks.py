@@ -1,10 +1,13 @@
-"""Excel's xlsx."""
+"""Excel's xlsx and xls."""
 
 import re
 import zipfile
 import zlib
+from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING
+from xml.etree.ElementTree import ParseError
 
 import polars as pl
 
@@ -26,14 +29,16 @@ from spanfit.tables.formats.header_layout import (
     find_layout,
     head_of,
 )
+from spanfit.tables.formats.number_formats import Shown, column_number, count_shown
 from spanfit.tables.options import ReadOptions
+from spanfit.tables.parsing.durations import as_clock
 from spanfit.tables.parsing.mixed import mixed, spelling_of
 from spanfit.tables.parsing.numbers import DecimalHints, mark_seen_in
 from spanfit.tables.table import UTC_TIME
 from spanfit.temporary import Data, loaded, stream
 
 if TYPE_CHECKING:
-    from fastexcel import DType, ExcelReader
+    from fastexcel import DType, ExcelReader, ExcelSheet
 
 _ADDRESS = re.compile(rb"""\sr=["']([A-Za-z]*)([0-9]+)["']""")
 # Calamine spells every date with a time, and every time with this date.
@@ -41,6 +46,7 @@ _FILLER = r"^1899-12-3[01] (\d\d:\d\d:\d\d)$|^(\d{4}-\d\d-\d\d) 00:00:00$"
 ARCHIVE_FAULTS = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, OSError)
 # A workbook is read whole. Its memory follows whichever of these gives the most.
 _READING, _TIMES_FILE, _TIMES_UNPACKED, _BYTES_PER_CELL = "Reading this workbook", 20, 5, 150
+_LONGEST_UNSTYLED = 60 * 86_400  # seconds. Excel's dates are sound only from March 1900
 _DATE = r"^\d{4}-\d\d-\d\d"
 
 
@@ -52,9 +58,11 @@ def read_workbook(data: Data, options: ReadOptions, expected: Sequence[str]) -> 
         if data.startswith(b"PK"):  # an xls sheet has at most 17 million cells
             _check_archive(data)
         book = fastexcel.read_excel(loaded(data, _READING, _TIMES_FILE))
-        sheet = _cells(book, _sheet_name(book, options.sheet, warnings))
+        name = _sheet_name(book, options.sheet, warnings)
+        shown = _shown(data, name)
+        sheet = _cells(book, name, shown or Counter())
     except (fastexcel.FastExcelError, *ARCHIVE_FAULTS) as error:
-        raise damaged("xlsx", error) from None
+        raise damaged("Excel", error) from None
     # The header and the data rows are found from the cells' text, as in a CSV file.
     spelt = pl.DataFrame([spelling_of(cells).alias(cells.name) for cells in sheet])
     if not sheet.width:
@@ -75,7 +83,7 @@ def read_workbook(data: Data, options: ReadOptions, expected: Sequence[str]) -> 
     rows = rows.filter(layout.data_rows(spelt[rows]))
     names = unique_names(layout.names, layout.warnings)
     seen = mark_seen_in(row for _, row in head)
-    hints = DecimalHints(options.decimal, "." if seen == "." else None)
+    hints = DecimalHints(options.decimal, "." if seen == "." else None, hides_percent=shown is None)
     bodies = without_totals([spelt[rows][:, : len(names)]], layout)
     parts = [sheet[rows.head(len(body))][:, : len(names)] for body in bodies]
 
@@ -99,17 +107,13 @@ def _check_archive(data: Data) -> None:
                     if addresses := _ADDRESS.findall(tail + piece):
                         letters, numbers = map(set, zip(*addresses, strict=True))
                         rows = max(rows, *(int(number[:12]) for number in numbers))
-                        columns = max(columns, *map(_column_number, letters))
+                        columns = max(columns, *map(column_number, letters))
                     tail = piece[-32:]
             if size > declared:
                 raise zipfile.BadZipFile(f"{member.filename} is larger than it says")
             if rows * columns > limits.CELLS:
                 check_cells(rows, columns)
             budget.need(_BYTES_PER_CELL * rows * columns, _READING)
-
-
-def _column_number(letters: bytes) -> int:
-    return sum((letter - 64) * 26**i for i, letter in enumerate(reversed(letters[:8].upper())))
 
 
 def _sheet_name(book: "ExcelReader", wanted: str | None, warnings: list[str]) -> str:
@@ -135,15 +139,23 @@ def _sheet_name(book: "ExcelReader", wanted: str | None, warnings: list[str]) ->
     return largest
 
 
-def _cells(book: "ExcelReader", name: str) -> pl.DataFrame:
+def _shown(data: Data, sheet: str) -> Counter[tuple[int, Shown]] | None:
+    """None for a workbook that is no xlsx, or that keeps its styles in an unusual place."""
+    with suppress(zipfile.BadZipFile, KeyError, ParseError):
+        return count_shown(zipfile.ZipFile(stream(data)), sheet)
+    return None
+
+
+def _cells(book: "ExcelReader", name: str, shown: Counter[tuple[int, Shown]]) -> pl.DataFrame:
     """Each cell as its CSV export would spell it, and its value if it is a number or a date."""
 
-    def load(dtype: "DType") -> pl.DataFrame:
-        return book.load_sheet(name, header_row=None, skip_rows=0, dtypes=dtype).to_polars()
+    def load(dtype: "DType") -> "ExcelSheet":
+        return book.load_sheet(name, header_row=None, skip_rows=0, dtypes=dtype)
 
     columns = []
-    readings = load("string"), load("float"), load("boolean"), load("duration")
-    for text, exact, truth, elapsed in zip(*readings, strict=True):
+    sheet = load("string")
+    readings = sheet.to_polars(), *(load(t).to_polars() for t in ("float", "boolean", "duration"))
+    for info, text, exact, truth, elapsed in zip(sheet.selected_columns, *readings, strict=True):
         if not text.count():
             continue
         # Only a number or a boolean has a truth value. As a string, it was rounded to nine places.
@@ -151,11 +163,18 @@ def _cells(book: "ExcelReader", name: str) -> pl.DataFrame:
         is_number = truth.is_not_null() & text.cast(pl.Float64, strict=False).is_not_null()
         digits = exact.cast(pl.String).str.strip_suffix(".0")
         spelt = digits.zip_with(is_number, text.str.replace(_FILLER, "${1}${2}"))
-        # Only a date or a time has a duration.
-        is_date = elapsed.is_not_null() & spelt.str.contains(_DATE)
-        times = None
-        if is_date.any():
-            dates = text.set(~is_date.fill_null(False), None)
-            times = dates.str.to_datetime("%Y-%m-%d %H:%M:%S%.f", strict=False).cast(UTC_TIME)
-        columns.append(mixed(spelt, numbers, times) if numbers.count() or is_date.any() else spelt)
+        # Only a date or a time has a duration. One of a day or more is spelt as a date in 1900.
+        seconds, at = elapsed.dt.total_seconds(fractional=True), info.absolute_index
+        is_date = (elapsed.is_not_null() & spelt.str.contains(_DATE)).fill_null(False)
+        are_short = is_date.any() and (seconds < _LONGEST_UNSTYLED).all()
+        others = {}
+        if are_short or shown[at, "duration"] * 2 > seconds.count() > 0:
+            numbers, spelt = seconds.fill_null(numbers), as_clock(seconds).fill_null(spelt)
+        elif is_date.any():
+            times = text.set(~is_date, None).str.to_datetime("%Y-%m-%d %H:%M:%S%.f", strict=False)
+            others["time"] = times.cast(UTC_TIME)
+        elif shown[at, "percent"] * 2 > numbers.count():
+            others["percent"] = (numbers * 100).round_sig_figs(15)
+        cells = mixed(spelt, numbers, **others) if numbers.count() or others else spelt
+        columns.append(cells.alias(text.name))
     return pl.DataFrame(columns)

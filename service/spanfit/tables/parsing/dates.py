@@ -1,13 +1,15 @@
-"""Dates and times. A cell's shape gives a strftime format, and Polars parses with that."""
+"""Dates and times, which Polars parses with the formats that their shapes give."""
 
 import re
 from collections.abc import Collection, Sequence
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 
 import numpy as np
 import polars as pl
 
 from spanfit.errors import InvalidError
+from spanfit.tables.parsing.centuries import in_century
+from spanfit.tables.parsing.date_shapes import COUNTS, day_first, formats_of, with_offsets
 from spanfit.tables.parsing.words import (
     FIX_OR_MARK_MISSING,
     CellError,
@@ -19,77 +21,56 @@ from spanfit.tables.table import UTC_TIME, Column
 # The years 1000 and 10000, in microseconds. %Y would also take "24", as the year 24.
 _EARLIEST, _LATEST = -30_610_224_000_000_000, 253_402_300_800_000_000
 _SHAPES_PER_COLUMN = 12
-_MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
-_TWO_DIGITS = re.compile(r"\d\d")
 _SHORT_YEAR_LAST = re.compile(r"^%d([-/.])%m\1%y")
 _DECADE = timedelta(days=3653)
-_YEAR = r"(?P<year>\d{4}|\d\d)"
-_TIME = (
-    r"(?:(?P<gap>T|,? )\d\d?:\d\d(?P<seconds>:\d\d(?:\.\d+)?)?(?P<half> ?[AP]M)?"
-    r"(?P<zone> ?(?:Z|UTC|GMT|[-+]\d\d(?::?\d\d)?))?)?"
-)
-# A shape and its formats, in which a and b are the shape's separators and y is its year.
-_SHAPES = [
-    (re.compile(shape + _TIME, re.IGNORECASE | re.ASCII), formats)
-    for shape, formats in {
-        r"\d{4}(?P<a>[-/.])\d\d?(?P=a)\d\d?": ["%Y{a}%m{a}%d"],
-        r"\d{4}-\d\d": ["%Y-%m"],
-        r"\d\d?\.\d\d?\.\d{4}": ["%d.%m.%Y"],
-        r"\d\d\.\d\d\.\d\d": ["%d.%m.%y"],
-        rf"\d\d?(?P<a>[-/])\d\d?(?P=a){_YEAR}": ["%d{a}%m{a}{y}", "%m{a}%d{a}{y}"],
-        rf"\d\d?(?P<a>[-/ ]|\. |){_MONTH}(?P<b>[-/ ]|, |){_YEAR}": ["%d{a}%B{b}{y}"],
-        rf"{_MONTH}(?P<a>[-/ ]|\. )\d\d?(?P<b>[-/ ]|, ){_YEAR}": ["%B{a}%d{b}{y}"],
-        rf"[a-z]{{3,9}}, \d\d? {_MONTH} \d{{4}}": ["%A, %d %B %Y"],
-        rf"[a-z]{{3,9}}, {_MONTH} \d\d?, \d{{4}}": ["%A, %B %d, %Y"],
-    }.items()
-]
 _FIRST_DAY, _LAST_DAY = -719_162, 2_932_896  # 0001-01-01 and 9999-12-31, in days since 1970
 _TICKS_A_DAY = {"ms": 86_400 * 10**3, "us": 86_400 * 10**6, "ns": 86_400 * 10**9}
-
-
-def formats_of(cell: str) -> list[str]:
-    """No format if `cell` is not shaped like a date; two if day and month may be either way."""
-    for shape, formats in _SHAPES if _TWO_DIGITS.search(cell) else ():
-        if match := shape.fullmatch(cell):
-            parts = match.groupdict("")
-            year = "%y" if len(parts.get("year", "")) == 2 else "%Y"
-            return [day.format(y=year, **parts) + _time_format(parts) for day in formats]
-    return []
-
-
-def _time_format(parts: dict[str, str]) -> str:
-    if not parts["gap"]:
-        return ""
-    clock = ("%I:%M" if parts["half"] else "%H:%M") + (":%S%.f" if parts["seconds"] else "")
-    half = re.sub("[a-zA-Z]+", "%p", parts["half"])
-    return parts["gap"] + clock + half + re.sub("[-+].+", "%#z", parts["zone"])
-
-
-def day_first(date_format: str) -> bool | None:
-    """None for a format that says nothing about how to read 01/02/2024."""
-    return {"%d%m": True, "%m%d": False}.get("".join(re.findall("%[a-zA-Z]", date_format)[:2]))
 
 
 def read_dates(cells: pl.Series, column: Column) -> pl.Series:
     """UTC times from strings, or a CellError for the first cell that is no date."""
     if not column.missing_markers:
-        values = _parse(cells, column.date_format)
+        values = parse_as(cells, column.date_format, column.years_ahead)
         if values.null_count() == cells.null_count():
             return values
     cells = without_missing(cells, column.missing_markers)
-    values, _ = parse_dates(cells, column.date_format, day_first(column.date_format))
+    values, _ = parse_dates(cells, column, day_first(column.date_format))
+    if values.null_count() > cells.null_count():
+        values = values.fill_null(_from_milliseconds(cells))
     if (row := first_unread(cells, values)) is not None:
-        fix = "Correct it, write it as 2024-01-31, or pass ?date_format=."
+        fix = "Write it as 2024-01-31, or pass ?date_format=: %s for Unix time, excel for a serial."
         raise CellError(row, cells[row], f"is not a date like {column.date_format}. {fix}")
     return values
 
 
-def parse_dates(cells: pl.Series, expected: str, order: bool | None) -> tuple[pl.Series, str]:
+def _from_milliseconds(cells: pl.Series) -> pl.Series:
+    """As pandas and JavaScript send times, where no other way of writing one gives that number."""
+    size = cells.cast(pl.Int64, strict=False).abs()
+    is_sure = size.is_between(10**12, 10**13) | ((size % _TICKS_A_DAY["ms"] == 0) & (size > 10**10))
+    return parse_as(cells.set(~is_sure.fill_null(False), None), "%s%3f")
+
+
+def are_likely(times: pl.Series, date_format: str) -> bool:
+    """Whether numbers that could be read in this format are dates rather than quantities."""
+    if not times.count():
+        return False
+    year = times.dt.year().cast(pl.Float64).median()
+    assert isinstance(year, float)
+    is_small = (
+        year < 1950 if date_format == "excel" else date_format in COUNTS and 1969 <= year < 1973
+    )
+    return 1800 <= year <= 2100 and not is_small
+
+
+def parse_dates(cells: pl.Series, column: Column, order: bool | None) -> tuple[pl.Series, str]:
     """Times, null where a cell is no date, and the format to remember.
 
     Cells may differ in shape, but all share one order of day and month.
     """
-    values = _parse(cells, expected) if expected else cells.clear(len(cells)).cast(UTC_TIME)
+    expected, ahead = column.date_format, column.years_ahead
+    values = (
+        parse_as(cells, expected, ahead) if expected else cells.clear(len(cells)).cast(UTC_TIME)
+    )
     remembered = expected if values.count() else ""
     if values.null_count() == cells.null_count():
         return values, remembered
@@ -102,7 +83,7 @@ def parse_dates(cells: pl.Series, expected: str, order: bool | None) -> tuple[pl
             if year_first != formats[0] and expected[:8] == year_first[:8]:
                 formats = [year_first]
             chosen = formats[0] if len(formats) == 1 else _choose(unread, row, formats, order)
-            found = _parse(unread, chosen)
+            found = parse_as(unread, chosen, ahead)
             if order is None and _year_may_be_first(unread, chosen, found):
                 raise _ambiguous(unread, row, chosen, _with_year_first(chosen))
             values = values.fill_null(found)
@@ -118,7 +99,7 @@ def _choose(cells: pl.Series, row: int, formats: Sequence[str], order: bool | No
         pairs = cells.str.extract_groups(r"^([0-9]{1,2})[-/]([0-9]{1,2})[-/]").struct.unnest()
         days_first, days_second = ((part.cast(pl.Int8) > 12).sum() for part in pairs)
         order = days_first >= days_second
-        if not (days_first or days_second) and _parse(cells, formats[0]).count():
+        if not (days_first or days_second) and parse_as(cells, formats[0]).count():
             raise _ambiguous(cells, row, *formats)
     return formats[0] if order else formats[1]
 
@@ -126,10 +107,12 @@ def _choose(cells: pl.Series, row: int, formats: Sequence[str], order: bool | No
 def _year_may_be_first(cells: pl.Series, chosen: str, found: pl.Series) -> bool:
     """Whether 24/01/02 is as plausible with its year first as it was `found` with its day first."""
     other = _with_year_first(chosen)
-    if other == chosen or not 0 < found.count() <= (rival := _parse(cells, other)).count():
+    if other == chosen or not 0 < found.count() <= (rival := parse_as(cells, other)).count():
         return False
     if other.startswith("%y-"):  # as in ISO 8601
         return True
+    if not _span(found).days:  # one day, whose year is the nearer to the present
+        return abs(_span_to_now(rival)) < abs(_span_to_now(found)) - _DECADE
     is_series = 2 * _disorder(found) < _disorder(rival)  # such as a dozen years of months
     return _is_scattered(found) and _span(rival) < _span(found) and not is_series
 
@@ -147,6 +130,10 @@ def _span(times: pl.Series) -> timedelta:
     return times.max() - times.min()  # type: ignore[operator, return-value]
 
 
+def _span_to_now(times: pl.Series) -> timedelta:
+    return datetime.now(UTC) - times.drop_nulls()[0]  # type: ignore[no-any-return]
+
+
 def _disorder(times: pl.Series) -> int:
     """How often the times step against their usual direction."""
     steps = times.drop_nulls().to_physical().diff()
@@ -162,9 +149,17 @@ def _with_year_first(date_format: str) -> str:
     return _SHORT_YEAR_LAST.sub(r"%y\1%m\1%d", date_format)
 
 
-def _parse(cells: pl.Series, date_format: str) -> pl.Series:
+def parse_as(cells: pl.Series, date_format: str, years_ahead: int | None = None) -> pl.Series:
+    written = date_format.replace("%Z", "%#z")
+    cells = cells if written == date_format else with_offsets(cells)
     try:
-        values = cells.str.to_datetime(date_format, time_unit="us", time_zone="UTC", strict=False)
+        if date_format in COUNTS:
+            step, origin = COUNTS[date_format]
+            micros = (cells.cast(pl.Float64, strict=False) - origin) * step
+            grain = 1000 if origin else 1  # a serial's fraction holds no more than milliseconds
+            values = ((micros / grain).round() * grain).cast(pl.Int64, strict=False).cast(UTC_TIME)
+        else:
+            values = cells.str.to_datetime(written, time_unit="us", time_zone="UTC", strict=False)
     except pl.exceptions.PolarsError as error:
         raise InvalidError(
             "invalid_date_format", f"?date_format={date_format} is not a format like %d/%m/%Y."
@@ -172,7 +167,7 @@ def _parse(cells: pl.Series, date_format: str) -> pl.Series:
     micros = values.to_physical()
     if values.count() and not _EARLIEST <= micros.min() <= micros.max() < _LATEST:  # type: ignore[operator]
         return micros.set(~micros.is_between(_EARLIEST, _LATEST, "left"), None).cast(UTC_TIME)
-    return values
+    return in_century(values, years_ahead) if "%y" in date_format else values
 
 
 def read_times(cells: pl.Series, markers: Collection[str]) -> pl.Series:

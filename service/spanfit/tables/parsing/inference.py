@@ -6,17 +6,36 @@ import polars as pl
 
 from spanfit.errors import excerpt
 from spanfit.tables.options import ReadOptions
-from spanfit.tables.parsing.dates import day_first, formats_of, parse_dates, read_times
+from spanfit.tables.parsing.centuries import in_century, years_ahead_of
+from spanfit.tables.parsing.date_shapes import (
+    COUNTS,
+    DIGIT_FORMATS,
+    are_no_months,
+    day_first,
+    formats_of,
+    is_one_number,
+)
+from spanfit.tables.parsing.dates import are_likely, parse_as, parse_dates, read_times
+from spanfit.tables.parsing.doubts import (
+    FEW_LEVELS,
+    are_amounts,
+    doubt_about_numbers,
+    doubt_about_spellings,
+    doubt_about_text,
+)
+from spanfit.tables.parsing.durations import DURATION, has_duration, seconds_in
 from spanfit.tables.parsing.mixed import except_for, is_mixed, spelling_of, typed
 from spanfit.tables.parsing.numbers import (
     CURRENCY,
     DecimalHints,
     are_whole,
     either_mark,
+    first_code,
     first_identifier,
     first_likely_thousand,
     parse_numbers,
     read_numbers,
+    typed_numbers,
     units_in,
 )
 from spanfit.tables.parsing.typed_columns import as_strings, parse
@@ -25,7 +44,7 @@ from spanfit.tables.parsing.words import (
     MISSING_TEXT,
     CellError,
     first_unread,
-    fold,
+    others_unread,
     without_missing,
 )
 from spanfit.tables.table import Column, ColumnType
@@ -34,11 +53,6 @@ TypedColumn = tuple[Column, pl.Series]
 
 _SAMPLE = 1_000  # cells that decide which types are worth trying on the whole column
 _FEW_WORDS = 3
-_FEW_LEVELS = 20
-_NUMBER_LIKE = r"^[\W\d]+(?:[eE][-+]?\d+)?$"
-_WITH_UNIT = r"^[-+]?[0-9][0-9.,]* ?[\pL°/]{1,6}[23²³]?$"
-_WITH_WORD = r"^(?:\pL+[.:]? [-+]?[0-9][0-9.,]*|[-+]?[0-9][0-9.,]* \pL+\.?)$"
-_CODE = r"^\p{Lu}+ [0-9]+$|^\pL+ 0[0-9]+$"  # AB 123, or Invoice 0012
 _REGION_CODE = r"^\s*(?:[A-MO-Z][A-Z]|N[B-Z]|EMEA|APAC)\s*$"
 
 
@@ -59,8 +73,11 @@ class TypeInference:
         column = Column(name, ColumnType.TEXT, missing_markers=self.options.missing)
         if name in self.options.text:
             return column, parse(cells, column, self.hints)
-        if self.options.date_format and cells.dtype.is_integer():
-            cells = as_strings(cells)  # 20240131 may be a date
+        may_be_dates = name in self.options.dates or is_one_number(self.options.date_format or "")
+        if may_be_dates and cells.dtype.is_numeric() and cells.count():
+            digits = without_missing(as_strings(cells), column.missing_markers)
+            if dates := self._as_dates(column, digits, digits.drop_nulls()):
+                return dates
         if cells.dtype == pl.String or is_mixed(cells):
             found = self._from_strings(column, cells, quoted)
         else:
@@ -77,6 +94,7 @@ class TypeInference:
             are_days = (cells == cells.dt.truncate("1d")).all()
             date_format = "%Y-%m-%d" if are_days else "%Y-%m-%dT%H:%M:%S%.fZ"
             column = replace(column, type=ColumnType.DATETIME, date_format=date_format)
+            column = replace(column, years_ahead=years_ahead_of(column.name, cells, False))
         elif first_identifier(cells, cells) is None:
             return self._number(column, cells)
         return column, parse(cells, column, self.hints)
@@ -93,6 +111,7 @@ class TypeInference:
         return (
             self._as_boolean(column, cells, sample, quoted)
             or self._as_dates(column, sent, sample)
+            or self._as_durations(column, sent, sample)
             or self._as_numbers(column, sent, sample, quoted)
             or self._as_text(column, cells, sample)
         )
@@ -121,34 +140,85 @@ class TypeInference:
         return column, parse(cells, column, self.hints)
 
     def _as_dates(self, column: Column, cells: pl.Series, sample: pl.Series) -> TypedColumn | None:
-        stated = self.options.date_format or ""
-        if not stated and not any(map(formats_of, sample.gather_every(len(sample) // 10 + 1))):
-            return None
+        stated, is_named = self.options.date_format or "", column.name in self.options.dates
+        if is_named and not stated:
+            candidates = (
+                f for f in (*DIGIT_FORMATS, *COUNTS) if are_likely(parse_as(sample, f), f)
+            )
+            stated = next(candidates, "")
+        elif is_one_number(stated) and not is_named:
+            is_likely = not self.options.dates and are_likely(parse_as(sample, stated), stated)
+            stated = stated if is_likely else ""
+        if not stated and not is_named:
+            is_shaped = any(map(formats_of, sample.gather_every(len(sample) // 10 + 1)))
+            if not is_shaped or are_no_months(sample):
+                return None
         present = without_missing(spelling_of(cells), column.missing_markers)
         order = day_first(stated) if stated else self.day_first
-        values, date_format = parse_dates(present, stated, order)
+        values, date_format = parse_dates(present, replace(column, date_format=stated), order)
         if (times := typed(cells, "time")) is not None:
             values = times.set(present.is_null(), None).fill_null(values)
+        if is_named and (row := first_unread(present, values)) is not None:
+            raise CellError(row, present[row], "is not a date. Correct it, or pass ?date_format=.")
         if self._has_words(column, present, values, "date"):
             return None
-        return replace(column, type=ColumnType.DATETIME, date_format=date_format), values
+        ahead = years_ahead_of(column.name, values, is_short := "%y" in date_format)
+        column = replace(
+            column, type=ColumnType.DATETIME, date_format=date_format, years_ahead=ahead
+        )
+        if is_short and len(moved := (in_century(values, ahead) != values).arg_true()):
+            values = parse(cells, column, self.hints)
+            self._warn(
+                column, f"has {present[moved[0]]!r}, which was put in {values[moved[0]].year}."
+            )
+        elif is_one_number(date_format) and not is_named:
+            self._warn(
+                column, "was read as dates. If it is no date, name those that are in ?dates=."
+            )
+        elif "%Z" in date_format and sample.str.contains(" CST").any():
+            self._warn(column, "has the zone CST, which was taken for America's, at -06:00.")
+        return column, values
+
+    def _as_durations(
+        self, column: Column, cells: pl.Series, sample: pl.Series
+    ) -> TypedColumn | None:
+        if not sample.str.contains("[0-9][:hHmMsS]").any() or seconds_in(sample).count() * 2 < len(
+            sample
+        ):
+            return None
+        present = without_missing(spelling_of(cells), column.missing_markers)
+        if typed(cells, "number") is None and not has_duration(present):
+            return None
+        if self._has_words(column, present, seconds_in(present), "duration"):
+            return None
+        self._warn(column, "holds durations, which were read as seconds.")
+        column = replace(column, unit=DURATION)
+        return self._number(column, read_numbers(cells, column, self.hints))
 
     def _as_numbers(
         self, column: Column, cells: pl.Series, sample: pl.Series, quoted: bool
     ) -> TypedColumn | None:
-        if _are_amounts(sample).sum() * 2 < len(sample):
+        if are_amounts(sample).sum() * 2 < len(sample):
             return None
         present = without_missing(spelling_of(cells), column.missing_markers)
         if sample.str.contains(CURRENCY).any() and len(units_in(present)) > 1:
             return None
-        if (numbers := typed(cells, "number")) is not None:  # in a new column, true is a word
-            numbers = numbers.set(present.is_in(["true", "false"]).fill_null(True), None)
+        if typed(cells, "percent") is not None:
+            column = replace(column, unit="%")
+            self._warn(column, "is shown in percent, so 45% is 45, as from CSV, and not 0.45.")
+        if (numbers := typed_numbers(cells, column, self.hints)) is not None:
+            is_word = present.is_in(["true", "false"])  # as it is in a new column
+            numbers = numbers.set(is_word.fill_null(True), None)
         written = except_for(present, numbers)
         values, found = parse_numbers(written, replace(column, empty=True), self.hints)
         is_large = values.abs() >= 1000 if found.thousands and not self.hints.stated else None
         if numbers is not None:
             values = numbers.fill_null(values)
-        if first_identifier(present, values) is not None and not (values % 1 > 0).any():
+        row = first_identifier(present, values)
+        if row is not None and not (values % 1 > 0).any() and "." not in present[row]:
+            return None
+        if not found.thousands and (code := first_code(sample if row is None else written)):
+            self._warn(column, f"is text, because {code!r} would lose its spelling as a number.")
             return None
         if self._has_words(column, present, values, "number"):
             return None
@@ -158,9 +228,14 @@ class TypeInference:
                 f"In {column.name!r}, {present[rows[0]]!r} was read as {values[rows[0]]:.15g}. "
                 "If that is wrong, pass ?decimal= or ?text=."
             )
+        if column.credit:
+            self._warn(column, f"has {'DR' if column.credit > 0 else 'CR'} for negative amounts.")
+        if column.decimal == ".":
+            self._warn(column, doubt_about_spellings(sample.unique()))
         return replace(column, quoted=quoted and column.whole and written.count() > 0), values
 
     def _number(self, column: Column, numbers: pl.Series) -> TypedColumn:
+        self._warn(column, doubt_about_numbers(column.name, numbers))
         if numbers.dtype.is_integer() and not column.missing_markers:
             return replace(column, type=ColumnType.NUMBER, whole=True), numbers
         values = read_numbers(numbers, column, self.hints)
@@ -168,6 +243,10 @@ class TypeInference:
         if is_open and (row := first_likely_thousand(values)) is not None:
             raise either_mark(row, f"{values[row]:.3f}".replace(".", column.decimal))
         return replace(column, type=ColumnType.NUMBER, whole=are_whole(values)), values
+
+    def _warn(self, column: Column, doubt: str | None) -> None:
+        if doubt:
+            self.warnings.append(f"{column.name!r} {doubt}")
 
     def _has_words(self, column: Column, cells: pl.Series, values: pl.Series, kind: str) -> bool:
         """Whether cells that are no `kind` make this text. A few strays are an error instead."""
@@ -178,8 +257,9 @@ class TypeInference:
             return True
         if _are_strays(words, values.drop_nulls()):
             problem = (
-                f"is not a {kind} like the rest of the column. Correct it, or pass ?missing= with "
-                f"that value, or ?text={column.name} to keep the column as text."
+                f"is not a {kind} like the rest of the column{others_unread(cells, values)}. "
+                f"Correct it, or pass ?missing= with that value, or ?text={column.name} to keep "
+                "the column as text."
             )
             raise CellError(row, cells[row], problem, "mixed_column")
         self.warnings.append(
@@ -189,8 +269,7 @@ class TypeInference:
         return True
 
     def _as_text(self, column: Column, cells: pl.Series, sample: pl.Series) -> TypedColumn:
-        if doubt := _doubt_about(sample.unique(maintain_order=True)):
-            self.warnings.append(f"{column.name!r} {doubt}")
+        self._warn(column, doubt_about_text(sample.unique(maintain_order=True)))
         # Beside US or EU, NA is Namibia or North America.
         has_codes = cells.str.contains(_REGION_CODE).any()
         markers = [marker for marker in MISSING_TEXT if not (has_codes and marker == "NA")]
@@ -198,40 +277,11 @@ class TypeInference:
         return column, parse(cells, column, self.hints)
 
 
-def _doubt_about(levels: pl.Series) -> str | None:
-    """A warning if these distinct texts may be numbers with units, or misspellings."""
-    if _have_units(levels):
-        return f"is text, because its numbers have units, as in {levels[0]!r}."
-    if len(levels) > _FEW_LEVELS:
-        return None
-    first_spelling: dict[str, str] = {}
-    for level in levels:
-        if (first := first_spelling.setdefault(fold(level).rstrip("."), level)) != level:
-            return f"has values that look alike: {excerpt(first)} and {excerpt(level)}."
-    return None
-
-
-def _are_amounts(cells: pl.Series) -> pl.Series:
-    return cells.str.replace(CURRENCY, "").str.contains(_NUMBER_LIKE)
-
-
-def _have_units(levels: pl.Series) -> bool:
-    """Whether all are amounts in several currencies, or many numbers with a unit or one word."""
-    if len(units_in(levels)) > 1 and _are_amounts(levels).all():
-        return True
-    if len(levels) <= _FEW_LEVELS:
-        return False
-    has_one_word = levels.str.contains(_WITH_WORD).all() and (
-        levels.str.extract(r"\pL+", 0).n_unique() == 1 and not levels.str.contains(_CODE).all()
-    )
-    return has_one_word or levels.str.contains(_WITH_UNIT).all()
-
-
 def _are_strays(words: pl.Series, values: pl.Series) -> bool:
     """False for codes (113803, PC 17599) and for short scales (2, 3, 4, 5more)."""
     if len(words) == 1 and len(values) > 3:
         return True
-    if words.n_unique() <= _FEW_WORDS and values.n_unique() > _FEW_LEVELS:
+    if words.n_unique() <= _FEW_WORDS and values.n_unique() > FEW_LEVELS:
         return True
     are_measures = values.dtype.is_temporal() or not are_whole(values)
     return are_measures and (len(words) == 1 or len(words) * 10 <= len(values))

@@ -8,12 +8,12 @@ from typing import Literal
 
 import polars as pl
 
-Kind = Literal["number", "time"]
+Kind = Literal["number", "time", "percent"]
 
 
-def mixed(spelt: pl.Series, numbers: pl.Series, times: pl.Series | None = None) -> pl.Series:
-    fields = {"spelt": spelt, "number": numbers} | ({} if times is None else {"time": times})
-    return pl.DataFrame(fields).to_struct(spelt.name)
+def mixed(spelt: pl.Series, numbers: pl.Series, **others: pl.Series) -> pl.Series:
+    """The others are a `time`, or a `percent`: 45 for the number 0.45 that is shown as 45%."""
+    return pl.DataFrame({"spelt": spelt, "number": numbers, **others}).to_struct(spelt.name)
 
 
 def is_mixed(cells: pl.Series) -> bool:

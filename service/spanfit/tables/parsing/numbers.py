@@ -9,11 +9,13 @@ import numpy as np
 import polars as pl
 
 from spanfit.errors import InvalidError
+from spanfit.tables.parsing.durations import DURATION, seconds_in
 from spanfit.tables.parsing.mixed import except_for, spelling_of, typed
 from spanfit.tables.parsing.words import (
     FIX_OR_MARK_MISSING,
     CellError,
     first_unread,
+    others_unread,
     without_missing,
 )
 from spanfit.tables.table import Column
@@ -22,13 +24,23 @@ EXACT = 2**53  # from here on, floats skip whole numbers
 # The most used currencies. Codes that are also words or brands, such as TOP or AMD, are left out.
 _CURRENCY_CODES = (
     "USD|EUR|JPY|GBP|CNY|RMB|AUD|CAD|CHF|HKD|SGD|SEK|KRW|NOK|NZD|INR|MXN|TWD|ZAR|BRL|DKK|PLN|THB|"
-    "ILS|IDR|CZK|AED|TRY|HUF|CLP|SAR|PHP|MYR|COP|RUB|RON|ARS|UAH|EGP|NGN|KES|PKR|VND|kr|zł|Kč"
+    "ILS|IDR|CZK|AED|TRY|HUF|CLP|SAR|PHP|MYR|COP|RUB|RON|ARS|UAH|EGP|NGN|KES|PKR|VND|kr|zł|Kč|"
+    "Rs|Rp|TL|руб|грн"
 )
 # A currency in letters: R$ or US$, or a code that a space sets apart from the number.
-CURRENCY = rf"\b[A-Z]{{1,3}}\$|\b(?:{_CURRENCY_CODES})\s|\s(?:{_CURRENCY_CODES})\b"
-_UNIT = f"{CURRENCY}|[$€£¥₹%]"
+CURRENCY = rf"\b[A-Z]{{1,3}}\$|\b(?:{_CURRENCY_CODES}|Fr)\.|\b(?:{_CURRENCY_CODES})\s|"
+CURRENCY += rf"\s?(?:{_CURRENCY_CODES})\b\.?|[円元]"
+_UNIT = rf"{CURRENCY}|[\p{{Sc}}%]"
+CREDIT, DEBIT = r"(?i)\s*cr\.?$", r"(?i)\s*dr\.?$"
 _EITHER_MARK = r"^[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
-_NEGATIVE_IN_ACCOUNTS = r"^\(([0-9.,]+)\)$|^([0-9.,]+)-$"
+# How accounts write signs and round sums, and what each means.
+_IN_ACCOUNTS = {
+    r"([.,])-+(\)?)$": "${1}00${2}",
+    r"^-+$": "0",  # beside a currency; a dash alone is missing
+    r"^\(\s*([^-]+?)\s*\)$|^([^-]+?)\s*-$|^-\s+(.+)": "-${1}${2}${3}",
+    r"^\+\s+|([.,][0-9]+)\s*\+$": "${1}",
+}
+_PADDED = r"^0[0-9]{1,3}\.[0-9]+$"  # 038.9. Amounts are padded wider
 _GAPS = " '\N{RIGHT SINGLE QUOTATION MARK}"
 _OTHER = {".": ",", ",": "."}
 
@@ -54,6 +66,7 @@ class DecimalHints:
     stated: str | None = None  # by the caller
     seen: str | None = None  # elsewhere in the file
     separator: str = ""  # files separated by semicolons often have decimal commas
+    hides_percent: bool = False  # a workbook whose number formats are not known
 
     def sure_for(self, column: Column) -> str | None:
         """The mark to expect. None if the file and the column's past leave doubt."""
@@ -79,7 +92,7 @@ def mark_seen_in(rows: Iterable[Iterable[str]]) -> str | None:
 
 def read_numbers(cells: pl.Series, column: Column, hints: DecimalHints) -> pl.Series:
     """Floats from strings or numbers, or a CellError for the first cell that is neither."""
-    if (numbers := typed(cells, "number")) is not None:
+    if (numbers := typed_numbers(cells, column, hints)) is not None:
         cells = spelling_of(cells)
         values = numbers.fill_null(read_numbers(except_for(cells, numbers), column, hints))
     elif cells.dtype != pl.String:
@@ -88,7 +101,11 @@ def read_numbers(cells: pl.Series, column: Column, hints: DecimalHints) -> pl.Se
         cells = without_missing(cells, column.missing_markers)
         values, _ = parse_numbers(cells, column, hints)
         if (row := first_unread(cells, values)) is not None:
-            raise CellError(row, cells[row], f"is not a number. {FIX_OR_MARK_MISSING}")
+            problem = f"is not a number{others_unread(cells, values)}. {FIX_OR_MARK_MISSING}"
+            if units_in(cells[row : row + 1]).to_list() not in ([], [column.unit]):
+                unit = f"is in {column.unit}" if column.unit else "has no unit"
+                problem = f"is not a number like the column's, which {unit}. Convert it."
+            raise CellError(row, cells[row], problem)
     if markers := marker_values(column):
         values = values.set(values.is_in(markers), None)
     if values.sum() * 0 == 0:  # all are finite: far cheaper than looking at each
@@ -96,6 +113,18 @@ def read_numbers(cells: pl.Series, column: Column, hints: DecimalHints) -> pl.Se
     if len(infinite := values.is_infinite().arg_true()):
         raise not_finite(infinite[0], cells[infinite[0]])
     return values.fill_nan(None)
+
+
+def typed_numbers(cells: pl.Series, column: Column, hints: DecimalHints) -> pl.Series | None:
+    """The cells that came as numbers. In a column of percentages, one shown as 45% is 45."""
+    numbers = typed(cells, "number")
+    if numbers is None or column.unit != "%":
+        return numbers
+    if hints.hides_percent and len(rows := numbers.is_between(-1, 1, "none").arg_true()):
+        problem = "may be a fraction that is shown as a percentage. Save the file as xlsx or CSV."
+        raise CellError(rows[0], numbers[rows[0]], problem, "ambiguous_number")
+    percents = typed(cells, "percent")
+    return numbers if percents is None else percents
 
 
 def cast_plain(cells: pl.Series, mark: str | None) -> pl.Series:
@@ -114,11 +143,14 @@ def parse_numbers(
     mark = hints.sure_for(column)
     if (plain := cast_plain(cells, mark)).null_count() == cells.null_count():
         return plain, replace(column, decimal=mark or column.decimal)
-    bare = cells.str.normalize("NFKC").str.replace("\N{MINUS SIGN}", "-", literal=True)
+    if column.unit == DURATION:
+        return seconds_in(cells).fill_null(cast_plain(cells, mark or ".")), column
+    bare = cells.str.normalize("NFKC").str.replace_all("[\N{MINUS SIGN}\N{EN DASH}]", "-")
     units = units_in(bare)
     if unit := (units[0] if column.empty and len(units) else column.unit):
-        bare = bare.str.replace(f" ?{re.escape(unit)} ?", "")
-    bare = bare.str.replace(_NEGATIVE_IN_ACCOUNTS, "-${1}${2}")
+        bare = bare.str.replace(rf"\s*{re.escape(unit)}{'[.]?' * unit.isalpha()}\s*", "")
+    if bare.str.contains(r"[-+)rR]\.?$|[-+]\s").any():
+        bare, column = _with_plain_signs(bare, column)
     mark = hints.stated or _mark_shown_by(bare) or _presumed_mark(bare, column, hints)
     gaps = f"[{_OTHER[mark]}{_GAPS}]"
     is_grouped = bare.str.contains(gaps) & bare.str.contains(_WRITTEN_WITH[mark])
@@ -126,9 +158,27 @@ def parse_numbers(
     return values, replace(column, decimal=mark, thousands=is_grouped.any(), unit=unit)
 
 
+def _with_plain_signs(cells: pl.Series, column: Column) -> tuple[pl.Series, Column]:
+    is_credit, is_debit = cells.str.contains(CREDIT), cells.str.contains(DEBIT)
+    if column.empty and (is_credit | is_debit).any():
+        # Where only credits are marked, as on a card's statement, they are the negative ones.
+        column = replace(column, credit=1 if is_debit.any() or is_credit.all() else -1)
+    if column.credit:
+        cells = cells.str.replace(CREDIT if column.credit < 0 else DEBIT, "-")
+        cells = cells.str.replace(DEBIT if column.credit < 0 else CREDIT, "")
+    for written, meant in _IN_ACCOUNTS.items():
+        cells = cells.str.replace(written, meant)
+    return cells, column
+
+
 def units_in(cells: pl.Series) -> pl.Series:
     """The distinct currencies or percent signs, in the order in which they occur."""
-    return cells.str.extract(_UNIT, 0).drop_nulls().str.strip_chars().unique(maintain_order=True)
+    return (
+        cells.str.extract(_UNIT, 0)
+        .drop_nulls()
+        .str.strip_chars(". \xa0")
+        .unique(maintain_order=True)
+    )
 
 
 def _mark_shown_by(cells: pl.Series) -> str | None:
@@ -218,8 +268,20 @@ def first_identifier(cells: pl.Series, values: pl.Series) -> int | None:
     if not suspect.any():
         return None
     rows = np.flatnonzero(suspect)
-    digits_only = cells[rows].cast(pl.String).str.contains("^[-+]?[0-9]+$").arg_true()
+    digits_only = cells[rows].cast(pl.String).str.contains(f"^[-+]?[0-9]+$|{_PADDED}").arg_true()
     return int(rows[digits_only[0]]) if len(digits_only) else None
+
+
+def first_code(cells: pl.Series) -> str | None:
+    """A cell that shows these to be codes, versions or phone numbers, since no number is so spelt."""
+    if cells.str.starts_with("-").any():
+        return None
+    is_code = cells.str.contains(rf"{_PADDED}|^[0-9]{{2,}}E[0-9]+$|^\+[0-9]{{10,}}$")
+    # A program drops every final zero or keeps them all, so 3.9 and 3.10 are versions.
+    is_version = cells.str.contains(r"^[0-9]+(?:\.[12]?[0-9])?$")
+    if is_version.all() and cells.str.contains(r"\.[1-9]$").any():
+        is_code |= cells.str.contains(r"\.[12]0$")
+    return cells.filter(is_code)[0] if is_code.any() else None
 
 
 def compacted(cells: pl.Series) -> pl.Series:

@@ -9,7 +9,8 @@ from unicodedata import normalize
 import orjson
 import polars as pl
 
-from spanfit.errors import UnparsableError
+from spanfit import limits
+from spanfit.errors import UnparsableError, excerpt
 
 # Missing wherever a number, a boolean or a date should be, also in capitals.
 MISSING = frozenset(
@@ -112,3 +113,10 @@ def first_unread(cells: pl.Series, values: pl.Series) -> int | None:
         return None
     rows = (cells.is_not_null() & values.is_null()).arg_true()
     return int(rows[0]) if len(rows) else None
+
+
+def others_unread(cells: pl.Series, values: pl.Series) -> str:
+    """Names the distinct cells after the first that got no value, so that one attempt mends all."""
+    unread = cells.filter(values.is_null()).drop_nulls().unique(maintain_order=True)
+    others = ", ".join(map(excerpt, unread[1 : limits.NAMED_FAULTS]))
+    return others and f", and nor is {others}"

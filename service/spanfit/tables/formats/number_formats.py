@@ -1,0 +1,55 @@
+"""Which columns of an xlsx sheet are shown as percentages or durations. fastexcel does not say."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from typing import Literal
+from xml.etree.ElementTree import Element, fromstring
+from zipfile import ZipFile
+
+from spanfit import limits
+
+Shown = Literal["percent", "duration"]
+
+_BUILT_IN = {"9": "0%", "10": "0.00%", "45": "[m]:ss", "46": "[h]:mm:ss", "47": "[m]:ss.0"}
+_LITERAL = re.compile(r'"[^"]*"|[\\_*].')
+_MARKS: dict[Shown, str] = {"percent": "%", "duration": r"(?i)\[(?:h+|m+|s+)\]|^m+:s"}
+_NUMBER_CELL = rb"""<(?:\w+:)?c(?=[^>]*\ss="(?:%b)")(?![^>]*\st="[^n])[^>]*\sr="([A-Z]+)[^>/]*>"""
+_LONGEST_PART = 32 * limits.MEGABYTE
+
+
+def count_shown(archive: ZipFile, sheet: str) -> Counter[tuple[int, Shown]]:
+    """How many numbers each column, counted from 0, shows in each of those ways."""
+    styles = _parsed(archive, "xl/styles.xml")
+    codes = _BUILT_IN | {
+        each.get("numFmtId", ""): _LITERAL.sub("", each.get("formatCode", ""))
+        for each in styles.iterfind("{*}numFmts/{*}numFmt")
+    }
+    used = [codes.get(each.get("numFmtId", ""), "") for each in styles.iterfind("{*}cellXfs/{*}xf")]
+    counts: Counter[tuple[int, Shown]] = Counter()
+    for shown, mark in _MARKS.items():
+        if numbers := [b"%d" % i for i, code in enumerate(used) if re.search(mark, code)]:
+            cell = re.compile(_NUMBER_CELL % b"|".join(numbers))
+            for piece in _pieces(archive, sheet):
+                for letters, count in Counter(cell.findall(piece)).items():
+                    counts[column_number(letters) - 1, shown] += count
+    return counts
+
+
+def column_number(letters: bytes) -> int:
+    return sum((letter - 64) * 26**i for i, letter in enumerate(reversed(letters[:8].upper())))
+
+
+def _pieces(archive: ZipFile, sheet: str) -> Iterator[bytes]:
+    sheets = _parsed(archive, "xl/workbook.xml").iterfind("{*}sheets/{*}sheet")
+    ids = [v for s in sheets if s.get("name") == sheet for k, v in s.items() if k.endswith("}id")]
+    for link in _parsed(archive, "xl/_rels/workbook.xml.rels"):
+        if link.get("Id") in ids:
+            path = link.get("Target", "").lstrip("/").removeprefix("xl/")
+            with archive.open(f"xl/{path}") as content:
+                yield from iter(lambda: content.read(limits.MEGABYTE), b"")
+
+
+def _parsed(archive: ZipFile, name: str) -> Element:
+    with archive.open(name) as content:
+        return fromstring(content.read(_LONGEST_PART))
