@@ -252,6 +252,12 @@ paths:
           type: string
         required: false
       - in: query
+        name: numbers
+        description: Columns that look like codes but are numbers, separated by commas.
+        schema:
+          type: string
+        required: false
+      - in: query
         name: text
         description: Columns to keep as text, separated by commas.
         schema:
@@ -598,6 +604,12 @@ paths:
           type: string
         required: false
       - in: query
+        name: numbers
+        description: Columns that look like codes but are numbers, separated by commas.
+        schema:
+          type: string
+        required: false
+      - in: query
         name: text
         description: Columns to keep as text, separated by commas.
         schema:
@@ -798,6 +810,12 @@ paths:
       - in: query
         name: dates
         description: Columns of numbers that are dates, separated by commas.
+        schema:
+          type: string
+        required: false
+      - in: query
+        name: numbers
+        description: Columns that look like codes but are numbers, separated by commas.
         schema:
           type: string
         required: false
@@ -1072,6 +1090,12 @@ paths:
       - in: query
         name: dates
         description: Columns of numbers that are dates, separated by commas.
+        schema:
+          type: string
+        required: false
+      - in: query
+        name: numbers
+        description: Columns that look like codes but are numbers, separated by commas.
         schema:
           type: string
         required: false
@@ -2234,6 +2258,12 @@ paths:
           type: string
         required: false
       - in: query
+        name: numbers
+        description: Columns that look like codes but are numbers, separated by commas.
+        schema:
+          type: string
+        required: false
+      - in: query
         name: text
         description: Columns to keep as text, separated by commas.
         schema:
@@ -3290,6 +3320,12 @@ paths:
           type: string
         required: false
       - in: query
+        name: numbers
+        description: Columns that look like codes but are numbers, separated by commas.
+        schema:
+          type: string
+        required: false
+      - in: query
         name: text
         description: Columns to keep as text, separated by commas.
         schema:
@@ -3791,6 +3827,12 @@ paths:
           type: string
         required: false
       - in: query
+        name: numbers
+        description: Columns that look like codes but are numbers, separated by commas.
+        schema:
+          type: string
+        required: false
+      - in: query
         name: text
         description: Columns to keep as text, separated by commas.
         schema:
@@ -4059,6 +4101,12 @@ paths:
       - in: query
         name: dates
         description: Columns of numbers that are dates, separated by commas.
+        schema:
+          type: string
+        required: false
+      - in: query
+        name: numbers
+        description: Columns that look like codes but are numbers, separated by commas.
         schema:
           type: string
         required: false

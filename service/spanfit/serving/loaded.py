@@ -17,6 +17,7 @@ from spanfit.registry.models.refs import Route, ServedVersion
 from spanfit.serving.capture import CapturePlan
 from spanfit.serving.capture_buffer import CaptureBuffer
 from spanfit.serving.leases import Leases
+from spanfit.tables.formats.header_layout import layouts_of
 from spanfit.tables.parsing.words import fold
 from spanfit.tables.prediction_input.batches import CellReader
 
@@ -94,7 +95,9 @@ class LoadedVersions:
 
     def _load(self, version: ServedVersion) -> tuple[LoadedVersion, int]:
         predictor = Predictor.load(versions.weights(self._db, version.row_id))
-        reader, plan = CellReader(predictor.columns, predictor.optional), None
+        targets = [column.name for column in predictor.targets]
+        layouts = layouts_of(predictor.schema.table or predictor.schema.names + targets, targets)
+        reader, plan = CellReader(predictor.columns, predictor.optional, layouts), None
         if rule := version.capture:
             known = {fold(rule.id_column), *(fold(c.name) for c in predictor.columns)}
             known |= {fold(column.name) for column in predictor.targets}

@@ -13,6 +13,7 @@ SEPARATOR_NAMES = {
     "space": " ",
 }
 SEPARATORS = (",", ";", "\t", "|", " ", ":", "~", "^")
+Layouts = tuple[tuple[str, ...], ...]
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,17 +30,18 @@ class ReadOptions:
     sheet: str | None = None
     date_format: str | None = None
     dates: tuple[str, ...] = ()
+    numbers: tuple[str, ...] = ()
     text: tuple[str, ...] = ()
     charset: str | None = None
     # The rest is set by the reader of predictions.
     keep_empty_rows: bool = False  # since each row of a file gets an answer
-    layouts: tuple[tuple[str, ...], ...] = ()  # the columns that a file without a header may have
+    layouts: Layouts = ()  # the columns that a file without a header may have
 
     @classmethod
     def from_query(cls, query: Mapping[str, Any], charset: str | None = None) -> "ReadOptions":
         """From what `ReadOptionsSchema` or a subclass loaded, and the request's charset."""
         given = {name: query[name] for name in _OPTIONS.intersection(query)}
-        for name in given.keys() & {"columns", "missing", "dates", "text"}:
+        for name in given.keys() & {"columns", "missing", "dates", "numbers", "text"}:
             given[name] = tuple(item.strip() for item in given[name].split(","))
         if separator := given.get("separator"):
             given["separator"] = SEPARATOR_NAMES.get(separator, separator)

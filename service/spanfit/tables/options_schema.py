@@ -35,5 +35,6 @@ class ReadOptionsSchema(ma.Schema):
     sheet = _option("A workbook's sheet, by name or by number from 1, or a zip's file.")
     date_format = _option("How dates are written, in strftime notation, such as `%d/%m/%Y`.")
     dates = _option("Columns of numbers that are dates, separated by commas.")
+    numbers = _option("Columns that look like codes but are numbers, separated by commas.")
     text = _option("Columns to keep as text, separated by commas.")
     charset = _option("The text encoding, if not UTF-8, UTF-16 or Windows-1252.")

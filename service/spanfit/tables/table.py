@@ -65,9 +65,7 @@ class Column:
         if self.type is ColumnType.BOOLEAN:
             return self.spelling[bool(value)] if self.spelling else bool(value)
         if self.type is ColumnType.DATETIME:
-            moment = EPOCH + timedelta(seconds=min(value, LAST_SECOND))
-            is_day = value % 86_400 == 0 and "%M" not in self.date_format
-            return moment.date().isoformat() if is_day else f"{moment.isoformat()}Z"
+            return self.render_time(EPOCH + timedelta(seconds=min(value, LAST_SECOND)))
         if self.whole and value.is_integer():
             return str(int(value)) if self.quoted else int(value)
         return value

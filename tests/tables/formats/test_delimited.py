@@ -3,7 +3,7 @@ import gzip
 import pytest
 
 from spanfit.tables.formats import delimited, dialects, header_layout
-from tests.tables.samples import read, records, refusal
+from tests.tables.samples import read, records, refusal, scored
 
 CLEAN = "name,size,café\nAnn Lee,1.5,3\nBob,-2,4\nCy,10.25,5\n"
 EXPECTED = [
@@ -23,6 +23,7 @@ def _file_size(request, monkeypatch):
         monkeypatch.setattr(dialects, "BLOCK_BYTES", 40)
 
 
+R_TABLE = '"name" "size" "café"\n"1" "Ann Lee" 1.5 3\n"2" "Bob" -2 4\n"3" "Cy" 10.25 5\n'
 TWINS = {
     "semicolons": CLEAN.replace(",", ";"),
     "decimal commas": CLEAN.replace(",", ";").replace(".", ","),
@@ -41,6 +42,11 @@ TWINS = {
     "export details": "Exported,2024-01-31\nBy,me\n" + CLEAN,
     "group names": "Who,What,\n" + CLEAN,
     "dashes": CLEAN.replace("Ann", ",-,-\nAnn"),
+    "units": CLEAN.replace("Ann", ",m/s,kg\nAnn"),
+    "questions": CLEAN.replace("Ann", 'Who?,How tall?,How many?\n"{""q"":1}",Q2,Q3\nAnn'),
+    "row names": R_TABLE,
+    "row names, commas": R_TABLE.replace(" ", ",").replace("Ann,", "Ann "),
+    "row names, tabs": "name\tsize\tcafé\n4\tAnn Lee\t1.5\t3\n7\tBob\t-2\t4\n9\tCy\t10.25\t5\n",
     "totals": CLEAN + "Total,9.75,12\n",
     "joined files": CLEAN.replace("Bob", "name,size,café\nBob"),
     "joined and padded": CLEAN.replace("Bob", "name,size,café\nBob").replace(",", ", "),
@@ -85,6 +91,16 @@ def test_a_file_as_people_save_it_equals_its_clean_twin(twin):
         ("a,b\nx,u\na,b\ny,v\n", [["x", "u"], ["y", "v"]]),
         ("a,b,c,d\nx,u,p,q\na,b,r,s\n", [["x", "u", "p", "q"], ["a", "b", "r", "s"]]),
         ("0,1,2\n0,0,0\n0,1,2\n1,0,1\n", [[0, 0, 0], [0, 1, 2], [1, 0, 1]]),
+        ('a\tb\n"x\t1\ny\t2\nz 5"\t3\nw\t4\n', [['"x', 1], ["y", 2], ['z 5"', 3], ["w", 4]]),
+        ('a,b\n"x,1\ny 5",2\nw,4\n', [['"x', 1], ['y 5"', 2], ["w", 4]]),
+        ('a\tb\n"x\t1\ny\t2\nw\t4\n', [['"x', 1], ["y", 2], ["w", 4]]),
+        ('a\tb\n"Big" top\t1\ny\t"2"\nw\t4\n', [['"Big" top', 1], ["y", 2], ["w", 4]]),
+        ('a,b\n"The "Best" Inn, Rye",1\nw,4\n', [['The "Best" Inn, Rye', 1], ["w", 4]]),
+        ('a,b\n"5\\" bolt",1\n"7\\"",2\n"w",4\n', [['5" bolt', 1], ['7"', 2], ["w", 4]]),
+        ('a,b\nv,0\n"5\\", wide",1\nw,4\n', [["v", 0], ['5", wide', 1], ["w", 4]]),
+        ('a,b\n"x\n\\"y\\" \\\\",1\nw,4\n', [['x\n"y" \\', 1], ["w", 4]]),
+        ('a,b\n"C:\\dir\\",1\n"\\""x\\"", y",4\n', [["C:\\dir\\", 1], ['\\"x\\", y', 4]]),
+        ('a,b\nAnn,"1 High St\nRye, UK"\nw,x\n', [["Ann", "1 High St\nRye, UK"], ["w", "x"]]),
         ("[id],{b}\n1,2\n", [[1, 2]]),
     ],
 )
@@ -101,6 +117,8 @@ def test_cells_that_resemble_structure_stay_cells(body, expected):
         ("0,0,0\n0,1,1\n1,0,1\n1,1,0\n", ["c1", "c2", "c3"], 4),
         ("size,colour\nlow,blue\nhigh,red\n", ["size", "colour"], 2),
         ("country,2019,2020\nPeru,3.5,4\n", ["country", "2019", "2020"], 1),
+        ("shop,Jan-24,Feb-24\nRye,3.5,4\n", ["shop", "Jan-24", "Feb-24"], 1),
+        ('"a","b"\n"Fiat",1,2\n"Saab",3,4\n', ["c1", "a", "b"], 2),
         ("0,1,2,y\n0.5,0.1,3,1\n", ["0", "1", "2", "y"], 1),
         ("0,1,2\n0.5,0.1,3\n", ["0", "1", "2"], 1),
         ("a,a,a_2,\n1,2,3,x\n", ["a", "a_3", "a_2", "c4"], 1),
@@ -136,6 +154,8 @@ def test_overrides_settle_the_layout():
         ("a,b,c\n" + "1,2,3\n" * 20 + "\n4,5\n6,7,8\n", "ragged_row", "Line 23 "),
         ('a,b\n"x\ny",1\n2,3,4\n5,6\n', "ragged_row", "Line 4 "),
         ("a,b\n1,5,2\n3,5,4\n5,5,1\n", "ragged_row", "Line 2 "),
+        ("a,b\n1,2,5\n2,3,5\n", "ragged_row", "Line 2 "),
+        ("a,b\nx,oops\ny,1.5\nz,2.5\n", "mixed_column", "Line 2,"),
         ("a,b,c\n1,2\n3,4\n5,6\n", "ragged_row", "Line 2 "),
         ('a,b\n1,x\n2,"y\n3,z\n4,"w\n', "unclosed_quote", "Line 3 "),
         ('a,b\n1,x\n2,"cut of', "unclosed_quote", "Line 3 "),
@@ -157,3 +177,36 @@ def test_a_broken_file_is_refused_with_its_cause(body, code, words):
 def test_a_late_cell_can_change_the_type_of_all():
     numbers = "a,b\n" + "1.0,10\n" * 30
     assert records(numbers + "2.5,007\n")[::30] == [{"a": 1, "b": "10"}, {"a": 2.5, "b": "007"}]
+
+
+@pytest.mark.parametrize(
+    ("body", "skip"),
+    [
+        ("a,b\n1,1\n7,8\n", 1),
+        ("Run 5,2024\n\na,b\n7,8\n", 2),
+        ("Report\na,b\nkg,2\n7,8\n", 2),
+        ("Some; notes\n" * 150 + "a,b\n7,8\n", 150),
+    ],
+)
+def test_skipped_lines_may_be_above_or_below_the_header(body, skip):
+    assert records(body, skip=skip) == [{"a": 7, "b": 8}]
+    assert records(body, skip=skip + 1, header=False) == [{"c1": 7, "c2": 8}]
+
+
+def test_bad_lines_are_named_together_and_can_be_skipped():
+    body = "a,b\n" + "1,2\n1,2\n3\n" * 25 + '4,"x\n5,6\n'
+    detail = refusal(read, body).detail
+    assert "Line 4 " in detail
+    assert f"line {', '.join(map(str, range(7, 62, 3)))}. " in detail
+    table = read(body, bad_lines="skip")
+    assert table.frame.rows() == [(1, 2)] * 50 + [(5, 6)]
+    assert "Skipped 26 bad line(s): 4, 7, " in table.warnings[0]
+
+
+def test_each_row_of_a_file_to_score_gets_an_answer():
+    body, empty = "a,b\n1,2\n,\n\n3,4\n5,6\n,\n", [None, None]
+    assert scored(body, read(body).columns) == [[1, 2], empty, [3, 4], [5, 6], empty]
+
+
+def test_the_index_of_joined_frames_is_left_out():
+    assert read(",a\n0,5\n1,6\n0,7\n1,8\n").frame.columns == ["a"]

@@ -1,5 +1,7 @@
 import gzip
+import io
 import json
+import zipfile
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 
@@ -30,7 +32,41 @@ BODIES = {
 }
 
 
-@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def zipped(body, **others):
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in {"d/table": body, "__MACOSX/d/._table": "", "README.txt": ""}.items():
+            archive.writestr(name, content)
+        for name, content in others.items():
+            archive.writestr(name, content)
+    return file.getvalue()
+
+
+def test_a_zip_of_several_tables_needs_a_name():
+    body = zipped("a\n1\n", other="b\n2\n")
+    assert "['d/table', 'other']" in refusal(read, body).detail
+    assert records(body, sheet="other") == [{"b": 2}]
+
+
+@pytest.mark.parametrize(
+    ("charset", "codec", "text"),
+    [
+        ("UTF-16", "utf-16-be", "\ufeffé"),
+        ("Windows-31J", "cp932", "①"),
+        ("macintosh", "mac-roman", "é"),
+    ],
+)
+def test_a_declared_charset_is_read(charset, codec, text):
+    assert records(f"{text},b\n1,2\n".encode(codec), charset=charset) == [{text[-1]: 1, "b": 2}]
+
+
+@pytest.mark.parametrize("codec", ["utf-8", "cp1252", "utf-16"])
+def test_a_late_accent_is_read(codec):
+    body = "a,b\n" + f"{'x' * 999},1\n" * 2_200 + "é,2\n"
+    assert read(body.encode(codec)).frame.row(-1) == ("é", 2)
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress, zipped])
 @pytest.mark.parametrize("name", BODIES)
 def test_every_format_is_recognised(name, pack):
     assert records(pack(BODIES[name])) == ROWS

@@ -6,9 +6,11 @@ import polars as pl
 import pytest
 
 from spanfit.tables.formats import dialects
+from spanfit.tables.formats.header_layout import layouts_of
 from spanfit.tables.options import ReadOptions
 from spanfit.tables.prediction_input.batches import CellReader
 from spanfit.tables.reading import read_table
+from spanfit.tables.table import Column, ColumnType
 from tests.tables.samples import parquet, read, refusal
 
 COLUMNS = read(
@@ -186,3 +188,18 @@ def test_json_that_no_cell_can_hold_is_refused(cell, words):
     body = b'[{"z": %b}]' % cell.encode()
     assert words in refusal(CellReader(COLUMNS[:1]).read, body).detail
     assert words in refusal(read_table, body, known=COLUMNS[:1]).detail
+
+
+@pytest.mark.parametrize(
+    ("table", "features", "body"),
+    [
+        ("c1 c2 c3 c4", "c2 c4", "5,7,3\n"),
+        ("c1 c2 c3 c4", "c2 c3", "5,3,7\n"),
+        ("c1 c2 c3 c4", "c2 c3", "p,5,3,7\n"),
+        ("c1 id a b", "a b", "9,5,3\n"),
+    ],
+)
+def test_a_file_without_a_header_may_be_the_training_table_less_its_target(table, features, body):
+    columns = [Column(name, ColumnType.NUMBER) for name in features.split()]
+    reader = CellReader(columns, layouts=layouts_of(table.split(), ["c1"]))
+    assert reader.read(body.encode() * 2).cells.numbers.tolist() == [[5, 3]] * 2

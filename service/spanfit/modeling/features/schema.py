@@ -69,6 +69,7 @@ class FeatureSchema:
     vocabularies: list[list[Any]] = field(default_factory=list)
     kinds: dict[str, Kind] = field(default_factory=dict)  # where not the usual for the type
     declared: tuple[str, ...] = ()  # by the user
+    table: tuple[str, ...] = ()  # all its columns in order, for files that have no header
 
     def learn(self, cells: Cells, targets: Targets, most_levels: int, *, single_rows: bool) -> Self:
         """With the cycles and vocabularies of these rows."""

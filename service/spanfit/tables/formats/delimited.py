@@ -48,7 +48,7 @@ _TAIL_BYTES = 4 * limits.MEGABYTE
 _BATCH_CHARACTERS = 8 * limits.MEGABYTE
 _SEARCHED_LINES = 200_000  # after a bad one, for more to name
 _SKIPPED_EMPTY = "Skipped rows in which every cell is empty."
-_KEPT_EMPTY = "Rows in which every cell is empty were answered too."
+_KEPT_EMPTY = "Rows in which every cell is empty were kept, as rows of missing values."
 _REPAIRED = 'Quotes that are stray, or escaped as \\", were taken for part of their cells.'
 _EXCEL_HINT = re.compile(rb'"?sep=([,;\t|])"?\r?\n')
 

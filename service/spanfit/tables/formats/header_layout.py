@@ -11,7 +11,7 @@ import polars as pl
 from spanfit import limits
 from spanfit.errors import InvalidError, excerpt
 from spanfit.tables.formats.grid import match_names, no_rows
-from spanfit.tables.options import ReadOptions
+from spanfit.tables.options import Layouts, ReadOptions
 from spanfit.tables.parsing.date_shapes import formats_of
 from spanfit.tables.parsing.numbers import CURRENCY
 from spanfit.tables.parsing.words import MISSING, fold
@@ -253,7 +253,7 @@ def _is_series(values: list[str], beside_names: bool) -> bool:
     )
 
 
-def layouts_of(names: Sequence[str], targets: Collection[str]) -> tuple[tuple[str, ...], ...]:
+def layouts_of(names: Sequence[str], targets: Collection[str]) -> Layouts:
     """The columns of the table that a version learnt from, with and without its targets."""
     places = [int(place[1]) for name in names if (place := _POSITIONAL.fullmatch(name))]
     if len(places) == len(names) and max(places) <= limits.COLUMNS:  # it had no header either

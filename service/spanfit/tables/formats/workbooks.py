@@ -167,14 +167,14 @@ def _cells(book: "ExcelReader", name: str, shown: Counter[tuple[int, Shown]]) ->
         seconds, at = elapsed.dt.total_seconds(fractional=True), info.absolute_index
         is_date = (elapsed.is_not_null() & spelt.str.contains(_DATE)).fill_null(False)
         are_short = is_date.any() and (seconds < _LONGEST_UNSTYLED).all()
-        others = {}
+        others = []
         if are_short or shown[at, "duration"] * 2 > seconds.count() > 0:
             numbers, spelt = seconds.fill_null(numbers), as_clock(seconds).fill_null(spelt)
         elif is_date.any():
             times = text.set(~is_date, None).str.to_datetime("%Y-%m-%d %H:%M:%S%.f", strict=False)
-            others["time"] = times.cast(UTC_TIME)
+            others.append(times.cast(UTC_TIME).alias("time"))
         elif shown[at, "percent"] * 2 > numbers.count():
-            others["percent"] = (numbers * 100).round_sig_figs(15)
-        cells = mixed(spelt, numbers, **others) if numbers.count() or others else spelt
+            others.append((numbers * 100).round_sig_figs(15).alias("percent"))
+        cells = mixed(spelt, numbers, *others) if numbers.count() or others else spelt
         columns.append(cells.alias(text.name))
     return pl.DataFrame(columns)

@@ -78,7 +78,7 @@ def _time_format(parts: dict[str, str]) -> str:
 
 
 def with_offsets(cells: pl.Series) -> pl.Series:
-    """With EST or GMT-5 as an offset. Polars would pass over the name, and take the time for UTC."""
+    """With EST or GMT-5 as an offset. Polars would ignore the name, and take the time for UTC."""
     cells = cells.str.replace(r"(?:GMT|UTC)([-+])([0-9])\b", "${1}0${2}")
     cells = cells.str.replace(r"(?:GMT|UTC)([-+][0-9:]+)(?: \(.*\))?", "${1}")
     return cells.str.replace_many(_OFFSETS)

@@ -214,11 +214,7 @@ class TypeInference:
         is_large = values.abs() >= 1000 if found.thousands and not self.hints.stated else None
         if numbers is not None:
             values = numbers.fill_null(values)
-        row = first_identifier(present, values)
-        if row is not None and not (values % 1 > 0).any() and "." not in present[row]:
-            return None
-        if not found.thousands and (code := first_code(sample if row is None else written)):
-            self._warn(column, f"is text, because {code!r} would lose its spelling as a number.")
+        if column.name not in self.options.numbers and self._are_codes(column, present, values):
             return None
         if self._has_words(column, present, values, "number"):
             return None
@@ -230,9 +226,18 @@ class TypeInference:
             )
         if column.credit:
             self._warn(column, f"has {'DR' if column.credit > 0 else 'CR'} for negative amounts.")
-        if column.decimal == ".":
+        if column.decimal == "." and column.name not in self.options.numbers:
             self._warn(column, doubt_about_spellings(sample.unique()))
         return replace(column, quoted=quoted and column.whole and written.count() > 0), values
+
+    def _are_codes(self, column: Column, cells: pl.Series, values: pl.Series) -> bool:
+        row = first_identifier(cells, values)
+        if row is not None and not (values % 1 > 0).any() and "." not in cells[row]:
+            return True
+        if code := first_code(cells if row is not None else cells.drop_nulls().head(_SAMPLE)):
+            fix = f"If it is a quantity, pass ?numbers={column.name}."
+            self._warn(column, f"is text, because a number is not spelt as {code!r}. {fix}")
+        return code is not None
 
     def _number(self, column: Column, numbers: pl.Series) -> TypedColumn:
         self._warn(column, doubt_about_numbers(column.name, numbers))

@@ -11,9 +11,10 @@ import polars as pl
 Kind = Literal["number", "time", "percent"]
 
 
-def mixed(spelt: pl.Series, numbers: pl.Series, **others: pl.Series) -> pl.Series:
-    """The others are a `time`, or a `percent`: 45 for the number 0.45 that is shown as 45%."""
-    return pl.DataFrame({"spelt": spelt, "number": numbers, **others}).to_struct(spelt.name)
+def mixed(spelt: pl.Series, numbers: pl.Series, *others: pl.Series) -> pl.Series:
+    """Another is named "time", or "percent": 45 for the number 0.45 that is shown as 45%."""
+    fields = [spelt.alias("spelt"), numbers.alias("number"), *others]
+    return pl.DataFrame(fields).to_struct(spelt.name)
 
 
 def is_mixed(cells: pl.Series) -> bool:

@@ -25,13 +25,14 @@ EXACT = 2**53  # from here on, floats skip whole numbers
 _CURRENCY_CODES = (
     "USD|EUR|JPY|GBP|CNY|RMB|AUD|CAD|CHF|HKD|SGD|SEK|KRW|NOK|NZD|INR|MXN|TWD|ZAR|BRL|DKK|PLN|THB|"
     "ILS|IDR|CZK|AED|TRY|HUF|CLP|SAR|PHP|MYR|COP|RUB|RON|ARS|UAH|EGP|NGN|KES|PKR|VND|kr|zł|Kč|"
-    "Rs|Rp|TL|руб|грн"
+    "Rs|Rp|TL"
 )
 # A currency in letters: R$ or US$, or a code that a space sets apart from the number.
 CURRENCY = rf"\b[A-Z]{{1,3}}\$|\b(?:{_CURRENCY_CODES}|Fr)\.|\b(?:{_CURRENCY_CODES})\s|"
 CURRENCY += rf"\s?(?:{_CURRENCY_CODES})\b\.?|[円元]"
 _UNIT = rf"{CURRENCY}|[\p{{Sc}}%]"
 CREDIT, DEBIT = r"(?i)\s*cr\.?$", r"(?i)\s*dr\.?$"
+_GLANCE = 1_000  # cells
 _EITHER_MARK = r"^[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
 # How accounts write signs and round sums, and what each means.
 _IN_ACCOUNTS = {
@@ -273,7 +274,7 @@ def first_identifier(cells: pl.Series, values: pl.Series) -> int | None:
 
 
 def first_code(cells: pl.Series) -> str | None:
-    """A cell that shows these to be codes, versions or phone numbers, since no number is so spelt."""
+    """A cell that shows these to be codes, versions or phone numbers: no number is so spelt."""
     if cells.str.starts_with("-").any():
         return None
     is_code = cells.str.contains(rf"{_PADDED}|^[0-9]{{2,}}E[0-9]+$|^\+[0-9]{{10,}}$")
@@ -282,6 +283,11 @@ def first_code(cells: pl.Series) -> str | None:
     if is_version.all() and cells.str.contains(r"\.[1-9]$").any():
         is_code |= cells.str.contains(r"\.[12]0$")
     return cells.filter(is_code)[0] if is_code.any() else None
+
+
+def _may_be_codes(cells: pl.Series) -> bool:
+    some = cells.drop_nulls().head(_GLANCE)
+    return some.str.contains(r"\.[12]0$|[E+]").any() and first_code(some) is not None
 
 
 def compacted(cells: pl.Series) -> pl.Series:
@@ -294,6 +300,6 @@ def compacted(cells: pl.Series) -> pl.Series:
         present = without_missing(cells, ())
         values = cast_plain(present, ".")
     is_plain = values.null_count() == present.null_count() and values.sum() * 0 == 0
-    if not is_plain or first_identifier(present, values) is not None:
+    if not is_plain or first_identifier(present, values) is not None or _may_be_codes(present):
         return cells
     return values.cast(pl.Int64) if are_whole(values) else values

@@ -1,7 +1,7 @@
 """Rows to predict for or to evaluate on, read with the types that a version has."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from itertools import accumulate, chain, starmap
 from typing import Any
@@ -17,7 +17,7 @@ from spanfit.tables.formats.documents import document_grid
 from spanfit.tables.formats.grid import Grid, Part, misspelling, no_rows, refusal
 from spanfit.tables.formats.json_shapes import rows_of
 from spanfit.tables.formats.json_text import load_json
-from spanfit.tables.options import NO_OPTIONS, ReadOptions
+from spanfit.tables.options import NO_OPTIONS, Layouts, ReadOptions
 from spanfit.tables.parsing.dates import as_iso
 from spanfit.tables.parsing.mixed import spelling_of
 from spanfit.tables.parsing.typed_columns import overridden, parse
@@ -42,7 +42,10 @@ class Batch:
 class CellReader:
     """Reads the given columns and ignores others. Make one per version; threads can share it."""
 
-    def __init__(self, columns: Sequence[Column], optional: Collection[str] = ()) -> None:
+    def __init__(
+        self, columns: Sequence[Column], optional: Collection[str] = (), layouts: Layouts = ()
+    ) -> None:
+        self._layouts = layouts
         self.columns = tuple(columns)
         self.optional = frozenset(optional)
         self._names = tuple(column.name for column in columns)
@@ -63,9 +66,9 @@ class CellReader:
         self, body: Data, options: ReadOptions = NO_OPTIONS, keep: Sequence[str] = ()
     ) -> Iterator[Batch]:
         """A large file in parts of bounded size. Each warning comes once."""
+        reader = self
         if options.missing or options.date_format:
             reader = CellReader([overridden(c, options) for c in self.columns], self.optional)
-            return reader._batches(read_grid(body, options, self._names), keep)
         is_small_json = type(body) is bytes and body.startswith((b"{", b"["))
         if is_small_json and (options is NO_OPTIONS or options in _AS_USUAL):
             try:
@@ -74,7 +77,8 @@ class CellReader:
                 pass  # it may be JSON Lines, or text in another charset
             else:
                 return self.document_slices(document, keep)
-        return self._batches(read_grid(body, options, self._names), keep)
+        options = replace(options, keep_empty_rows=True, layouts=self._layouts)
+        return reader._batches(read_grid(body, options, self._names), keep)
 
     def read_document(self, document: Any, keep: Sequence[str] = ()) -> Batch:
         """Parsed JSON in any of the table shapes. Its `rows` may be a two-dimensional array."""
