@@ -190,7 +190,8 @@ def _row_naming(head: Sequence[Row], names: Sequence[str]) -> int | None:
 def _below_titles(head: Sequence[Row]) -> int:
     filled = [sum(1 for cell in row if cell.strip()) for row in head]
     usual = median(filled)
-    start = next((i for i, count in enumerate(filled) if count * 2 > usual), 0)
+    corner = [len(row) > 1 and not row[0] for row in head]  # above an index, which has no name
+    start = next((i for i, count in enumerate(filled) if count * 2 + corner[i] > usual), 0)
     # Export details and group names can be nearly as wide as the header below them.
     for i in range(start + 1, min(len(head), _TITLE_ROWS)):
         is_widest = filled[i] > max(filled[:i]) and not any(map(is_value, head[i]))
