@@ -1,6 +1,7 @@
 """A grid's cells, read once and kept, with one Polars type for each column."""
 
-from collections.abc import Collection, Iterator
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 
 import polars as pl
@@ -11,6 +12,7 @@ from spanfit.tables.parsing.numbers import EXACT, compacted
 from spanfit.tables.parsing.typed_columns import as_strings
 from spanfit.tables.spooling import SpooledFrames
 
+_STACKED_CELLS = 50_000
 _MIXED = pl.Struct({"spelt": pl.String, "number": pl.Float64})
 
 
@@ -21,9 +23,10 @@ class GatheredCells:
     dtypes: list[pl.DataType]
     plain: Collection[int]  # columns of written numbers, all parsed and found finite
 
-    def parts(self) -> Iterator[list[pl.Series]]:
+    def parts(self) -> Iterator[pl.DataFrame]:
         for frame in self.frames:
-            yield list(map(_in_type, frame.get_columns(), self.dtypes))
+            is_ready = frame.dtypes == self.dtypes
+            yield frame if is_ready else _frame(map(_in_type, frame.get_columns(), self.dtypes))
 
     def column(self, position: int) -> Iterator[pl.Series]:
         return (_in_type(frame.to_series(position), self.dtypes[position]) for frame in self.frames)
@@ -32,29 +35,30 @@ class GatheredCells:
 def gather(grid: Grid, numbers: Collection[int]) -> GatheredCells:
     """Strings in the columns of `numbers` are parsed as they come, for as long as all are plain."""
     width, height, frames = len(grid.names), 0, SpooledFrames()
-    candidates, plain, late = set(numbers), set[int](), set[int]()
+    candidates, late, inexact = set(numbers), set[int](), set[int]()
+    plain: dict[int, pl.DataType] = {}  # as they were in the last part
     kinds: list[set[pl.DataType]] = [set() for _ in range(width)]
-    inexact, first = set[int](), list[pl.DataType]()
+    first: list[pl.DataType] = []
     for part in grid.parts():
         check_size(height := height + len(part), width)
-        is_frame = isinstance(part, pl.DataFrame)
         columns = [column_of(part, position) for position in range(width)]
+        if isinstance(part, pl.DataFrame):
+            strings = {at: columns[at] for at in candidates if columns[at].dtype == pl.String}
+            for position, cells in _compacted_together(strings, plain, len(part)):
+                columns[position] = cells
+                if cells.dtype != pl.String:
+                    plain[position] = cells.dtype
+                    continue
+                candidates.remove(position)
+                late |= plain.keys() & {position}
         for position, cells in enumerate(columns):
-            dtype = cells.dtype
-            if position in candidates and is_frame and dtype == pl.String:
-                cells = columns[position] = compacted(cells)
-                if (dtype := cells.dtype) == pl.String:
-                    candidates.remove(position)
-                    late |= plain & {position}
-                else:
-                    plain.add(position)
-            elif dtype == pl.Int128 and (cells.abs() >= EXACT).any():
-                inexact.add(position)
             if cells.count():
-                kinds[position].add(dtype)
+                kinds[position].add(dtype := cells.dtype)
+                if dtype == pl.Int128 and (cells.abs() >= EXACT).any():
+                    inexact.add(position)
         first = first or [cells.dtype for cells in columns]
         if not late:
-            frames.add(pl.DataFrame({str(at): cells for at, cells in enumerate(columns)}))
+            frames.add(_frame(columns))
     if not height or not width:
         raise no_rows()
     if late:  # a word turned up, so the earlier cells are needed as they were written
@@ -62,6 +66,28 @@ def gather(grid: Grid, numbers: Collection[int]) -> GatheredCells:
         return gather(grid, candidates)
     dtypes = [_common(kinds[at] or {first[at]}, at in inexact) for at in range(width)]
     return GatheredCells(frames, height, dtypes, plain)
+
+
+def _compacted_together(
+    columns: dict[int, pl.Series], before: dict[int, pl.DataType], height: int
+) -> Iterator[tuple[int, pl.Series]]:
+    """Short columns that have been alike are parsed as one, since each call has a cost."""
+    alike = defaultdict(list)
+    for position in columns:
+        alike[before.get(position)].append(position)
+    for dtype, positions in alike.items():
+        count = max(_STACKED_CELLS // max(height, 1), 1) if dtype else 1
+        for group in (positions[at : at + count] for at in range(0, len(positions), count)):
+            if len(group) > 1:
+                stacked = compacted(pl.concat([columns[position] for position in group]))
+                if stacked.dtype == dtype:
+                    yield from ((p, stacked.slice(i * height, height)) for i, p in enumerate(group))
+                    continue
+            yield from ((position, compacted(columns[position])) for position in group)
+
+
+def _frame(columns: Iterable[pl.Series]) -> pl.DataFrame:
+    return pl.DataFrame({str(position): cells for position, cells in enumerate(columns)})
 
 
 def _common(dtypes: set[pl.DataType], is_inexact: bool) -> pl.DataType:

@@ -192,7 +192,7 @@ def _typed_parts(
     for part in gathered.parts():
         typed = []
         for position, column in columns.items():
-            values = part[position]
+            values = part.to_series(position)
             is_parsed = position in gathered.plain and column.type is ColumnType.NUMBER
             try:
                 if position in known:
@@ -208,7 +208,7 @@ def _typed_parts(
             )
             typed.append((columns[position], values.cast(column.dtype)))
         yield typed
-        start += len(part[0])
+        start += part.height
 
 
 def _extend(

@@ -4,7 +4,7 @@ Of a larger table they are rows from all over it, which show what is common, and
 of each column, since one word, fraction or leading zero among millions can change its type.
 """
 
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -18,6 +18,7 @@ _UNUSUAL_IN_ALL = 200_000
 _LEAST_UNUSUAL, _MOST_UNUSUAL = 16, 1_000  # in one column
 _OF_EACH_SHAPE = 16
 _LONGEST_VALUE = 64  # bytes; a longer cell is text, whatever it holds
+_MOST_PIECES = 50_000  # of columns, each of which costs memory however short it is
 _DIGITS = dict.fromkeys("123456789", "0")
 
 Rows = NDArray[np.int64]
@@ -27,79 +28,100 @@ class Sample(NamedTuple):
     cells: pl.Series
     rows: Rows | range  # where they are in the table
 
-    @classmethod
-    def joined(cls, samples: list[Self]) -> Self:
-        rows = np.concatenate([sample.rows for sample in samples])
-        return cls(pl.concat([sample.cells for sample in samples]), rows)
+    def then(self, other: "Sample") -> "Sample":
+        return Sample(pl.concat([self.cells, other.cells]), np.concatenate([self.rows, other.rows]))
 
     def at(self, positions: Rows) -> "Sample":
-        return Sample(_copied(self.cells[positions]), np.asarray(self.rows)[positions])
+        return Sample(self.cells[positions], np.asarray(self.rows)[positions])
 
 
 def sample(gathered: GatheredCells) -> list[Sample]:
     """One for each column."""
     if gathered.frames.is_in_memory:
-        whole = map(pl.concat, zip(*gathered.parts(), strict=True))
-        return [Sample(cells, range(gathered.height)) for cells in whole]
+        return [Sample(cells, range(gathered.height)) for cells in pl.concat(gathered.parts())]
     share = spooling.IN_MEMORY_BYTES / 2 / gathered.frames.size
     most = int(np.clip(_UNUSUAL_IN_ALL // len(gathered.dtypes), _LEAST_UNUSUAL, _MOST_UNUSUAL))
-    samples = [_ColumnSampler(most) for _ in gathered.dtypes]
-    start = 0
-    for columns in gathered.parts():
-        stop = start + len(columns[0])
-        rows = np.arange(start, stop)
+    finders = [_Shapes(most) if _is_text(dtype) else _Extremes(dtype) for dtype in gathered.dtypes]
+    runs, run_rows, start = list[pl.DataFrame](), list[Rows](), 0
+    for part in gathered.parts():
+        rows = np.arange(start, stop := start + part.height)
+        for finder, cells in zip(finders, part, strict=True):
+            finder.add(Sample(cells, rows))
         # A run of rows, not a scattering, so that their order still shows.
-        common = np.arange(int(stop * share) - int(start * share))
-        for sampler, cells in zip(samples, columns, strict=True):
-            sampler.add(Sample(cells, rows), common)
+        run = np.arange(int(stop * share) - int(start * share))
+        runs.append(pl.DataFrame(list(map(_copied, part[run]))))
+        run_rows.append(rows[run])
+        if len(runs) * part.width > _MOST_PIECES:
+            runs = [pl.concat(runs, rechunk=True)]
         start = stop
-    return [samples.pop(0).result() for _ in gathered.dtypes]
+    rows = np.concatenate(run_rows)
+    both = (Sample(c, rows).then(f.found()) for c, f in zip(pl.concat(runs), finders, strict=True))
+    return [each.at(np.unique(each.rows, return_index=True)[1]) for each in both]
 
 
-class _ColumnSampler:
-    def __init__(self, most_unusual: int) -> None:
-        self._most = most_unusual
-        self._common: Sample | None = None
-        self._unusual: Sample | None = None
-        self._repeated: pl.Series | None = None
+def _is_text(dtype: pl.DataType) -> bool:
+    return dtype == pl.String or isinstance(dtype, pl.Struct)
 
-    def add(self, part: Sample, common: Rows) -> None:
-        self._add_unusual(part)
-        if self._common is None:
-            self._common = part.at(common)
-        elif len(common):
-            cells, rows = Sample.joined([self._common, part.at(common)])
-            self._common = Sample(cells.rechunk() if cells.n_chunks() > 8 else cells, rows)
 
-    def _add_unusual(self, part: Sample) -> None:
+class _Extremes:
+    """Of typed values: the least, the greatest, and one with a fraction or a time of day."""
+
+    def __init__(self, dtype: pl.DataType) -> None:
+        self._dtype = dtype
+        self._found: dict[str, tuple[Any, int]] = {}  # each as a number, and its row
+
+    def add(self, part: Sample) -> None:
+        values = part.cells.to_physical()
+        self._physical = values.dtype
+        places = {"least": values.arg_min(), "greatest": values.arg_max()}
+        if "fraction" not in self._found:
+            places["fraction"] = self._fraction_in(values)
+        for kind, at in places.items():
+            if at is None or (value := values.item(at)) != value:
+                continue
+            best, _ = self._found.get(kind, (None, 0))
+            if best is None or (value < best if kind == "least" else value > best):
+                self._found[kind] = value, int(part.rows[at])
+
+    def _fraction_in(self, values: pl.Series) -> int | None:
+        if isinstance(self._dtype, pl.Datetime):
+            a_day = 86_400 * 1000 ** ("s", "ms", "us", "ns").index(self._dtype.time_unit)
+            is_fraction = (values % a_day > 0).fill_null(False).to_numpy()
+        elif self._dtype.is_float():
+            is_fraction = (numbers := values.to_numpy()) > np.floor(numbers)
+        else:
+            return None
+        return int(is_fraction.argmax()) if is_fraction.any() else None
+
+    def found(self) -> Sample:
+        cells = pl.Series([value for value, _ in self._found.values()], dtype=self._physical)
+        rows = np.array([row for _, row in self._found.values()], np.int64)
+        return Sample(cells.cast(self._dtype), rows)
+
+
+class _Shapes:
+    """Of text: the first and the last in order, the longest, and a few cells of each shape."""
+
+    def __init__(self, most: int) -> None:
+        self._most = most
+        self._found: Sample | None = None
+        self._repeated = pl.Series(dtype=pl.String).implode()
+
+    def add(self, part: Sample) -> None:
         """The part's cells compete with those that were found so far."""
-        if self._repeated is not None and part.cells.is_in(self._repeated).all():
+        if self._found and spelling_of(part.cells).is_in(self._repeated).all():
             return  # as for most columns of categories
-        both = Sample.joined([self._unusual, part]) if self._unusual else part
-        self._unusual = both.at(_unusual(both.cells, self._most))
-        if (cells := self._unusual.cells).dtype == pl.String:
-            self._repeated = cells.filter(cells.is_duplicated()).implode()
+        both = self._found.then(part) if self._found else part
+        cells = spelling_of(both.cells)
+        extremes = {cells.arg_min(), cells.arg_max(), cells.str.len_bytes().arg_max()} - {None}
+        chosen = both.at(np.unique(np.array([*extremes, *_of_each_shape(cells, self._most)], int)))
+        self._found = Sample(_copied(chosen.cells), chosen.rows)
+        cells = spelling_of(self._found.cells)
+        self._repeated = cells.filter(cells.is_duplicated()).implode()
 
-    def result(self) -> Sample:
-        assert self._common
-        assert self._unusual
-        both = Sample.joined([self._common, self._unusual])
-        return both.at(np.unique(both.rows, return_index=True)[1])
-
-
-def _unusual(cells: pl.Series, most: int) -> Rows:
-    """The positions of the extremes, of the first fraction, and of a few cells of each shape."""
-    cells = spelling_of(cells)
-    found = [cells.arg_min(), cells.arg_max()]
-    if cells.dtype.is_float():
-        numbers = cells.to_numpy()
-        found.append(int((numbers > np.floor(numbers)).argmax()))
-    elif isinstance(cells.dtype, pl.Datetime):
-        a_day = 86_400 * 1000 ** ("s", "ms", "us", "ns").index(cells.dtype.time_unit)
-        found.append((cells.to_physical() % a_day).arg_max())
-    elif cells.dtype == pl.String:
-        found += [cells.str.len_bytes().arg_max(), *_of_each_shape(cells, most)]
-    return np.array(sorted({at for at in found if at is not None}), np.int64)
+    def found(self) -> Sample:
+        assert self._found
+        return self._found
 
 
 def _of_each_shape(cells: pl.Series, most: int) -> list[int]:
@@ -126,5 +148,5 @@ def _copied(cells: pl.Series) -> pl.Series:
     """Strings that were picked from a part would otherwise keep all of its text in memory."""
     if is_mixed(cells):
         spelt, *values = cells.struct.unnest()
-        return mixed(_copied(spelt), *values)
+        return mixed(_copied(spelt), *values).alias(cells.name)
     return cells + "" if cells.dtype == pl.String else cells

@@ -188,7 +188,7 @@ def regular_block(block: bytes, dialect: Dialect) -> pl.DataFrame | None:
         return None
     schema = dict.fromkeys(map(str, range(width)), pl.String)
     try:
-        frame = pl.read_csv(block, has_header=False, separator=separator, schema=schema)
+        frame = pl.read_csv(block, has_header=False, separator=separator, schema=schema).rechunk()
     except pl.exceptions.PolarsError:
         return None
     if frame.to_series(-1).has_nulls():  # Polars pads short rows, so count the separators
