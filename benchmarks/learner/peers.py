@@ -25,7 +25,7 @@ class _Columns(NamedTuple):
     texts: np.ndarray  # strings
 
 
-def _columns(split: Split, free_text: list[str]) -> _Columns:
+def prepared(split: Split, free_text: list[str]) -> _Columns:
     """Off the clock: dates in parts, and strings and ids as whole-number codes."""
     numbers, codes, texts = [], [], []
     for column in split.table.frame.drop(*split.targets, *ROW_NAMES.get(split.name, [])):
@@ -63,7 +63,7 @@ def _run(
 def light_gbm(split: Split) -> Score:
     from lightgbm import LGBMClassifier, LGBMRegressor
 
-    numbers, codes, _ = _columns(split, [])
+    numbers, codes, _ = prepared(split, [])
     kind = LGBMRegressor if split.regression else LGBMClassifier
     model = kind(n_jobs=1, random_state=split.seed, verbose=-1)
     categorical = list(range(codes.shape[1]))
@@ -73,7 +73,7 @@ def light_gbm(split: Split) -> Score:
 def cat_boost(split: Split) -> Score:
     from catboost import CatBoostClassifier, CatBoostRegressor
 
-    numbers, codes, texts = _columns(split, FREE_TEXT.get(split.name, []))
+    numbers, codes, texts = prepared(split, FREE_TEXT.get(split.name, []))
     kind = CatBoostRegressor if split.regression else CatBoostClassifier
     model = kind(thread_count=1, random_seed=split.seed, verbose=0, allow_writing_files=False)
     if not codes.size and not texts.size:
@@ -94,7 +94,7 @@ def linear(split: Split) -> Score:
     from sklearn.pipeline import make_pipeline
     from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
-    blocks = _columns(split, FREE_TEXT[split.name])
+    blocks = prepared(split, FREE_TEXT[split.name])
     ends = np.cumsum([block.shape[1] for block in blocks])
     numbers, codes, texts = (places.tolist() for places in np.split(np.arange(ends[2]), ends[:2]))
     words = TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True)
@@ -117,7 +117,7 @@ def mlp(split: Split) -> Score:
     from sklearn.pipeline import make_pipeline
     from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
-    numbers, codes, _ = _columns(split, [])
+    numbers, codes, _ = prepared(split, [])
     places = list(range(numbers.shape[1] + codes.shape[1]))
     encoder = make_column_transformer(
         (make_pipeline(SimpleImputer(), StandardScaler()), places[: numbers.shape[1]]),

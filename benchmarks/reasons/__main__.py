@@ -142,7 +142,7 @@ def light_gbm(split: Split) -> tuple[np.ndarray, list]:
     """The table as it reads it, and a booster with its defaults for each target."""
     from lightgbm import LGBMClassifier, LGBMRegressor
 
-    numbers, codes, _ = peers._columns(split, [])
+    numbers, codes, _ = peers.prepared(split, [])
     matrix, kind = (
         np.hstack([codes, numbers]),
         LGBMRegressor if split.regression else LGBMClassifier,

@@ -11,8 +11,8 @@ from spanfit.schema_fields import real
 
 _PRICE = validate.Range(1e-12, 1e12)
 SHIFTS = np.linspace(-10, 10, 401)  # of the log-odds, from the break-even point
-USUAL_SHIFT = 0.6  # how far off a network's log-odds tend to be
-EVIDENCE = 2.0  # the log-likelihood that it is worth to save one mistake of each kind
+USUAL_SHIFT = 0.3  # how far off a network's log-odds tend to be
+EVIDENCE = 0.5  # the log-likelihood that it is worth to save one mistake of each kind
 
 
 class Costs(Struct, frozen=True):

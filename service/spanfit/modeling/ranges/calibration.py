@@ -46,10 +46,12 @@ class UnlearntErrors(NamedTuple):
     def take(self, rows: slice | Index) -> Self:
         return type(self)(*(field[rows] for field in self))
 
-    def calibrate(self) -> tuple[float, Matrix]:
+    def calibrate(self, *, ordered: bool) -> tuple[float, Matrix]:
         """The size, and for each level the conformal stretch, as far as the rows bear it out."""
         errors = (self.truth - self.predictions) / self.scales
         size = mean_size(errors, self.weights, self.predictions)
+        if ordered:  # a stretch of time errs to one side, which says nothing of the next
+            return size, np.ones(len(LEVELS))
         medians, sides = self.shapes[:, MEDIAN], np.where(LEVELS < 0.5, -1, 1)[:, None]
         reaches = np.maximum(np.abs(self.shapes.T - medians), 1e-9)
         needed = sides * (errors / size - medians) / reaches
@@ -58,22 +60,22 @@ class UnlearntErrors(NamedTuple):
         trust = evidence / (evidence + PRIOR_ROWS)
         return size, own.clip(1 / LONGEST_STRETCH, LONGEST_STRETCH) ** trust
 
-    def crossed_quantiles(self) -> Matrix:
+    def crossed_quantiles(self, *, ordered: bool) -> Matrix:
         """Rows x LEVELS. Each half is calibrated on the other, so that coverage can be wrong."""
         middle, found = len(self.truth) // 2, []
         halves = [self.take(slice(middle)), self.take(slice(middle, None))]
         for own, other in zip(halves, halves[::-1], strict=True):
-            size, stretches = other.calibrate()
+            size, stretches = other.calibrate(ordered=ordered)
             offsets = size * own.scales[:, None] * stretched(own.shapes, stretches)
             found.append(own.predictions[:, None] + offsets)
         return np.concatenate(found)
 
 
-def calibrated(ranges: Ranges, errors: Sequence[UnlearntErrors]) -> Ranges:
+def calibrated(ranges: Ranges, errors: Sequence[UnlearntErrors], *, ordered: bool) -> Ranges:
     """The errors may be another network's: each one's scales are about 1 on its training rows."""
     targets = []
     for target, own in zip(ranges.targets, errors, strict=True):
-        size, stretches = own.calibrate()
+        size, stretches = own.calibrate(ordered=ordered)
         lowest = target.lowest if target.lowest <= own.truth.min() else -np.inf
         highest = target.highest if target.highest >= own.truth.max() else np.inf
         targets.append(

@@ -117,11 +117,13 @@ def _calibrated_ranges(
         inputs = inputs if model.schema is served.schema else served.schema.inputs(cells)
         ranges = replace(ranges, novelty=ranges.novelty.knowing(inputs))
     errors = [UnlearntErrors.join(parts) for parts in zip(*by_trial, strict=True)]
-    ranges = calibrated(ranges, errors)
+    ordered = training.spec.order_by is not None
+    ranges = calibrated(ranges, errors, ordered=ordered)
 
     places, quantiles = LEVELS.searchsorted(COVERED_LEVELS), []
     for target, own, *bounds in zip(ranges.targets, errors, *served.labels.bounds, strict=True):
-        quantiles.append(own.crossed_quantiles()[:, places].clip(*target.within(*bounds)))
+        crossed = own.crossed_quantiles(ordered=ordered)
+        quantiles.append(crossed[:, places].clip(*target.within(*bounds)))
     truth = np.column_stack([own.truth for own in errors])
     return ranges, coverage(np.stack(quantiles, axis=1), truth, errors[0].weights)
 
