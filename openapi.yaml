@@ -7715,7 +7715,10 @@ components:
           example:
           - - 0.2
             - 0.8
-          items: {}
+          items:
+            type: array
+            items:
+              type: number
         quantiles:
           type: array
           description: 'With `quantiles`: the value at each level.'

@@ -124,7 +124,11 @@ def test_a_url_that_another_team_has_just_used_is_still_refused(service, growth)
 
 def test_another_teams_rows_are_not_reached_through_a_model(service, growth):
     spec, lent = {"dataset": THEIRS, "target": "left"}, f"/v1/models/{LENT}"
+    ok(service.put(f"{lent}/capture", json={"id": "id"}))
+    ok(growth.post(f"{lent}/predict", json=ROWS[:1]))
     for response in (
+        growth.post(f"{lent}/outcomes", json=ROWS[:1]),
+        growth.put(f"{lent}/capture", json={"id": "id"}),
         growth.post("/v1/models/growth_new/train", json=spec),
         growth.post(f"{lent}/retrain"),
         growth.put(f"{lent}/schedule", json={"every": "1s"}),
@@ -133,9 +137,11 @@ def test_another_teams_rows_are_not_reached_through_a_model(service, growth):
     ):
         assert THEIRS in refusal(response, 403)
     assert growth.get("/v1/models/growth_new").status_code == 404
-    ok(growth.post(f"{lent}/predict", json=ROWS[:1]))
+    assert service.read(f"/v1/datasets/{THEIRS}")["revision"] == 1
 
     ok(growth.post(f"{lent}/train?wait=55", json=spec | {"dataset": OURS, "promote": "always"}))
+    assert THEIRS in refusal(growth.post(f"{lent}/rollback"), 403)  # outcomes would follow it
+    ok(growth.put(f"{lent}/capture", json={"id": "id", "learn": False}))
     ok(growth.put(f"{lent}/schedule", json={"every": "1d"}))
     assert THEIRS in refusal(growth.post(f"{lent}/rollback"), 403)
     ok(growth.delete(f"{lent}/schedule"))

@@ -41,6 +41,8 @@ const answer = await spanfit.POST("/v1/models/{name}/predict", {
   body: { rows: [leaver, stayer] },
 });
 assert.deepEqual(answer.data?.predictions, ["Yes", "No"]);
+const risk: number = answer.data?.probabilities?.[0][1] ?? 0;
+assert(risk > 0.5);
 
 const absent = await spanfit.GET("/v1/models/{name}", { params: { path: { name: "absent" } } });
 assert.equal(absent.error?.code, "model_not_found");

@@ -2,7 +2,7 @@
 
 import sys
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from importlib.util import find_spec
 from io import BytesIO
 from typing import Any, Literal, Self, overload
@@ -166,7 +166,7 @@ class Spanfit:
         body = tables.body_of(table)
         return dict(self._json("POST", _model(model, "evaluate"), body, options))
 
-    def capture(self, model: str, id: str | Sequence[str], **settings: Any) -> Document:
+    def capture(self, model: str, id: str, **settings: Any) -> Document:
         """Stores the model's predictions by `id`, so that outcomes can be matched with them."""
         return dict(self._json("PUT", _model(model, "capture"), as_json({"id": id, **settings})))
 

@@ -118,3 +118,35 @@ def test_predictions_have_the_kind_index_and_labels_of_the_frame(
     with pytest.warns(SpanfitWarning, match="'gold'") as caught:
         assert len(spanfit.predict(name, [rows[0] | {"plan": "gold"}] * 2)) == 2
     assert caught[0].filename == __file__
+
+
+@pytest.mark.parametrize("library", [pd, pl])
+def test_ranges_reasons_and_the_top_rows_are_columns(spanfit, sqlite_service, name, library):
+    rows = [row | {"cost": row["spend"] + 3 * row["age"]} for row in customers(600)]
+    frame = pd.DataFrame(rows, index=range(1000, 1600)) if library is pd else pl.DataFrame(rows)
+    spanfit.upload(name, frame)
+    spanfit.train(name, dataset=name, target="cost")
+    expected = sqlite_service.predict(name, rows, quantiles="0.1,0.9", explain="all", top=5)
+    answer = spanfit.predict(name, frame, quantiles=[0.1, 0.9], explain="all", top=5)
+    assert answer["row"].to_list() == expected["rows"]
+    assert answer["quantile_0.9"].to_list() == pytest.approx([q[1] for q in expected["quantiles"]])
+    assert answer["reason_1"].to_list() == [row[0]["feature"] for row in expected["reasons"]]
+    total = answer["base"] + sum(answer[f"effect_{rank}"] for rank in range(1, 5))
+    assert total.to_list() == pytest.approx(answer["prediction"].to_list(), rel=1e-4)
+    if library is pd:
+        assert answer.index.to_list() == [1000 + at for at in expected["rows"]]
+
+
+def test_outcomes_meet_the_predictions_and_join_the_dataset(spanfit, name):
+    frame = pd.DataFrame(customers(640)).rename_axis("order")
+    spanfit.upload(name, frame[:600], id="order")
+    spanfit.train(name, dataset=name, target="left")
+    spanfit.capture(name, id="order")
+    answer = spanfit.predict(name, frame[600:630].drop(columns="left"))
+    joined = spanfit.outcomes(name, frame[600:][["left"]])
+    assert (joined["matched"], joined["unmatched"]) == (30, 10)
+    [line] = spanfit.performance(name, by="version")
+    assert line["metrics"]["accuracy"] == pytest.approx(
+        (answer["prediction"] == frame["left"][600:630]).mean()
+    )
+    assert spanfit.dataset(name)["rows"] == 630

@@ -24,7 +24,7 @@ from spanfit.registry.db.database import Document
 from spanfit.tables.options import ReadOptions
 from spanfit.tables.options_schema import ReadOptionsSchema
 from spanfit.tables.profile import profile
-from spanfit.tables.reading import read_table
+from spanfit.tables.reading import read_tables
 from spanfit.tables.table import Table
 
 routes = pages.PageBlueprint("datasets", __name__, url_prefix="/ui/datasets")
@@ -76,14 +76,14 @@ def upload() -> Response:
     check_name(name)
     if "replace" not in request.args:
         _check_unused(name)
-    uploads.replace(db(), name, read_table(body, _read_options()))
+    uploads.replace(db(), name, read_tables(body, _read_options()))
     return pages.done("The table is uploaded.", link("datasets.show", name=name))
 
 
 @routes.post("/<name:name>/rows")
 def append(name: str) -> Response:
     body, _ = context.uploaded_file()
-    dataset = uploads.append(db(), name, partial(read_table, body, _read_options()))
+    dataset = uploads.append(db(), name, partial(read_tables, body, _read_options()))
     news = f"The rows are appended. The dataset now has {dataset['rows']:,}."
     return pages.done(news, link("datasets.show", name=name))
 

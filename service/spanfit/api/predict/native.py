@@ -51,7 +51,13 @@ class PredictionsSchema(Schema):
         "A label or a number; a list for several targets.", ["Yes"], required=True
     )
     classes = per_row("What each probability is for.", ["No", "Yes"])
-    probabilities = per_row("Of each class, or of each yes/no target.", [[0.2, 0.8]])
+    probabilities = fields.List(
+        fields.List(fields.Float()),
+        metadata={
+            "description": "Of each class, or of each yes/no target.",
+            "example": [[0.2, 0.8]],
+        },
+    )
     quantiles = per_row("With `quantiles`: the value at each level.", [[41.5, 78.2]])
     rows = fields.List(
         fields.Integer(),

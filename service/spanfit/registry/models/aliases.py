@@ -9,7 +9,7 @@ from spanfit import prefixes
 from spanfit.errors import ConflictError, InvalidError, NotFoundError
 from spanfit.registry.db import entities
 from spanfit.registry.db.database import Database, Document
-from spanfit.registry.db.live_schema import Canary
+from spanfit.registry.db.live_schema import Canary, Capture
 from spanfit.registry.db.lookups import wait_for_caches
 from spanfit.registry.db.paging import Page
 from spanfit.registry.db.schema import (
@@ -173,8 +173,8 @@ def move_alias(
     reason: str,
 ) -> Document:
     """Points the alias of a locked model at `version`, or removes it, and records that."""
-    if version and alias == CHAMPION and prefixes.current.get() and session.get(Schedule, model.id):
-        prefixes.check(version.dataset)  # which the schedule would then train on
+    if version and alias == CHAMPION and prefixes.current.get() and _acts_alone(session, model):
+        prefixes.check(version.dataset)
     previous = holder(session, model, alias)
     move = {
         "alias": alias,
@@ -193,6 +193,12 @@ def move_alias(
         session.add(HistoryEntry(model_id=model.id, action=action, **move))
         subscriptions.emit(session, subscriptions.Event.ALIAS_MOVED, model.name, move)
     return {"model": model.name, **move}
+
+
+def _acts_alone(session: Session, model: Model) -> bool:
+    """Whether it trains on its champion's dataset, or adds to it, outside any request."""
+    learns = sa.exists().where(Capture.model_id == model.id, Capture.learn)
+    return bool(session.get(Schedule, model.id) or session.scalar(sa.select(learns)))
 
 
 def history(db: Database, name: str, page: Page) -> Document:
