@@ -124,6 +124,7 @@ def test_a_url_that_another_team_has_just_used_is_still_refused(service, growth)
 
 def test_another_teams_rows_are_not_reached_through_a_model(service, growth):
     spec, lent = {"dataset": THEIRS, "target": "left"}, f"/v1/models/{LENT}"
+    assert THEIRS in refusal(growth.get(f"{lent}/drift"), 403)
     ok(service.put(f"{lent}/capture", json={"id": "id"}))
     ok(growth.post(f"{lent}/predict", json=ROWS[:1]))
     for response in (
@@ -132,7 +133,6 @@ def test_another_teams_rows_are_not_reached_through_a_model(service, growth):
         growth.post("/v1/models/growth_new/train", json=spec),
         growth.post(f"{lent}/retrain"),
         growth.put(f"{lent}/schedule", json={"every": "1s"}),
-        growth.get(f"{lent}/drift"),
         growth.get(f"{lent}/versions/1/importance"),
     ):
         assert THEIRS in refusal(response, 403)

@@ -122,7 +122,10 @@ def test_predictions_have_the_kind_index_and_labels_of_the_frame(
 
 @pytest.mark.parametrize("library", [pd, pl])
 def test_ranges_reasons_and_the_top_rows_are_columns(spanfit, sqlite_service, name, library):
-    rows = [row | {"cost": row["spend"] + 3 * row["age"]} for row in customers(600)]
+    rows = [
+        row | {"cost": row["spend"] + 3 * row["age"] + at % 90}
+        for at, row in enumerate(customers(600))
+    ]
     frame = pd.DataFrame(rows, index=range(1000, 1600)) if library is pd else pl.DataFrame(rows)
     spanfit.upload(name, frame)
     spanfit.train(name, dataset=name, target="cost")
