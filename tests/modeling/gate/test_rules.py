@@ -227,3 +227,13 @@ def test_a_change_in_the_newest_rows_that_no_model_foresaw_is_followed():
     verdict = retrain(joined(data, later), champion, mode="full").verdict
     assert verdict.baseline < verdict.challenger
     assert verdict.promoted
+
+
+@pytest.mark.parametrize(("factor", "promoted"), [(1.2, True), (100, False)])
+def test_a_forecast_may_miss_a_turn_but_not_by_orders_of_magnitude(factor, promoted):
+    data = sales(3000) | {"t": np.arange(3000)}
+    champion = train(taken(data, slice(2000)), order_by="t", ignore=["t"]).artifact
+    data["y"][2000:2700] *= factor
+    verdict = retrain(data, champion).verdict
+    assert verdict.challenger > 2 * verdict.champion
+    assert verdict.promoted == promoted

@@ -184,11 +184,16 @@ def _no_skill(comparison: Comparison) -> str | None:
 def _worse(comparison: Comparison) -> str | None:
     if (pair := comparison.against_champion) is None:
         return None
-    skill = comparison.against_constant.take(comparison.shared).gain - pair.gain
+    alone = comparison.against_constant.take(comparison.shared)
+    skill = alone.gain - pair.gain  # the champion's
     tolerated = skill * (TOLERANCE + (1 - TOLERANCE) * comparison.new_share)
     t_statistic = (pair.in_stretches() if comparison.ordered else pair).t_statistic
-    # Where neither foresaw the newest rows, the version that has learnt them is the better bet.
-    if t_statistic > -CERTAIN or -pair.gain <= tolerated or (comparison.ordered and skill <= 0):
+    if t_statistic > -CERTAIN or -pair.gain <= tolerated:
+        return None
+    # The network that was scored had to foresee the newest rows, and may have missed a turn that
+    # the served one has learnt since. So there it only has to be no disaster.
+    is_tolerable = alone.in_stretches().t_statistic > -CERTAIN
+    if comparison.ordered and (skill <= 0 or (is_tolerable and comparison.new_rows >= len(pair))):
         return None
     return f"It is significantly worse than the champion ({_scores(comparison, pair, _FAIR)})."
 
