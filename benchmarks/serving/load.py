@@ -10,7 +10,7 @@ from pathlib import Path
 _SCRIPT = """
 wrk.method = "POST"
 wrk.body = io.open("body", "rb"):read("*a")
-local before, after = wrk.body:match("(.*)<serial>(.*)")
+local before, after = wrk.body:match("^(.*)<serial>(.*)")
 if before then
   local serial = os.time() * 1e5
   function request()
