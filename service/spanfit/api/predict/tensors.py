@@ -43,7 +43,9 @@ def parameter(holder: dict[str, Any], name: str) -> Any:
     return parameters.get(name) if isinstance(parameters, dict) else None
 
 
-def check_parameters(holder: dict[str, Any], known: Mapping[str, Sequence[object]]) -> None:
+def check_parameters(
+    holder: dict[str, Any], known: Mapping[str, Sequence[object]]
+) -> dict[str, Any]:
     """Refuses parameters that would be ignored. `known` lists each one's values, if it has few."""
     parameters = holder.get("parameters") or {}
     if not isinstance(parameters, dict):
@@ -59,32 +61,36 @@ def check_parameters(holder: dict[str, Any], known: Mapping[str, Sequence[object
         if known[name] and value not in known[name]:
             listed = " or ".join(map(json.dumps, known[name]))
             raise _bad_parameter(f"The parameter {name} is {excerpt(value)}. Use {listed}.")
+    return parameters
 
 
 def read(described: object, binary: io.BytesIO) -> Tensor:
     """One of a request's `inputs`. Binary tensors follow each other in `binary`."""
     if not isinstance(described, dict) or not isinstance(name := described.get("name"), str):
         raise invalid("Each input must be an object with a name, a shape, a datatype and data.")
+    size = None
     if "parameters" in described:
-        check_parameters(described, _INPUT_PARAMETERS)
-    datatype, shape = described.get("datatype"), described.get("shape")
+        size = check_parameters(described, _INPUT_PARAMETERS).get("binary_data_size")
+    datatype = described.get("datatype")
+    shape: Any = described.get("shape")
     if not isinstance(datatype, str) or (datatype != TEXT and datatype not in DTYPES):
         known = ", ".join([TEXT, *DTYPES])
         raise invalid(f"Input {name!r} has the datatype {excerpt(datatype)}. Use one of {known}.")
-    match shape:
-        case [int()] | [int(), int()] if shape[0] >= 0 and (shape[-1] > 0 or len(shape) == 1):
-            shape = list(map(int, shape))
-        case _:
-            raise invalid(f"Input {name!r} has the shape {excerpt(shape)}. Use [N] or [N, D].")
-    if shape[0] > limits.PREDICTION_ROWS:
+    # Not `match`, which for a row of thirty tensors costs as much as the network.
+    rows, width = (*shape, 1)[:2] if type(shape) is list and 0 < len(shape) <= 2 else (None, None)
+    if type(rows) is not int or type(width) is not int or rows < 0 or width < 1:
+        raise invalid(f"Input {name!r} has the shape {excerpt(shape)}. Use [N] or [N, D].")
+    if rows > limits.PREDICTION_ROWS:
         detail = f"Input {name!r} has over {limits.PREDICTION_ROWS:,} rows. Send it in parts."
         raise TooLargeError("too_many_rows", detail)
 
-    if (size := parameter(described, "binary_data_size")) is None:
-        values = _flattened(name, described.get("data"), shape)
-    else:
-        values = _unpacked(name, datatype, size, binary, prod(shape))
-    if len(values) != prod(shape):
+    if size is not None:
+        values = _unpacked(name, datatype, size, binary, rows * width)
+    elif type(values := described.get("data")) is not list:
+        raise invalid(f"Input {name!r} needs `data`: a list of its values.")
+    elif values and type(values[0]) is list:
+        values = _flattened(name, values, shape)
+    if len(values) != rows * width:
         raise invalid(f"Input {name!r} has {len(values):,} values, but its shape is {shape}.")
     return Tensor(name, datatype, shape, values)
 
@@ -105,17 +111,11 @@ def _packed(text: bytes) -> bytes:
     return _LENGTH.pack(len(text)) + text
 
 
-def _flattened(name: str, data: object, shape: list[int]) -> Any:
+def _flattened(name: str, rows: list[Any], shape: list[int]) -> list[Any]:
     width = prod(shape[1:])
-    match data:
-        case list([list(), *_] as rows):
-            if set(map(type, rows)) == {list} and set(map(len, rows)) == {width}:
-                return list(chain.from_iterable(rows))
-        case list():
-            return data
-        case _:
-            raise invalid(f"Input {name!r} needs `data`: a list of its values.")
-    raise invalid(f"Input {name!r} has the shape {shape}, so each row needs {width} values.")
+    if set(map(type, rows)) != {list} or set(map(len, rows)) != {width}:
+        raise invalid(f"Input {name!r} has the shape {shape}, so each row needs {width} values.")
+    return list(chain.from_iterable(rows))
 
 
 def _unpacked(name: str, datatype: str, size: object, binary: io.BytesIO, count: int) -> Any:

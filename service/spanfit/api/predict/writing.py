@@ -149,7 +149,11 @@ def _by_column(prefix: str, names: Sequence[Any], rows: Any) -> dict[str, Any]:
 def _series(values: Any) -> pl.Series:
     if isinstance(values, np.ndarray):
         return pl.Series(values)
-    if not set(map(type, values)) <= {str, type(None)}:  # a Series has one type, unlike JSON
+    kinds = set(map(type, values)) - {type(None)}
+    if kinds in ({int}, {bool}):  # such as labels, which repeat
+        spelt = {value: None if value is None else _text(value) for value in set(values)}
+        values = list(map(spelt.__getitem__, values))
+    elif kinds - {str}:  # a Series has one type, unlike JSON
         values = [None if value is None else _text(value) for value in values]
     return pl.Series(values, dtype=pl.String)
 

@@ -28,6 +28,7 @@ Names = NDArray[np.int64]
 
 KEY_RANGE = np.int64(2**31 - 1)  # with multipliers below 2**30, a cell's name cannot overflow
 FARTHEST_KEY = 2.0**62
+_KEY_BOUNDS = np.array(-FARTHEST_KEY), np.array(FARTHEST_KEY)
 MISSING_KEY = -1009.0  # seldom a value, yet near the usual ones, whose range then stays small
 PADDING = np.float32(20)  # added to a text's squared length, so that one common word counts less
 NO_NAME = np.iinfo(np.int64).max
@@ -73,13 +74,18 @@ class Terms(NamedTuple):
 
     def keys(self, inputs: Inputs) -> Names:
         """Keys x rows. A missing value is a key of its own."""
-        columns = [*inputs.numbers.T, *inputs.codes.T]
-        columns += [part for at in self.times for part in calendar(columns[at])]
-        values = np.array([columns[at] for at in self.sources], float).reshape(-1, len(inputs))
+        numbers, codes = inputs.numbers.T, inputs.codes.T
+        parts = [part for at in self.times.tolist() for part in calendar(numbers[at])]
+        first_part = len(numbers) + len(codes)
+        values = np.empty((len(self.sources), len(inputs)))
+        for key, at in enumerate(self.sources.tolist()):
+            if at < first_part:
+                values[key] = numbers[at] if at < len(numbers) else codes[at - len(numbers)]
+            else:
+                values[key] = parts[at - first_part]
         values /= self.steps[:, None]
         values[np.isnan(values)] = MISSING_KEY
-        np.maximum(np.floor(values, out=values), -FARTHEST_KEY, out=values)
-        return np.array(np.minimum(values, FARTHEST_KEY, out=values), np.int64)
+        return np.floor(values, out=values).clip(*_KEY_BOUNDS, out=values).astype(np.int64)
 
     def inputs(self, count: int) -> Index:
         """For each key, which of so many numbers and codes it is made from."""

@@ -49,6 +49,19 @@ class Text(NamedTuple):
         return self.compact() if len(self.strings) > len(self.rows) else self
 
 
+class Texts(Sequence[Text]):
+    """Columns side by side, so that a single row needs no array for each."""
+
+    def __init__(self, strings: list[list[str]], rows: NDArray[np.int32]) -> None:
+        self.strings, self.rows = strings, rows
+
+    def __len__(self) -> int:
+        return len(self.strings)
+
+    def __getitem__(self, at: int) -> Text:  # type: ignore[override]
+        return Text(self.strings[at], self.rows[:, at])
+
+
 @dataclass(frozen=True, slots=True)
 class Inputs:
     numbers: NDArray[np.float64]  # rows x numeric features; NaN is missing

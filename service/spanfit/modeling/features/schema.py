@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from spanfit import limits
 from spanfit.learning.problem import Targets
-from spanfit.modeling.features.inputs import GraphInputs, Inputs, Kind, Role, Text
+from spanfit.modeling.features.inputs import GraphInputs, Inputs, Kind, Role, Text, Texts
 from spanfit.modeling.features.onnx_graph import Graph, Value
 from spanfit.modeling.features.times import Cycle, learn_cycles, time_of_day, time_of_day_in_onnx
 from spanfit.tables.cells import Cells
@@ -27,6 +27,8 @@ USUAL_KINDS = {
     ColumnType.BOOLEAN: Kind.BOOLEAN,
     ColumnType.DATETIME: Kind.DATETIME,
 }
+
+_ZEROS = repeat(0)
 
 Unknown = dict[str, list[str]]  # by column, the levels that are not in its vocabulary
 
@@ -81,7 +83,7 @@ class FeatureSchema:
         )
         vocabularies = [
             _vocabulary(text, most_levels, single_rows and role.kind is not Kind.TEXT)
-            for role, text in self._categories(cells)
+            for role, text in zip(self.categories, self._categories(cells), strict=True)
         ]
         return replace(self, cycles=cycles, vocabularies=vocabularies)
 
@@ -127,18 +129,18 @@ class FeatureSchema:
 
     def read(self, cells: Cells) -> tuple[Inputs, Unknown]:
         unknown: Unknown = {}
-        numbers, codes, texts = self._numbers(cells, unknown), cells.codes[:, :0], []
-        if self.vocabularies:
-            texts = [text for _, text in self._categories(cells)]
-            codes = self._codes(texts, unknown)
-        return Inputs(
-            numbers, codes, self.cardinalities, texts[: len(self._sources.strings)], self.roles
-        ), unknown
+        numbers = self._numbers(cells, unknown)
+        if not self.vocabularies:
+            return Inputs(numbers, cells.codes[:, :0], (), (), self.roles), unknown
+        every = self._categories(cells)
+        texts = Texts(every.strings[: len(self._sources.strings)], every.rows)
+        codes = self._codes(every, unknown)
+        return Inputs(numbers, codes, self.cardinalities, texts, self.roles), unknown
 
     def new_levels(self, cells: Cells) -> list[Text]:
         """For each category, with -1 in the rows whose level is missing or known."""
         found = []
-        for at, (_, text) in enumerate(self._categories(cells)):
+        for at, text in enumerate(self._categories(cells)):
             lacking = np.array([not code for code in self._find(at, text.strings)] + [False])
             found.append(Text(text.strings, np.where(lacking[text.rows], text.rows, -1)).compact())
         return found
@@ -197,37 +199,32 @@ class FeatureSchema:
             blocks.append(values.take(rows))
         return np.column_stack(blocks) if len(blocks) > 1 else blocks[0]
 
-    def _categories(self, cells: Cells) -> list[tuple[Role, Text]]:
-        found = [
-            (role, Text(cells.levels[at], cells.codes[:, at]).trimmed())
-            for role, at in self._sources.strings
-        ]
-        for role, at in self._sources.coded:
+    def _categories(self, cells: Cells) -> Texts:
+        _, parsed, strings, coded = self._sources
+        if not (parsed or coded) and max(map(len, cells.levels), default=0) <= len(cells):
+            return Texts(cells.levels, cells.codes)
+        found = [Text(cells.levels[at], cells.codes[:, at]).trimmed() for _, at in strings]
+        for _, at in coded:
             values, rows = np.unique(cells.numbers[:, at], return_inverse=True)
             known = values[~np.isnan(values)].tolist()
-            found.append(
-                (role, Text(known, np.where(rows < len(known), rows, -1).astype(np.int32)))
-            )
-        return found
+            found.append(Text(known, np.where(rows < len(known), rows, -1).astype(np.int32)))
+        return Texts([text.strings for text in found], np.array([text.rows for text in found]).T)
 
-    def _codes(self, texts: list[Text], unknown: Unknown) -> NDArray[np.int32]:
+    def _codes(self, texts: Texts, unknown: Unknown) -> NDArray[np.int32]:
         table: list[int] = []
         starts = []
-        for at, (role, text) in enumerate(zip(self.categories, texts, strict=True)):
-            codes = self._find(at, text.strings)
-            starts.append(len(table) + 1)
-            table += [0, *codes]  # a missing cell's -1 lands on the 0
-            if role.kind is not Kind.TEXT and not all(codes):
-                unknown[role.name] = [
-                    str(spell(s)) for s, code in zip(text.strings, codes, strict=True) if not code
-                ]
-        places = np.array([text.rows for text in texts])
-        places += np.array(starts, np.int32)[:, None]
-        return np.array(table, np.int32).take(places).T
+        for at, levels in enumerate(texts.strings):
+            table.append(0)  # where a missing cell's -1 lands
+            starts.append(len(table))
+            table += (codes := self._find(at, levels))
+            if not all(codes) and (role := self.categories[at]).kind is not Kind.TEXT:
+                pairs = zip(levels, codes, strict=True)
+                unknown[role.name] = [str(spell(level)) for level, code in pairs if not code]
+        return np.array(table, np.int32).take((texts.rows + np.array(starts, np.int32)).T).T
 
     def _find(self, at: int, levels: list[Any]) -> list[int]:
         """A level that was never seen as it is spelt may have been seen in another case."""
-        codes = list(map(self._code_of[at].get, levels, repeat(0)))
+        codes = [*map(self._code_of[at].get, levels, _ZEROS)]
         if all(codes) or at >= len(self._sources.strings) or self.categories[at].kind is Kind.TEXT:
             return codes
         if at not in self._folded_code_of:
