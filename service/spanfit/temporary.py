@@ -108,9 +108,6 @@ class FileBytes:
                 return at + found
         return -1
 
-    def count(self, byte: bytes | int, start: int = 0, stop: int | None = None) -> int:
-        return sum(piece.count(byte) for piece in pieces(self, start, stop))
-
     def rstrip(self) -> "FileBytes":
         size = self._size
         while size and not (tail := self[max(size - MEGABYTE, 0) : size].rstrip()):

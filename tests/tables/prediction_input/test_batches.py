@@ -203,3 +203,19 @@ def test_a_file_without_a_header_may_be_the_training_table_less_its_target(table
     columns = [Column(name, ColumnType.NUMBER) for name in features.split()]
     reader = CellReader(columns, layouts=layouts_of(table.split(), ["c1"]))
     assert reader.read(body.encode() * 2).cells.numbers.tolist() == [[5, 3]] * 2
+
+
+@pytest.mark.parametrize("copies", [1, 2000])
+def test_text_is_tidied_alike_in_a_small_file_and_a_large_one(copies):
+    reader = CellReader(read("a,b\nred,1\nblue,2\n", missing=("NA",)).columns[:1])
+    written = ["red", "red ", "NA", " ", "", "gru\u0308n", "gr\u00fcn"]
+    cells = reader.read(("a,b\n" + "".join(f"{a},1\n" for a in written) * copies).encode()).cells
+    assert [a for [a] in plain(cells)] == [
+        "red",
+        "red",
+        None,
+        None,
+        None,
+        "gr\u00fcn",
+        "gr\u00fcn",
+    ] * copies

@@ -15,6 +15,7 @@ from spanfit.tables.formats.dialects import (
     Repaired,
     Unclosed,
     block_end,
+    occurrences,
     records,
     regular_block,
     unclosed_quote,
@@ -85,7 +86,7 @@ def delimited_grid(
     body = _Body(data, replace(dialect, width=len(layout.names)), layout, options)
     names = unique_names(layout.names, layout.warnings)
     grid = Grid(names, body.parts, body.place, hints, layout.warnings, unnamed=layout.unnamed)
-    grid.height = 1 + (data.count(b"\n") or data.count(b"\r"))
+    grid.height = 1 + (occurrences(b"\n", data) or occurrences(b"\r", data))
     check_size(grid.height - HEAD_ROWS, 0)
     return grid
 
@@ -173,7 +174,7 @@ class _Body:
                 break
             yield last
             offset, last = end, frame
-        line = first_line + data.count(b"\n", start, offset)
+        line = first_line + occurrences(b"\n", data, start, offset)
         rows = (fields for _, fields in self._kept(records(data, self.dialect, offset, line)))
         while batch := _next_batch(rows, rows_per_part(width) // 2):
             yield pl.concat([last, pl.DataFrame(batch, schema, orient="row")], rechunk=True)

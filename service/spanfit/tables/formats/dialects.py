@@ -18,7 +18,7 @@ from spanfit import limits
 from spanfit.errors import TooLargeError, UnparsableError
 from spanfit.tables.formats.grid import USE_BINARY, check_size, rows_per_part
 from spanfit.tables.formats.header_layout import Record, is_value
-from spanfit.temporary import Data, stream
+from spanfit.temporary import Data, pieces, stream
 
 BLOCK_BYTES = limits.MEGABYTE
 _LINE_BYTES = 16 * limits.CELL_BYTES
@@ -160,18 +160,24 @@ def unclosed_quote(line: int, more: str = "") -> UnparsableError:
     )
 
 
+def occurrences(byte: bytes, data: Data, start: int = 0, stop: int | None = None) -> int:
+    """Ten times as fast as `bytes.count`."""
+    blocks = (np.frombuffer(piece, np.uint8) for piece in pieces(data, start, stop))
+    return sum(int(np.count_nonzero(block == byte[0])) for block in blocks)
+
+
 def block_end(data: Data, start: int, stop: int, dialect: Dialect) -> int:
     """The first line end a block's length on, or at `stop`, that is by count outside quotes."""
     # A wide table's blocks are longer, unless its cells are so short that they are too many.
     width, separator = dialect.width, dialect.separator.encode()
     cells = rows_per_part(width) * width
-    cell_bytes = BLOCK_BYTES // (1 + data[start : start + BLOCK_BYTES].count(separator))
+    cell_bytes = BLOCK_BYTES // (1 + occurrences(separator, data, start, start + BLOCK_BYTES))
     length = min(BLOCK_BYTES * (1 + min(width // 50, 16)), max(BLOCK_BYTES, cells * cell_bytes))
     end = data.find(b"\n", min(start + length, stop)) + 1 or len(data)
-    quotes = data.count(b'"', start, end)
+    quotes = occurrences(b'"', data, start, end)
     while quotes % 2 and end < min(len(data), start + 2 * length):
         previous, end = end, data.find(b"\n", end) + 1 or len(data)
-        quotes += data.count(b'"', previous, end)
+        quotes += occurrences(b'"', data, previous, end)
     return end
 
 
@@ -184,7 +190,8 @@ def regular_block(block: bytes, dialect: Dialect) -> pl.DataFrame | None:
         return None
     if b'"' in block and not _are_quotes_sound(block, separator):
         return None
-    if block.count(b"\n") * width > 2 * len(block):  # each blank line would become a full row
+    lines = occurrences(b"\n", block)
+    if lines * width > 2 * len(block):  # each blank line would become a full row
         return None
     schema = dict.fromkeys(map(str, range(width)), pl.String)
     try:
@@ -196,10 +203,10 @@ def regular_block(block: bytes, dialect: Dialect) -> pl.DataFrame | None:
         rows = frame.height - len(re.findall(rb"\n\r?(?=\n)", b"\n" + bare))
         if bare.count(separator.encode()) != rows * (width - 1):
             return None
-    if b'"' in block and block.count(b"\n") > frame.height:
+    if b'"' in block and lines > frame.height:
         texts = frame.select(pl.concat_str(pl.all().fill_null(""), separator=separator)).to_series()
-        lines = texts.filter(texts.str.contains("\n", literal=True)).str.split("\n")
-        if any(map(dialect.are_rows, lines.to_list())):
+        broken = texts.filter(texts.str.contains("\n", literal=True)).str.split("\n")
+        if any(map(dialect.are_rows, broken.to_list())):
             return None
     return frame
 

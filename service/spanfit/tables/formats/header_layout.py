@@ -284,5 +284,5 @@ def _stated_names(names: Sequence[str], row: Row) -> list[str]:
 
 def filled_rows(frame: pl.DataFrame) -> pl.Series:
     """A mask of the rows that are not blank. The first column usually settles it."""
-    has_blanks = frame[:, :1].select(_IS_BLANK.any()).item()
-    return (frame if has_blanks else frame[:, :1]).select(~pl.all_horizontal(_IS_BLANK)).to_series()
+    first = frame[:, :1].select(~_IS_BLANK).to_series()
+    return first if first.all() else frame.select(~pl.all_horizontal(_IS_BLANK)).to_series()

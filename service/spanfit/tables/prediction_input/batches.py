@@ -20,7 +20,7 @@ from spanfit.tables.formats.json_text import load_json
 from spanfit.tables.options import NO_OPTIONS, Layouts, ReadOptions
 from spanfit.tables.parsing.dates import as_iso
 from spanfit.tables.parsing.mixed import spelling_of
-from spanfit.tables.parsing.typed_columns import overridden, parse
+from spanfit.tables.parsing.typed_columns import as_strings, overridden, parse
 from spanfit.tables.parsing.words import CellError, fold, writable
 from spanfit.tables.prediction_input.rows import Place, RowReader, by_digits
 from spanfit.tables.table import Column, ColumnType, Table
@@ -176,10 +176,14 @@ class CellReader:
         for column in self.columns:
             cells = frame.to_series(positions[column.name]) if column.name in positions else absent
             try:
-                typed[column.name] = parse(cells, column, grid.hints)
+                is_text = column.type is ColumnType.TEXT
+                typed[column.name] = (
+                    as_strings(cells) if is_text else parse(cells, column, grid.hints)
+                )
             except CellError as error:
                 raise refusal(error, column.name, place) from None
-        return Table(pl.DataFrame(typed, height=frame.height), self.columns).cells(self._names)
+        table = Table(pl.DataFrame(typed, height=frame.height), self.columns)
+        return self._records.tidied(table.cells(self._names))
 
 
 def _check_height(grid: Grid) -> None:

@@ -70,6 +70,15 @@ class RowReader:
         codes = _side_by_side([codes for codes, _ in coded], np.int32)
         return Cells(numbers, codes, [levels for _, levels in coded])
 
+    def tidied(self, cells: Cells) -> Cells:
+        """From text as it was written. Only the distinct strings need a look. In place."""
+        for at, column in enumerate(self._texts):
+            codes, levels = _code(cells.levels[at], column)
+            if levels != cells.levels[at]:
+                cells.codes[:, at] = np.array([*codes, -1])[cells.codes[:, at]]
+                cells.levels[at] = levels
+        return cells
+
     def _values(self, rows: Any, column: Column) -> list[Any]:
         key = self._keys.get(column.name)
         if key is None:
