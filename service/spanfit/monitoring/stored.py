@@ -1,5 +1,6 @@
 """A stored version, loaded whole, and the rows that its dataset holds now."""
 
+from spanfit import budget
 from spanfit.modeling.artifact.version import TrainedVersion
 from spanfit.modeling.training.reading import most_rows, needed_columns
 from spanfit.monitoring import screening
@@ -10,6 +11,7 @@ from spanfit.registry.models import artifacts, refs
 from spanfit.tables.table import Table
 
 ROWS_LOOKED_AT = 100_000  # the newest; more would not change an answer
+_BYTES_PER_CELL = 40
 
 
 def load(db: Database, model: str, ref: str) -> tuple[Version, TrainedVersion]:
@@ -30,4 +32,5 @@ def newest_rows(table: StoredTable, trained: TrainedVersion, count: int) -> Tabl
     """In the columns that the version needs, and no more of them than are worth holding."""
     names = needed_columns(table, trained.spec, trained)
     count = min(count, len(table), ROWS_LOOKED_AT, most_rows(table, names) // 2)
+    budget.need(count * len(names) * _BYTES_PER_CELL, "Looking at the dataset's newest rows")
     return table.read(len(table) - count, len(table), names)

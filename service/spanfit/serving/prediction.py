@@ -22,6 +22,7 @@ Answer = TypeVar("Answer")
 SLICE_OUTPUTS = 1_000_000  # rows x classes that are in memory at a time
 EXPLAINED_OUTPUTS = 30_000  # the same with reasons, which are Python objects
 VALUE_BYTES = 100  # that `top` needs for each value that it holds, until it is written
+_ANSWERED_BYTES = 48  # for each output: as a number, and as text on its way out
 PREDICTED_ROWS = SharedCounters(capacity=4096)  # by model and version
 
 
@@ -110,6 +111,10 @@ class Scorer:
             self.signature = [POSITIONS, *self.signature]
             self._of_every_row = PredictionOptions(options.threshold)
 
+    def again(self) -> "Scorer":
+        """For the same rows once more, which are then neither counted nor captured."""
+        return Scorer(self.version, self.options)
+
     def in_slices(self, batches: Iterable[Batch]) -> Iterator[tuple[Batch, Prediction]]:
         """For a table of any size. With `top` there is one slice, whose batch has no cells."""
         return self._top(batches, self.options.top) if self.options.top else self._slices(batches)
@@ -151,6 +156,7 @@ class Scorer:
                 f"{limits.PREDICTED_VALUES:,} values. Send fewer, or use "
                 f"/v1/models/{self.version.model}/predict, which has no such limit.",
             )
+        budget.need(rows * outputs * _ANSWERED_BYTES, "Predicting these rows")
         prediction = predictor.predict(batch.cells, self._of_every_row)
         if self.recording:
             self.recording.add(batch, prediction)

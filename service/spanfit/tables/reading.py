@@ -23,7 +23,7 @@ from spanfit.tables.parsing.numbers import (
 from spanfit.tables.parsing.typed_columns import overridden, parse
 from spanfit.tables.parsing.words import CellError
 from spanfit.tables.sampling import Sample, sample
-from spanfit.tables.table import Column, ColumnType, Table, memory_of
+from spanfit.tables.table import Column, ColumnType, Table, concatenated
 from spanfit.temporary import Data
 
 _PANDAS_INDEX = "Unnamed: 0"  # once read back from CSV
@@ -36,13 +36,7 @@ def read_table(
     optional: Collection[str] = (),
 ) -> Table:
     """What `read_tables` gives, as one table in memory."""
-    tables, size = [], 0
-    for table in read_tables(body, options, known, optional):
-        budget.need(size := size + memory_of(table.frame), "Holding this table whole")
-        tables.append(table)
-    if len(tables) == 1:
-        return table
-    return replace(table, frame=pl.concat([each.frame.cast(table.frame.schema) for each in tables]))
+    return concatenated(read_tables(body, options, known, optional), "Holding this table whole")
 
 
 def read_tables(

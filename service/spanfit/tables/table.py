@@ -1,7 +1,7 @@
 """A typed table, and what its cells mean."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime, time, timedelta
 from enum import StrEnum
 from typing import Any
@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from spanfit import budget
 from spanfit.errors import InvalidError, near_miss
 from spanfit.tables.cells import Cells
 
@@ -123,6 +124,17 @@ class Table:
             codes[:, position] = np.nan_to_num(indices, nan=-1) if series.has_nulls() else indices
             levels.append(categories.to_series().to_list())
         return Cells(numbers, codes, levels)
+
+
+def concatenated(tables: Iterable[Table], purpose: str, times: int = 1) -> Table:
+    """In the last one's types, for work that takes so many `times` their memory."""
+    frames, size = [], 0
+    for table in tables:
+        budget.need(size := size + times * memory_of(table.frame), purpose)
+        frames.append(table.frame)
+    if len(frames) == 1:
+        return table
+    return replace(table, frame=pl.concat(frames, how="vertical_relaxed"))
 
 
 def memory_of(frame: pl.DataFrame) -> int:

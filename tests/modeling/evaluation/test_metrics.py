@@ -5,14 +5,15 @@ from sklearn import metrics as reference
 
 from spanfit.errors import InvalidError
 from spanfit.modeling.artifact.predictor import Predictor
-from spanfit.modeling.evaluation.metrics import evaluate
+from spanfit.modeling.evaluation.labelled import evaluate
 from tests.modeling.generated import customers, predict, sales, table, train
 
 
 def evaluated(artifact, columns):
     predictor, rows = Predictor.load(artifact.weights), table(columns)
     names = [column.name for column in predictor.labelled_columns]
-    return to_builtins(evaluate(predictor, rows.cells(names)))
+    parts = [rows.cells(names).take(slice(at, at + 130)) for at in range(0, len(rows), 130)]
+    return to_builtins(evaluate(predictor, parts.copy))
 
 
 @pytest.mark.parametrize("algorithm", ["auto", "cc4"])  # votes give tied scores

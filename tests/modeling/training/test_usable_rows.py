@@ -5,7 +5,7 @@ import pytest
 from sklearn import metrics as reference
 
 from spanfit.errors import InvalidError
-from spanfit.modeling.evaluation.metrics import evaluate
+from spanfit.modeling.evaluation.labelled import evaluate
 from tests.modeling.generated import (
     customers,
     ignored,
@@ -46,7 +46,8 @@ def test_weighted_class_metrics_agree_with_scikit_learn():
     data = customers(600, noise=2) | {"w": np.arange(600) % 7}
     outcome = train(data, weight="w", positive="stays")
     predictor, prediction = outcome.candidate.version.predictor, predict(outcome.artifact, data)
-    metrics = evaluate(predictor, table(data).cells([c.name for c in predictor.labelled_columns]))
+    cells = table(data).cells([c.name for c in predictor.labelled_columns])
+    metrics = evaluate(predictor, [cells].copy)
     stays, score, weights = (
         data["y"] == "stays",
         prediction.probabilities[:, 1],

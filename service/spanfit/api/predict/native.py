@@ -1,6 +1,6 @@
 """Predictions for a table in any format, from one row to millions."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache, partial
 from itertools import starmap
@@ -112,8 +112,12 @@ def _translate(
     if charset and not options.charset:
         options = replace(options, charset=charset)
     slices = scorer.in_slices(version.reader.slices(body, options, keep))
+
+    def again() -> Iterator[writing.Slice]:
+        return scorer.again().in_slices(version.reader.slices(body, options, keep))
+
     if write := _table_writer(environ.get("HTTP_ACCEPT", "")):
-        return write(scorer, slices, omit)
+        return write(scorer, slices, omit, again)
 
     shared = Document()
 
@@ -133,7 +137,7 @@ def _translate(
             document["classes"] = classes
         return document | joined | shared | {"warnings": scorer.warnings}
 
-    return writing.as_json(starmap(arrays, slices), enclose)
+    return writing.as_json(starmap(arrays, slices), enclose, lambda: starmap(arrays, again()))
 
 
 @lru_cache(maxsize=16)

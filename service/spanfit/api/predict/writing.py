@@ -1,14 +1,15 @@
 """A table's predictions as JSON or CSV.
 
 Nothing is sent before the last row has been read, so that a bad cell anywhere is a clean error.
-Until then, the output of a large table waits in a temporary file.
+Until then the output waits in a temporary file. Of a very large one only the start does: the rest
+is predicted a second time, as it is sent.
 """
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from io import SEEK_END
-from itertools import chain
-from tempfile import SpooledTemporaryFile
-from typing import Any
+from functools import reduce
+from itertools import chain, islice
+from operator import attrgetter, getitem
+from typing import Any, TypeVar
 
 import numpy as np
 import orjson
@@ -22,8 +23,15 @@ from spanfit.registry.db.database import Document
 from spanfit.serving.prediction import Scorer
 from spanfit.tables.prediction_input.batches import Batch
 from spanfit.tables.writing import to_csv
+from spanfit.temporary import Spool
 
-Span = tuple[int, int]  # where a piece starts in the file, and its length
+Item = TypeVar("Item")
+Again = Callable[[], Iterable[Item]]  # gives the same slices once more
+Slice = tuple[Batch, Prediction]
+Path = tuple[str, ...]  # the keys that lead to an array
+Writer = Callable[[Any, bool], bytes]  # of one slice's values, and whether they are the first
+
+SPOOLED_BYTES = 64 * limits.MEGABYTE
 CSV = "text/csv; charset=utf-8"
 COLUMNS = "application/vnd.spanfit.columns+json"
 
@@ -32,81 +40,114 @@ def encode(value: object) -> bytes:
     return orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY)
 
 
-class _Spool:
-    """Pieces that are written in one order and sent in another."""
+class _Field:
+    """An array in JSON, or all the lines of a CSV, with a piece for each slice."""
 
-    def __init__(self) -> None:
-        self._file = SpooledTemporaryFile(limits.MEGABYTE)  # noqa: SIM115
-
-    def add(self, piece: bytes) -> Span:
-        return self._file.seek(0, SEEK_END), self._file.write(piece)
-
-    def reply(self, spans: list[Span], media_type: str) -> Reply:
-        return replies.streamed(self._read(spans), sum(size for _, size in spans), media_type)
-
-    def _read(self, spans: list[Span]) -> Iterator[bytes]:
-        with self._file as file:
-            for start, size in spans:
-                file.seek(start)
-                yield file.read(size)
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.spans: list[slice] = []
+        self.size = 0
 
 
-class _Spooled(list[Span]):
-    """A JSON array, as the spans that hold its items."""
+class _Answer:
+    """Pieces that are made a slice at a time, and sent a field at a time."""
+
+    def __init__(self, write: Writer, again: Again[Document] | None) -> None:
+        self._write, self._again = write, again
+        self._spool = Spool()
+        self._deferred: tuple[_Field, int] | None = None  # from that slice on
+
+    def collect(self, slices: Iterable[Document]) -> Document:
+        """The slices' shape, with a `_Field` for each array."""
+        shape, fields = Document(), dict[Path, _Field]()
+        for number, document in enumerate(slices):
+            if self._again and not self._deferred and self._spool.size > SPOOLED_BYTES:
+                self._deferred = max(fields.values(), key=attrgetter("size")), number
+            for path, values in _arrays(document):
+                if path not in fields:
+                    inner = reduce(lambda outer, name: outer.setdefault(name, {}), path[:-1], shape)
+                    inner[path[-1]] = fields[path] = _Field(path)
+                field = fields[path]
+                if not self._deferred or field is not self._deferred[0]:
+                    piece = self._write(values, not field.spans)
+                    field.spans.append(self._spool.add(piece))
+                    field.size += len(piece)
+        return shape
+
+    def reply(self, parts: list[bytes | _Field], media_type: str) -> Reply:
+        if self._deferred:
+            return Reply("200 OK", [("Content-Type", media_type)], self._pieces(parts))
+        size = sum(part.size if isinstance(part, _Field) else len(part) for part in parts)
+        return replies.streamed(self._pieces(parts), size, media_type)
+
+    def _pieces(self, parts: list[bytes | _Field]) -> Iterator[bytes]:
+        for part in parts:
+            if isinstance(part, bytes):
+                yield part
+                continue
+            yield from (self._spool[span] for span in part.spans)
+            if self._again and self._deferred and part is self._deferred[0]:
+                for document in islice(self._again(), self._deferred[1], None):
+                    yield self._write(reduce(getitem, part.path, document), False)
 
 
-def as_json(slices: Iterable[Document], enclose: Callable[[Document], Document]) -> Reply:
+def _arrays(document: Document, above: Path = ()) -> Iterator[tuple[Path, Any]]:
+    for name, values in document.items():
+        if isinstance(values, dict):
+            yield from _arrays(values, (*above, name))
+        elif len(values):
+            yield (*above, name), values
+
+
+def as_json(
+    slices: Iterable[Document],
+    enclose: Callable[[Document], Document],
+    again: Again[Document] | None = None,
+) -> Reply:
     """Joins the slices' arrays, field by field. `enclose` then adds the fields that are not."""
     rest = iter(slices)
     first, second = next(rest), next(rest, None)
     if second is None:
         return replies.whole(encode(enclose(first)) + b"\n")
-    spool, joined = _Spool(), Document()
-    for fields in chain([first, second], rest):
-        _append(fields, joined, spool)
-    return spool.reply([*_spans(enclose(joined), spool), spool.add(b"\n")], replies.JSON)
+    answer = _Answer(lambda values, is_first: b"," * (not is_first) + encode(values)[1:-1], again)
+    document = enclose(answer.collect(chain([first, second], rest)))
+    return answer.reply([*_json_parts(document), b"\n"], replies.JSON)
 
 
-def _append(fields: Document, joined: Document, spool: _Spool) -> None:
-    for name, values in fields.items():
-        if isinstance(values, dict):
-            _append(values, joined.setdefault(name, {}), spool)
-        elif len(values):
-            spans = joined.setdefault(name, _Spooled())
-            spans.append(spool.add((b"," if spans else b"") + encode(values)[1:-1]))
-
-
-def _spans(value: object, spool: _Spool) -> Iterator[Span]:
-    if isinstance(value, _Spooled):
-        yield from (spool.add(b"["), *value, spool.add(b"]"))
+def _json_parts(value: object) -> Iterator[bytes | _Field]:
+    if isinstance(value, _Field):
+        yield from (b"[", value, b"]")
     elif isinstance(value, dict) and value:
         for at, (name, inner) in enumerate(value.items()):
-            yield spool.add((b"," if at else b"{") + encode(name) + b":")
-            yield from _spans(inner, spool)
-        yield spool.add(b"}")
+            yield (b"," if at else b"{") + encode(name) + b":"
+            yield from _json_parts(inner)
+        yield b"}"
     else:
-        yield spool.add(encode(value))
+        yield encode(value)
 
 
 def as_csv(
-    scorer: Scorer, slices: Iterable[tuple[Batch, Prediction]], omit: Collection[str]
+    scorer: Scorer, slices: Iterable[Slice], omit: Collection[str], again: Again[Slice]
 ) -> Reply:
-    spool, spans = _Spool(), list[Span]()
-    for batch, prediction in slices:
-        columns = _columns(scorer.signature, batch, prediction, omit)
+    def write(each: Slice, is_first: bool) -> bytes:
+        columns = _columns(scorer.signature, *each, omit)
         frame = pl.DataFrame({name: _series(values) for name, values in columns.items()})
-        spans.append(spool.add(to_csv(frame, header=not spans)))
-    return with_notes(spool.reply(spans, CSV), scorer)
+        return to_csv(frame, header=is_first)
+
+    answer = _Answer(write, lambda: ({"lines": each} for each in again()))
+    lines = answer.collect({"lines": each} for each in slices)["lines"]
+    return with_notes(answer.reply([lines], CSV), scorer)
 
 
 def as_columns(
-    scorer: Scorer, slices: Iterable[tuple[Batch, Prediction]], omit: Collection[str]
+    scorer: Scorer, slices: Iterable[Slice], omit: Collection[str], again: Again[Slice]
 ) -> Reply:
     """The columns of the CSV, typed as in JSON. A client makes a frame of them at little cost."""
     about = {"model": scorer.version.model, "version": scorer.version.number}
     return as_json(
         (_columns(scorer.signature, *each, omit) for each in slices),
         lambda columns: about | {"columns": columns, "warnings": scorer.warnings},
+        lambda: (_columns(scorer.signature, *each, omit) for each in again()),
     )
 
 

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import Any, TypeVar
 
-import polars as pl
 from flask import Response
 from marshmallow import Schema, fields, validate
 
@@ -19,7 +18,7 @@ from spanfit.registry.db.paging import Page
 from spanfit.tables.options import ReadOptions
 from spanfit.tables.options_schema import ReadOptionsSchema
 from spanfit.tables.reading import read_table, read_tables
-from spanfit.tables.table import Table
+from spanfit.tables.table import Table, concatenated
 from spanfit.tables.writing import to_csv, to_json, to_parquet
 
 Read = TypeVar("Read")
@@ -203,8 +202,7 @@ def read_rows(name: str, revision: int | None, limit: int | None, format: str) -
     """Read rows back"""
     batches = store.batches(db(), name, revision, limit)
     if format == "parquet":
-        tables = list(batches)
-        whole = Table(pl.concat(table.frame for table in tables), tables[0].columns)
+        whole = concatenated(batches, "Writing these rows as one Parquet file", times=3)
         return Response(to_parquet(whole), mimetype="application/octet-stream")
     if format == "csv":
         pieces = (to_csv(table, header=index == 0) for index, table in enumerate(batches))

@@ -1,5 +1,7 @@
 """Warnings of scores that promise more than later rows will get."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from spanfit.learning.problem import Index
@@ -41,25 +43,29 @@ def of_random_holdout(model: Predictor, data: SelectedRows, held: Index) -> list
     return []
 
 
-def of_learnt_rows(version: TrainedVersion, cells: Cells) -> list[str]:
+def of_learnt_rows(version: TrainedVersion, parts: Iterable[Cells]) -> list[str]:
     """If many of these rows, in `labelled_columns`, were in the version's training."""
-    columns, known = version.predictor.labelled_columns, version.fingerprint
-    texts = [column.name for column in columns if column.type is ColumnType.TEXT]
-    numbers = [column.name for column in columns if column.type is not ColumnType.TEXT]
-    cells = cells.take(subsample(np.arange(len(cells)), MOST_HASHED))
-    values = dict(zip([*numbers, *texts], [*cells.numbers.T, *cells.codes.T], strict=True))
-    if not set(known.hashed) <= values.keys():
-        return []
-    levels = dict(zip(texts, cells.levels, strict=True))
-    inputs, targets = (
-        hash_rows(len(cells), {name: values[name] for name in names}, levels)
-        for names in (known.hashed, version.spec.targets)
-    )
-    contents = mix(inputs + targets)
-    learnt, others = known.seen.holds(contents).sum(), known.seen.lacks(contents).sum()
+    learnt, others = np.sum([_learnt_and_others(version, cells) for cells in parts], axis=0)
     if learnt <= LEARNT_SHARE * (learnt + others):
         return []
     return [
         f"About {learnt / (learnt + others):.0%} of these rows were in this version's training, so "
         "the scores flatter it. Evaluate it on newer rows, or read the `metrics` of its holdout."
     ]
+
+
+def _learnt_and_others(version: TrainedVersion, cells: Cells) -> tuple[int, int]:
+    columns, known = version.predictor.labelled_columns, version.fingerprint
+    texts = [column.name for column in columns if column.type is ColumnType.TEXT]
+    numbers = [column.name for column in columns if column.type is not ColumnType.TEXT]
+    cells = cells.take(subsample(np.arange(len(cells)), MOST_HASHED))
+    values = dict(zip([*numbers, *texts], [*cells.numbers.T, *cells.codes.T], strict=True))
+    if not set(known.hashed) <= values.keys():
+        return 0, 0
+    levels = dict(zip(texts, cells.levels, strict=True))
+    inputs, targets = (
+        hash_rows(len(cells), {name: values[name] for name in names}, levels)
+        for names in (known.hashed, version.spec.targets)
+    )
+    contents = mix(inputs + targets)
+    return int(known.seen.holds(contents).sum()), int(known.seen.lacks(contents).sum())

@@ -8,54 +8,16 @@ import numpy as np
 from msgspec import UNSET, structs
 from numpy.typing import NDArray
 
-from spanfit.errors import InvalidError
 from spanfit.learning.networks.base import Outputs
 from spanfit.learning.problem import Mask, Matrix, Task
-from spanfit.modeling.artifact.predictor import Predictor
 from spanfit.modeling.artifact.summary import ClassMetrics, Label, Metrics, Scores, TargetMetrics
 from spanfit.modeling.evaluation import curves
-from spanfit.modeling.evaluation.coverage import COVERED_LEVELS, coverage
 from spanfit.modeling.features.costs import Costs
 from spanfit.modeling.features.labels import Labels, Truth
-from spanfit.modeling.features.selected_rows import scaled_weights
-from spanfit.tables.cells import Cells
 
 LEAST_PROBABILITY = 1e-6  # or one confident mistake would outweigh every other row
 MOST_CONFUSION_CLASSES = 200
 Ranking = tuple[float, float] | tuple[None, None]  # ROC AUC and average precision
-
-
-def evaluate(predictor: Predictor, cells: Cells, threshold: float | None = None) -> Metrics:
-    """On a user's table of `predictor.labelled_columns`. Rows without a target are only counted."""
-    labels, schema = predictor.labels, predictor.schema
-    if threshold is not None:
-        labels.check_takes_threshold()
-        labels = replace(labels, threshold=threshold)
-    numbers, texts, weighted = (
-        len(schema.number_names),
-        len(schema.text_names),
-        labels.weight is not None,
-    )
-    features = Cells(cells.numbers[:, :numbers], cells.codes[:, :texts], cells.levels[:texts])
-    targets = Cells(
-        cells.numbers[:, numbers : -1 if weighted else None],
-        cells.codes[:, texts:],
-        cells.levels[texts:],
-    )
-    if not len(rows := targets.complete_rows()):
-        names = ", ".join(repr(column.name) for column in predictor.targets)
-        raise InvalidError("no_labels", f"No row has a value for the target {names}.")
-    if unlabelled := len(targets) - len(rows):
-        features, targets = features.take(rows), targets.take(rows)
-    weights = scaled_weights(cells.numbers[rows, -1]) if weighted else None
-    truth = labels.truth(targets)
-    if predictor.ranges:
-        values, quantiles = predictor.with_quantiles(schema.inputs(features), COVERED_LEVELS)
-        metrics = measure(labels, Outputs(values), truth, weights)
-        metrics = structs.replace(metrics, coverage=coverage(quantiles, truth, weights))
-    else:
-        metrics = with_curves(labels, predictor.outputs(features), truth, weights)
-    return structs.replace(metrics, unlabelled_rows=unlabelled)
 
 
 def with_curves(labels: Labels, outputs: Outputs, truth: Truth, weights: Matrix | None) -> Metrics:
@@ -73,13 +35,25 @@ def with_curves(labels: Labels, outputs: Outputs, truth: Truth, weights: Matrix 
 
 def measure(labels: Labels, outputs: Outputs, truth: Truth, weights: Matrix | None) -> Metrics:
     """Scores are weighted, and counts are of rows. Weights have a mean of 1."""
-    score, constant = _SCORERS[labels.task], constant_outputs(labels, len(truth))
     weights = np.ones(len(truth)) if weights is None else weights
     return Metrics(
         rows=len(truth),
         threshold=UNSET if labels.threshold is None else labels.threshold,
-        baseline=score(for_constant_guess(labels), constant, truth, weights),
-        **structs.asdict(score(labels, outputs, truth, weights)),
+        baseline=baseline(labels, truth, weights),
+        **structs.asdict(_SCORERS[labels.task](labels, outputs, truth, weights)),
+    )
+
+
+def baseline(labels: Labels, truth: Truth, weights: Matrix) -> Scores:
+    """The scores of a constant guess."""
+    labels, outputs = for_constant_guess(labels), constant_outputs(labels, len(truth))
+    if labels.task is not Task.CLASSIFICATION:
+        return _SCORERS[labels.task](labels, outputs, truth, weights)
+    guess = guesses(labels, constant_outputs(labels, 1)).repeat(len(truth))
+    own = np.bincount(truth, weights, labels.outputs + 1)[:, None]
+    all_tied = [ranking_of(each, own.sum() - each) for each in own[:-1]]
+    return class_scores(
+        labels, guess, losses(labels, outputs, truth, None), all_tied, truth, weights
     )
 
 
@@ -121,11 +95,11 @@ def row_costs(
     labels: Labels, outputs: Outputs, truth: Truth, weights: Matrix | None, costs: Costs
 ) -> Matrix:
     """For each row, times its weight: what the decision at the labels' own threshold costs."""
-    each = costs.of(_guesses(labels, outputs) == labels.positive, truth == labels.positive)
+    each = costs.of(guesses(labels, outputs) == labels.positive, truth == labels.positive)
     return each if weights is None else each * weights
 
 
-def _guesses(labels: Labels, outputs: Outputs) -> Any:
+def guesses(labels: Labels, outputs: Outputs) -> Any:
     """A row without an answer gets the place after the last class."""
     guesses = labels.choose(outputs.values)
     if outputs.unanswered is not None:
@@ -134,23 +108,36 @@ def _guesses(labels: Labels, outputs: Outputs) -> Any:
 
 
 def _classification(labels: Labels, outputs: Outputs, truth: Truth, weights: Matrix) -> Scores:
-    classes, values = labels.classes or [], outputs.values
-    count, guess = len(classes), _guesses(labels, outputs)
-    per_class = [
-        _of_class(label, values[:, at], truth == at, guess == at, weights)
-        for at, label in enumerate(classes)
-    ]
+    rankings = [_ranking(each, truth == at, weights) for at, each in enumerate(outputs.values.T)]
+    each_loss = losses(labels, outputs, truth, None)
+    return class_scores(labels, guesses(labels, outputs), each_loss, rankings, truth, weights)
+
+
+def class_scores(
+    labels: Labels,
+    guess: Truth,
+    each_loss: Matrix,
+    rankings: list[Ranking],
+    truth: Truth,
+    weights: Matrix,
+) -> Scores:
+    """From each row's guess and loss, and each class's ranking."""
+    count, is_right = labels.outputs, guess == truth
+    counted = (truth, None), (truth, weights * is_right), (truth, weights), (guess, weights)
+    rows, *sums = (np.bincount(of, by, count).tolist() for of, by in counted)
+    per_class = list(map(class_metrics, labels.classes or [], rows, *sums, rankings))
     ranked = per_class if labels.positive is None else [per_class[labels.positive]]
     of_two = {} if labels.positive is None else averages(ranked, "precision", "recall")
     if labels.costs:
-        of_two["cost"] = float(row_costs(labels, outputs, truth, weights, labels.costs).mean())
+        paid = labels.costs.of(guess == labels.positive, truth == labels.positive)
+        of_two["cost"] = float((weights * paid).mean())
     confusion, known = None, (truth < count) & (guess < count)
     if count <= MOST_CONFUSION_CLASSES:
         cells = np.bincount((truth * count + guess)[known], minlength=count**2)
         confusion = cells.reshape(count, count).tolist()
     return Scores(
-        accuracy=float(weights[known & (guess == truth)].sum() / weights.sum()),
-        log_loss=float(losses(labels, outputs, truth, weights).mean()),
+        accuracy=float(weights[known & is_right].sum() / weights.sum()),
+        log_loss=float((each_loss * weights).mean()),
         positive=labels.positive_class,
         **of_two,
         **averages(ranked, "roc_auc", "average_precision"),
@@ -191,11 +178,9 @@ def _regression(labels: Labels, outputs: Outputs, truth: Truth, weights: Matrix)
 def _of_class(
     label: Label, scores: Matrix, members: Mask, guessed: Mask, weights: Matrix
 ) -> ClassMetrics:
-    hits, actual, guesses = (
-        float(weights @ rows) for rows in (members & guessed, members, guessed)
-    )
+    hits, actual, chosen = (float(weights @ rows) for rows in (members & guessed, members, guessed))
     ranking = _ranking(scores, members, weights)
-    return class_metrics(label, int(np.count_nonzero(members)), hits, actual, guesses, ranking)
+    return class_metrics(label, int(np.count_nonzero(members)), hits, actual, chosen, ranking)
 
 
 def class_metrics(

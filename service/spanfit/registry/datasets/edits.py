@@ -9,17 +9,19 @@ from itertools import chain
 import numpy as np
 import polars as pl
 
+from spanfit import budget
 from spanfit.errors import DamagedError, InvalidError
 from spanfit.limits import MEGABYTE
 from spanfit.modeling.features.hashing import Hashes, number_duplicates
 from spanfit.registry.datasets import chunks, ids, index
 from spanfit.registry.datasets.incoming import Rows, Tally, joined
-from spanfit.registry.datasets.index import NO_HASHES, Base, Layout
+from spanfit.registry.datasets.index import Base, Layout
 from spanfit.registry.datasets.tombstones import NO_POSITIONS, Positions
 from spanfit.registry.db.schema import Revision
 from spanfit.tables.table import Column, Table
 
 _SEARCHED_FOR_REPEATS = 32 * MEGABYTE  # of the newest rows: a warning must not make an append dear
+_UPDATED_CELL_BYTES, _SORTED_ROW_BYTES = 40, 40
 _HARMLESS_GAPS = 1000
 
 
@@ -60,13 +62,14 @@ def replacement(base: Base | None, rows: Rows, id: tuple[str, ...]) -> Edit:
         return whole
     try:
         positions, is_same = _match(base, rows, keys, Layout(compared, id))
-        live = base.span().positions()
+        removed = _others(base, positions[is_same])
     except DamagedError:  # uploading again is the cure
         return whole
     added, kept = int(np.count_nonzero(positions < 0)), Tally.of(rows.where(is_same).parts())
     whole = replace(whole, added=added, updated=rows.count - kept.rows - added, kept=kept)
-    removed = live[~np.isin(live, positions[is_same])]
-    in_order = is_same[: kept.rows].all() and (np.diff(positions[: kept.rows]) > 0).all()
+    in_order = (
+        is_same[: kept.rows].all() and (positions[1:] > positions[:-1])[: kept.rows - 1].all()
+    )
     can_continue = kept.rows and (id or in_order) and _extends(base.revision, rows.columns)
     if not can_continue or _is_mostly_gaps(base.revision, len(removed), rows.count):
         return whole
@@ -78,16 +81,25 @@ def _match(
     base: Base, rows: Rows, keys: Hashes | None, layout: Layout
 ) -> tuple[Positions, np.ndarray]:
     """For each row, the position of the stored one that it is, and whether nothing differs."""
+    index.need_memory(max(rows.count, base.revision.rows))
     if keys is not None:
         alike = rows.as_columns(layout.columns)
         keys = keys if alike is rows else ids.keys(alike, layout.id)
-        return index.find(base, layout, keys, _contents(alike.parts()))[:2]
+        return index.find(base, layout, keys, _contents(alike.parts(), rows.count))[:2]
     live = base.span().positions()
-    old = number_duplicates(_contents(base.rows_at(live, layout.columns)))
-    new = number_duplicates(_contents(rows.as_columns(layout.columns).parts()))
-    _, ours, theirs = np.intersect1d(new, old, assume_unique=True, return_indices=True)
+    old = _contents(base.rows_at(live, layout.columns), len(live))
+    new = _contents(rows.as_columns(layout.columns).parts(), rows.count)
+    # Mostly the old rows come first, and only the rest need sorting.
+    shorter = min(len(old), len(new))
+    same = int(np.append(old[:shorter] != new[:shorter], True).argmax())
     positions = np.full(rows.count, -1)
-    positions[ours] = live[theirs]
+    positions[:same] = live[:same]
+    if same < shorter:
+        rest = len(old) + len(new) - 2 * same
+        budget.need(rest * _SORTED_ROW_BYTES, "Finding which of these rows have changed")
+        new, old = number_duplicates(new[same:]), number_duplicates(old[same:])
+        _, ours, theirs = np.intersect1d(new, old, assume_unique=True, return_indices=True)
+        positions[same + ours] = live[same + theirs]
     return positions, positions >= 0
 
 
@@ -98,7 +110,7 @@ def addition(base: Base, rows: Rows, id: tuple[str, ...]) -> Edit:
         return _append(base, rows)
     if list(id) != base.revision.dataset.id_columns:
         new_id(base, id)
-    keys, contents = ids.keys(rows, id), _contents(rows.parts())
+    keys, contents = ids.keys(rows, id), _contents(rows.parts(), rows.count)
     found = index.find(base, Layout(rows.columns, id), keys, contents)
     added = int(np.count_nonzero(found.positions < 0))
     edit = Edit(rows.columns, id, rows.where(~found.is_same).parts(), added, found.differing.rows)
@@ -107,10 +119,13 @@ def addition(base: Base, rows: Rows, id: tuple[str, ...]) -> Edit:
 
 def _append(base: Base, rows: Rows) -> Edit:
     name, warnings = base.revision.dataset.unique_column, rows.warnings
+    if rows.count > ids.MOST_SEARCHED_ROWS:
+        name = None
     if name:
+        index.need_memory(rows.count)
         layout = Layout(ids.columns_named(rows.columns, [name]), (name,))
         parts = (index.keys_of(part, [name]) for part in rows.parts())
-        keys, repeats = np.concatenate([NO_HASHES, *parts]), 0
+        keys, repeats = index.hashes_of(parts, rows.count), 0
         with suppress(DamagedError):  # no reason to refuse the new rows
             repeats = index.find(base, layout, keys, None, _SEARCHED_FOR_REPEATS).differing.rows
         if repeats:
@@ -146,6 +161,7 @@ def update(base: Base, table: Table) -> Edit:
             f"{ids.lines(given, unknown)}: the dataset has no row with that id, so nothing was "
             "changed. Leave those out, or add them with POST.",
         )
+    budget.need(len(table) * len(columns) * _UPDATED_CELL_BYTES, "Updating so many rows at once")
     order = positions.argsort()
     old = pl.concat(base.rows_at(positions[order], layout.columns))
     new = old.to_dict() | table.frame[order].to_dict()
@@ -187,9 +203,18 @@ def _without(base: Base, found: index.Found, edit: Edit) -> Edit:
     kept = Tally(had.rows - len(removed), had.values - found.differing.values)
     if not _is_mostly_gaps(base.revision, len(removed), kept.rows + edit.added + edit.updated):
         return replace(edit, kept=kept, removed=removed)
-    live = base.span().positions()
-    stored = chain(base.rows_at(live[~np.isin(live, removed)], edit.columns), edit.stored)
+    index.need_memory(had.rows)
+    stored = chain(base.rows_at(_others(base, removed), edit.columns), edit.stored)
     return replace(edit, stored=stored, kept=kept, begins_generation=True, copies_base=True)
+
+
+def _others(base: Base, positions: Positions) -> Positions:
+    """The positions of the base's rows, less these."""
+    span = base.span()
+    is_other = np.ones(span.stop - span.start, bool)
+    is_other[span.gaps_between(span.start, span.stop) - span.start] = False
+    is_other[positions - span.start] = False
+    return np.flatnonzero(is_other) + span.start
 
 
 def _is_mostly_gaps(revision: Revision, removed: int, rows: int) -> bool:
@@ -214,5 +239,5 @@ def _extends(revision: Revision, columns: Sequence[Column]) -> bool:
     return False
 
 
-def _contents(frames: Iterable[pl.DataFrame]) -> Hashes:
-    return np.concatenate([NO_HASHES, *map(index.contents_of, frames)])
+def _contents(frames: Iterable[pl.DataFrame], count: int) -> Hashes:
+    return index.hashes_of(map(index.contents_of, frames), count)

@@ -10,12 +10,13 @@ from numpy.typing import NDArray
 from spanfit.errors import InvalidError, excerpt, near_miss
 from spanfit.modeling.features.hashing import Hashes
 from spanfit.registry.datasets.incoming import Rows
-from spanfit.registry.datasets.index import NO_HASHES, keys_of
+from spanfit.registry.datasets.index import hashes_of, keys_of, need_memory
 from spanfit.tables.table import Column, ColumnType
 
 _NAMED = 5  # lines in one message
 _TELLING_ROWS = 30  # fewer differ by chance
 _SAMPLED_ROWS = 1000
+MOST_SEARCHED_ROWS = 5_000_000  # for an id that nobody declared, which only serves a warning
 _ID_LIKE = re.compile(r"(?i:(\b|_)(id|key|uuid)$)|[a-z](Id|ID)$")
 
 
@@ -33,19 +34,18 @@ def columns_named(columns: Sequence[Column], names: Sequence[str]) -> tuple[Colu
 def keys(rows: Rows, names: Sequence[str], *, may_repeat: bool = False) -> Hashes:
     """A key for each row, once it is sure that each has an id of its own."""
     columns_named(rows.columns, names)
-    parts, lacking, start = [NO_HASHES], [], 0
+    need_memory(rows.count)
+    found, lacking, start = np.empty(rows.count, np.uint64), [], 0
     for part in rows.parts():
         for values in map(part.get_column, names):
             if values.has_nulls():
                 lacking.append(start + np.flatnonzero(values.alias("").is_null().to_numpy()))
-        parts.append(keys_of(part, names))
-        start += part.height
+        found[start : (start := start + part.height)] = keys_of(part, names)
     if lacking:
         where = lines(rows, np.unique(np.concatenate(lacking)))
         raise InvalidError(
             "missing_id", f"{where}: the id ({_listed(names)}) is missing. Every row needs one."
         )
-    found = np.concatenate(parts)
     if not may_repeat and len(repeated := _repeated(found)):
         is_repeat = np.isin(found, repeated)
         same = found == found[is_repeat.argmax()]
@@ -69,12 +69,14 @@ def lines(rows: Rows, indexes: NDArray[np.intp]) -> str:
 
 def unique_column(rows: Rows) -> str | None:
     """The column that is likeliest to be an id, if no two of its values are the same."""
+    if rows.count > MOST_SEARCHED_ROWS:
+        return None
     head = next(iter(rows.parts()), pl.DataFrame()).head(_SAMPLED_ROWS)
     names = [c.name for c in rows.columns if c.whole or c.type is ColumnType.TEXT]
     named_so = [name for name in names if _ID_LIKE.search(name)]
     for name in named_so + (names if rows.count >= _TELLING_ROWS else []):
         if head.height > 1 and head[name].count() == head[name].n_unique() == head.height:
-            found = np.concatenate([keys_of(part, [name]) for part in rows.parts()])
+            found = hashes_of((keys_of(part, [name]) for part in rows.parts()), rows.count)
             return None if len(_repeated(found)) else name
     return None
 

@@ -5,7 +5,7 @@ stored: Polars keeps its hashes stable only within one of its versions.
 """
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import partial
@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 from sqlalchemy.orm import Session
 
 from spanfit import limits
+from spanfit.budget import need
 from spanfit.cache import Cache
 from spanfit.modeling.features.hashing import Hashes
 from spanfit.registry.datasets import chunks, tombstones
@@ -28,6 +29,7 @@ from spanfit.tables.table import Column
 Transactions = Callable[[], AbstractContextManager[Session]]
 
 NO_HASHES: Hashes = np.empty(0, np.uint64)
+_MATCHING_BYTES = 50
 _ENTRY_BYTES = 1000  # what an index costs beside its arrays
 
 
@@ -83,6 +85,19 @@ def keys_of(frame: pl.DataFrame, names: Sequence[str]) -> Hashes:
 
 def contents_of(frame: pl.DataFrame) -> Hashes:
     return frame.hash_rows().to_numpy()
+
+
+def hashes_of(parts: Iterable[Hashes], count: int) -> Hashes:
+    """As `np.concatenate`, without holding the parts."""
+    hashes, start = np.empty(count, np.uint64), 0
+    for part in parts:
+        hashes[start : (start := start + len(part))] = part
+    return hashes
+
+
+def need_memory(rows: int) -> None:
+    """For the hashes and positions by which so many rows are matched with others."""
+    need(rows * _MATCHING_BYTES, "Matching these rows with the dataset's")
 
 
 @dataclass(frozen=True, slots=True)
