@@ -118,7 +118,7 @@ class Gathered:
 
     def encode(self) -> Encoded:
         plan, labels = self.plan, self.plan.predictor.labels
-        sent = {name: pl.Series(self._padded(name), dtype=pl.String) for name in self._sent}
+        sent = {name: pl.Series(name, self._padded(name), pl.String) for name in self._sent}
         ids = values.as_ids(sent.pop(plan.rule.id_column))
         answers = {
             "id": ids,
@@ -131,7 +131,7 @@ class Gathered:
             labels,
             pl.DataFrame(answers),
             chunks.no_outcomes(labels, self.rows),
-            pl.DataFrame(self._cells.frame().to_dict() | sent),
+            self._cells.frame().hstack(list(sent.values())),
         )
         sampled = rows.where(values.are_sampled(ids, plan.rule.sample))
         return Encoded(list(sampled.new_chunks(is_new=True)), ids.null_count())

@@ -10,6 +10,7 @@ from spanfit.api.http.routing import Blueprint, keeps_to_prefix
 from spanfit.api.http.schemas import A_TIME, PageQuery, like
 from spanfit.registry.db.database import Document
 from spanfit.registry.db.paging import Page
+from spanfit.registry.live import captures
 from spanfit.registry.models import aliases, catalog
 from spanfit.schema_fields import real, whole
 
@@ -115,8 +116,9 @@ def change_model(name: str, body: dict[str, Any]) -> Document:
 def delete_model(name: str) -> None:
     """Delete a model
 
-    Its versions, history and schedule go with it, and its unfinished jobs are cancelled.
+    Its versions, history, schedule and captured rows go with it. Unfinished jobs are cancelled.
     """
+    captures.forget(db(), name)  # in short transactions, since they may be gigabytes
     catalog.delete(db(), name)
 
 

@@ -160,7 +160,7 @@ def stop_capture(name: str, forget: bool) -> None:
 
     The rows stay until they expire, and still take outcomes.
     """
-    captures.stop(db(), name, forget=forget)
+    (captures.forget if forget else captures.stop)(db(), name)
 
 
 @routes.operation(

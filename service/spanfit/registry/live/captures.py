@@ -77,17 +77,23 @@ def describe(db: Database, name: str) -> Document:
         return _document(session, name, find(session, name, running=True))
 
 
-def stop(db: Database, name: str, *, forget: bool) -> None:
-    """The rows stay until they expire, unless `forget` removes them."""
+def stop(db: Database, name: str) -> None:
+    """The rows stay until they expire."""
     with db.write() as session:
-        model = entities.find(session, Model, name, lock=True)
-        find(session, name, running=not forget).is_on = False
-        ours = [capture.id for capture in of_model(session, model)]
+        entities.find(session, Model, name, lock=True)
+        find(session, name, running=True).is_on = False
     wait_for_caches()
-    if forget:
+
+
+def forget(db: Database, name: str) -> None:
+    """Deletes the model's captures, if it has any, with their rows."""
+    with db.read() as session:
+        ours = [capture.id for capture in of_model(session, entities.find(session, Model, name))]
+    if ours:
         _remove(db, CaptureChunk.capture_id.in_(ours))
         with db.write() as session:
             session.execute(sa.delete(Capture).where(Capture.id.in_(ours)))
+        wait_for_caches()
 
 
 def of_model(session: Session, model: Model) -> list[Capture]:

@@ -72,14 +72,16 @@ class GatheredCells:
         numbers = zip(block.T.copy(), np.isnan(block).any(axis=0).tolist(), strict=True)
         codes = np.frombuffer(self._codes, np.int32).reshape(rows, -1)
         starts = (counts.cumsum() - counts).reshape(len(self.sizes), -1).repeat(self.sizes, axis=0)
-        places = iter(np.where(codes < 0, len(self._words), codes + starts).T)
-        words, frame = pl.Series([*self._words, None], dtype=pl.String), {}
+        places = np.where(codes < 0, len(self._words), codes + starts).ravel("F")
+        words = pl.Series([*self._words, None], dtype=pl.String).gather(places)
+        texts, frame = (words.slice(at, rows) for at in range(0, len(words), rows)), []
         for column in self._columns:
             if column.type is ColumnType.TEXT:
-                frame[column.name] = words.gather(next(places))
+                cells = next(texts)
             else:
                 floats, has_gaps = next(numbers)
-                frame[column.name] = _typed(pl.Series(floats, nan_to_null=has_gaps), column)
+                cells = _typed(pl.Series(floats, nan_to_null=has_gaps), column)
+            frame.append(cells.alias(column.name))
         return pl.DataFrame(frame)
 
 
