@@ -16,6 +16,7 @@ from spanfit.modeling.evaluation.shifts import FEWEST_ROWS, FeatureShift, shifts
 from spanfit.modeling.evaluation.version_on_data import VersionOnData
 from spanfit.modeling.evaluation.wording import distinct_figures, listed
 from spanfit.modeling.features.selected_rows import subsample
+from spanfit.tables.cells import Cells
 from spanfit.tables.table import Table
 
 MOST_ROWS = 20_000  # that are looked at; more would tell nothing more
@@ -94,9 +95,7 @@ class NewRows:
         return self.outcomes.checks(version) if self.outcomes and promises else None
 
     def counts(self, profile: Profile) -> Counts:
-        if not len(self.rows):
-            return np.zeros_like(profile.counts)
-        return profile.count(self.bound.cells(subsample(self.rows, MOST_ROWS)))
+        return profile.count(self._cells) if len(self.rows) else np.zeros_like(profile.counts)
 
     def trend(self, suspicion: float) -> Trend:
         """For a version that has learnt them. A sudden change is reported once, and then normal."""
@@ -108,7 +107,8 @@ class NewRows:
         found = _Findings.of(version, last, counts, self.checks)
         was_leaning = trend.checks and np.abs(trend.checks.z_scores).max() > LEANING
         if found and not (has_restarted or was_leaning or is_drifting(version)):
-            normal = replace(trend.earlier, counts=counts) if found.shifted else trend.earlier
+            schema = version.predictor.schema
+            normal = Profile.of(self._cells, schema) if found.shifted else trend.earlier
             return Trend(normal, np.zeros_like(counts), None, suspicion)
         # Halving now and then, and not a decay at each step, leaves most stored bytes unchanged.
         rows, checks = version.fingerprint.rows, trend.checks
@@ -121,6 +121,10 @@ class NewRows:
             checks = checks.times(np.clip((most - self.checks.rows) / checks.rows, 0, 1))
         earlier_profile = replace(trend.earlier, counts=earlier)
         return Trend(earlier_profile, recent + counts, _sum(checks, self.checks), suspicion)
+
+    @cached_property
+    def _cells(self) -> Cells:
+        return self.bound.cells(subsample(self.rows, MOST_ROWS))
 
 
 def _first_trend(version: TrainedVersion) -> Trend:

@@ -29,6 +29,7 @@ from spanfit.modeling.features.labels import Labels, Truth
 SKILL_SLACK = 0.035  # of the expected skill
 LOSS_SLACK = 0.08  # of the holdout's loss
 LEVEL_SLACK = 0.1  # standard deviations of the predictions or of their errors, whichever is less
+CHANCE_BIAS = 2.0  # standard errors
 
 
 class Skill(NamedTuple):
@@ -100,7 +101,8 @@ class Outcomes:
         slope = (skill.actual * skill.expected / variance + prior.slope_error**-2) / precision
         errors = self._weights * (self._actual - self._predicted)
         bias = (errors.mean(axis=0) ** 2).sum() / max((errors**2).mean(axis=0).sum(), 1e-12)
-        return Calibration(slope, precision**-0.5, max(float(bias) - 1 / len(self), 0) ** 0.5)
+        beyond_chance = max(float(bias) - CHANCE_BIAS**2 / len(self), 0) ** 0.5
+        return Calibration(slope, precision**-0.5, beyond_chance)
 
     def checks(self, version: TrainedVersion) -> Checks:
         known, score, rows = version.fingerprint.calibration, version.fingerprint.score, len(self)
