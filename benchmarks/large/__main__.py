@@ -102,7 +102,10 @@ def accuracy(_: Path, lengths: list[int]) -> Iterator[dict]:
     """The same learner, with its bound on memory and without."""
     for make in numbers, mixed:
         for rows in lengths or [2_000_000]:
-            table, test = read_table(parquet(pl.concat(pieces(make, rows)))), make(TEST_ROWS, UNSEEN)
+            table, test = (
+                read_table(parquet(pl.concat(pieces(make, rows)))),
+                make(TEST_ROWS, UNSEEN),
+            )
             found = {"Table": make.__name__, "Rows": f"{rows:,}"}
             for way, cells in ("Streamed", reading.HELD_CELLS), ("In memory", 2**40):
                 with patch.object(reading, "HELD_CELLS", cells):
@@ -147,7 +150,10 @@ def beside(folder: Path, lengths: list[int]) -> Iterator[dict]:
     (rows,), row = lengths or [2_000_000], customers(1)
     with serving(folder) as service:
         name = stored(service, numbers, rows)
-        for work, run in ("Nothing", lambda: time.sleep(3)), ("A training", lambda: train(service, name)):
+        for work, run in (
+            ("Nothing", lambda: time.sleep(3)),
+            ("A training", lambda: train(service, name)),
+        ):
             (other := threading.Thread(target=run)).start()
             times = [time.perf_counter()]
             while other.is_alive():

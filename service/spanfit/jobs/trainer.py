@@ -40,6 +40,7 @@ def main(settings: Settings, parent: Connection) -> None:
     db = Database(settings.database)
     warm_up()
     os.nice(_NICENESS)
+    allocators.keep_freed_memory()
     parallel.use_cores(usable_cpus())
     with suppress(EOFError, ConnectionError):
         report = TrainerReport()

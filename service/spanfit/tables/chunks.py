@@ -1,7 +1,7 @@
 """The stored form of rows: Parquet."""
 
 import io
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 import polars as pl
 
@@ -21,7 +21,7 @@ def decode_chunks(
 ) -> Table:
     """The chunks' rows in order. One may lack a column, or hold it in an older or newer type."""
     wanted = tuple(column for column in columns if names is None or column.name in names)
-    schema = pl.Schema({column.name: column.dtype for column in wanted})
+    schema = {column.name: column.dtype for column in wanted}
     frames = [conformed(_decode(chunk, names), schema) for chunk in chunks]
     return Table(pl.concat(frames) if frames else pl.DataFrame(schema=schema), wanted)
 
@@ -34,8 +34,8 @@ def _decode(chunk: bytes, names: Collection[str] | None) -> pl.DataFrame:
     return pl.read_parquet(chunk, columns=positions or [0])
 
 
-def conformed(frame: pl.DataFrame, schema: pl.Schema) -> pl.DataFrame:
-    if frame.schema == schema:
+def conformed(frame: pl.DataFrame, schema: Mapping[str, pl.DataType]) -> pl.DataFrame:
+    if frame.columns == list(schema) and frame.dtypes == list(schema.values()):
         return frame
     nulls = pl.Series(dtype=pl.Null).clear(frame.height)
     columns = {}

@@ -145,5 +145,6 @@ def memory_of(frame: pl.DataFrame) -> int:
 
 def as_floats(series: pl.Series) -> NDArray[np.float64]:
     """A non-text column as `Cells` holds it."""
-    floats = series.cast(pl.Float64).to_numpy()
-    return floats / 1e6 if series.dtype.is_temporal() else floats
+    dtype = series.dtype
+    floats = (series if isinstance(dtype, pl.Float64) else series.cast(pl.Float64)).to_numpy()
+    return floats / 1e6 if dtype.is_temporal() else floats

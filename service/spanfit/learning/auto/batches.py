@@ -30,12 +30,18 @@ class MiniBatch(NamedTuple):
 Recipe = Callable[[], MiniBatch]
 
 
+class EncodedBlock(NamedTuple):
+    rows: Rows
+    targets: Targets
+    order: Index  # in which to learn them
+
+
 class MoreRows(NamedTuple):
     """The rest of a table of which only a sample is in memory."""
 
     trained: int
-    # Of the holdout or not, and for so many passes: blocks of rows, in no order.
-    blocks: Callable[[np.random.Generator, bool, int], Iterator[tuple[Rows, Targets]]]
+    # Of the holdout or not, and for so many passes.
+    blocks: Callable[[np.random.Generator, bool, int], Iterator[EncodedBlock]]
 
 
 class BatchSource:
@@ -81,9 +87,8 @@ class BatchSource:
         """What makes each batch of the rows that are not in memory."""
         if self._more is None:
             return
-        for_blocks, for_rows = rng.spawn(2)
-        for rows, targets in self._more.blocks(for_blocks, held, passes):
-            order = for_rows.permutation(rows.shape[0])
+        # With its own generator, since how far ahead blocks are made depends on the cores.
+        for rows, targets, order in self._more.blocks(rng.spawn(1)[0], held, passes):
             for chosen in np.array_split(order, max(round(len(order) / size), 1)):
                 yield partial(self._prepared, rows, targets, chosen)
 
@@ -101,17 +106,20 @@ class BatchSource:
         return np.hstack([weights, layer[:, -1:] - weights @ self._mean])
 
     def _prepared(self, rows: Rows, targets: Targets, chosen: slice | Index) -> MiniBatch:
-        batch = self._encode(rows, targets, chosen)
-        batch.inputs[:-1] -= self._mean
+        batch = self._encode(rows, targets, chosen, self._mean)
         batch.inputs[:-1] *= self._weight
         return batch
 
-    def _encode(self, rows: Rows, targets: Targets, chosen: slice | Index) -> MiniBatch:
-        own, block = targets.take(chosen), BLOCK_CELLS // self.width + 64
-        inputs = np.empty((self.width + 1, len(own.values)), np.float32)
+    def _encode(
+        self, rows: Rows, targets: Targets, chosen: slice | Index, mean: Matrix | int = 0
+    ) -> MiniBatch:
+        own = targets.take(chosen)
+        inputs = np.empty((self.width + 1, count := len(own.values)), np.float32)
         inputs[-1] = 1
-        for at in range(0, inputs.shape[1], block):
-            inputs[:-1, at : at + block] = rows[_part(chosen, at, at + block)].T
+        block = -(-count // max(round(count / (BLOCK_CELLS // self.width + 64)), 1))
+        for at in range(0, count, block):
+            encoded = rows[_part(chosen, at, at + block)].T
+            np.subtract(encoded, mean, out=inputs[:-1, at : at + block])
         return MiniBatch(inputs, wanted_outputs(own, self.epoch, np.float32), own.row_weights())
 
     def _chosen(self, start: int, stop: int) -> slice | Index:

@@ -9,12 +9,12 @@ import numpy as np
 from msgspec import Struct
 
 from spanfit.learning.auto import hyperparameters, learner
-from spanfit.learning.auto.batches import MoreRows
+from spanfit.learning.auto.batches import EncodedBlock, MoreRows
 from spanfit.learning.auto.new_levels import with_level
 from spanfit.learning.auto.plan import Plan
 from spanfit.learning.networks.base import Network
 from spanfit.learning.networks.layered import LayeredNetwork
-from spanfit.learning.problem import Index, Progress, Rows, Targets
+from spanfit.learning.problem import Index, Progress, Targets
 from spanfit.learning.solvers.refresh import Anchors, refresh
 from spanfit.modeling.algorithms.base import FEWEST_LEVEL_ROWS, Algorithm, Fit, Stream, Update
 from spanfit.modeling.encoders import wide_streaming, wide_training
@@ -46,7 +46,9 @@ def _fit(
     encoded, more = wide_training.learn(inputs, targets, planned(), rng), None
     plan = planned(encoded.noise)
     if rest:
-        encoded, more = _streamed(encoded, Block(inputs, targets), rest, plan, rng)
+        encoded, more = _streamed(
+            encoded, Block(inputs, targets, np.arange(len(inputs))), rest, plan, rng
+        )
     train = learner.memorise if targets.truth_table else partial(learner.train, more=more)
     network, served, report = train(encoded.rows, targets, plan, rng, progress)
     identifiers = tuple(inputs.roles[at].name for at in encoded.identifiers)
@@ -62,17 +64,20 @@ def _streamed(
 ) -> tuple[Encoded, MoreRows]:
     """The sample's encoder, once its wide model has learnt the other rows; and those rows."""
     folded = None
-    if isinstance(encoded.encoder, WideEncoder):
+    if isinstance(encoded.encoder, WideEncoder) and wide_streaming.lacks_rows(encoded.encoder):
         trained, held = rest.blocks(rng, held=False), rest.blocks(rng, held=True)
         folded = wide_streaming.learn(encoded.encoder, sample, trained, held, plan)
         encoded = encoded._replace(
-            encoder=folded.folds[-1], served=folded.served, rows=folded.rows(*sample)
+            encoder=folded.folds[-1],
+            served=folded.served,
+            rows=folded.rows(sample.inputs, sample.targets),
         )
 
-    def blocks(rng: np.random.Generator, held: bool, passes: int) -> Iterator[tuple[Rows, Targets]]:
-        for inputs, targets in rest.blocks(rng, held=held, passes=passes):
+    def blocks(rng: np.random.Generator, held: bool, passes: int) -> Iterator[EncodedBlock]:
+        for inputs, targets, order in rest.blocks(rng, held=held, passes=passes):
             own = replace(targets, holdout=len(inputs), groups=np.empty(0)) if held else targets
-            yield folded.rows(inputs, own) if folded else EncodedRows(encoded.encoder, inputs), own
+            rows = folded.rows(inputs, own) if folded else EncodedRows(encoded.encoder, inputs)
+            yield EncodedBlock(rows, targets, order)
 
     return encoded, MoreRows(rest.trained, blocks)
 

@@ -48,7 +48,7 @@ class Stream(ABC):
 
     @abstractmethod
     def blocks(self, rng: np.random.Generator, *, held: bool, passes: int = 1) -> Iterator[Block]:
-        """One side of the holdout. A block's rows are not shuffled."""
+        """Of one side of the holdout."""
 
 
 Fitter = Callable[[Inputs, Targets, Options, np.random.Generator, Progress], Fit]

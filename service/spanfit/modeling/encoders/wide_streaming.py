@@ -21,6 +21,8 @@ from spanfit.modeling.encoders.wide_training import GLANCE_ROWS, linear_scores, 
 from spanfit.modeling.features.inputs import Block, Inputs
 
 FOLDS = 2
+ENOUGH_ROWS = 100  # of a cell
+THIN_SHARE = 0.01  # of the rows may be in cells with fewer
 SOLVED_ROWS = 2**17  # at once
 SOLVED_SCORES = 2**21  # rows x outputs, likewise
 MOST_NUMBERS = 2**23  # in one table of effects; past it, those that matter least are let go
@@ -31,7 +33,7 @@ class FoldedEncoders(NamedTuple):
     served: WideEncoder
 
     def rows(self, inputs: Inputs, targets: Targets) -> "_OutOfFold":
-        own = np.concatenate([targets.folds(FOLDS), np.full(targets.holdout, FOLDS)])
+        own = _folds(targets)
         if targets.task is not Task.REGRESSION:
             texts, shown = list(inputs.texts), np.arange(1, len(own) + 1) % BLANKED > 0
             for at in self.served.worded:
@@ -61,19 +63,26 @@ class _OutOfFold:
         return np.concatenate([scores, dense]).T
 
 
+def lacks_rows(sampled: WideEncoder) -> bool:
+    """A sample is enough for a few bands of numbers, but never for ids, levels or words."""
+    evidence = sampled.cells.evidence
+    thin = evidence[evidence < ENOUGH_ROWS].sum() > THIN_SHARE * evidence.sum()
+    return bool(sampled.words or sampled.keyed or thin)
+
+
 def learn(
     sampled: WideEncoder, sample: Block, trained: Iterable[Block], held: Iterable[Block], plan: Plan
 ) -> FoldedEncoders:
     """`trained` and `held` are the rows of either side that are not in the sample."""
-    inputs, targets = sample
+    inputs, targets = sample.inputs, sample.targets
     nothing = Effects.none(len(sampled.linear.bias))
     linear = sampled.linear._replace(count_share=np.array(1, np.float32))
     words = tuple(Words(each.source, {}, 0, nothing) for each in sampled.words)
     encoders = [replace(sampled, linear=linear, cells=nothing, words=words)] * (FOLDS + 1)
     most = min(SOLVED_ROWS, SOLVED_SCORES // targets.outputs, len(inputs))
-    own, last = slice(targets.trained), slice(targets.trained, None)
-
-    first = Block(inputs.take(own), replace(targets.take(own), groups=targets.groups))
+    first, last = (
+        sample._replace(order=rows) for rows in np.split(sample.order, [targets.trained])
+    )
     for piece in _pieces(chain([first], trained), encoders[0], most):
         tasks = [
             partial(piece.taught_to, encoder, piece.folds != fold, plan)
@@ -83,11 +92,11 @@ def learn(
     # The network has met cells with a fold's share of their rows.
     share = linear._replace(count_share=np.array(1 - 1 / FOLDS, np.float32))
     served = encoders[FOLDS] = replace(encoders[FOLDS], linear=share)
-    for piece in _pieces(chain([Block(inputs.take(last), targets.take(last))], held), served, most):
+    for piece in _pieces(chain([last], held), served, most):
         served = piece.taught_to(served, np.ones(len(piece.folds), bool), plan)
 
     glance = slice(min(targets.trained, GLANCE_ROWS))
-    scores = FoldedEncoders(encoders, served).rows(*sample)[glance].T[: len(linear.gains)]
+    scores = FoldedEncoders(encoders, served).rows(inputs, targets)[glance].T[: len(linear.gains)]
     gains = score_gains(scores / linear.gains, len(linear.bias), plan)
     *encoders, served = (
         replace(each, linear=each.linear._replace(gains=gains)) for each in (*encoders, served)
@@ -115,22 +124,23 @@ class _Piece(NamedTuple):
 
 
 def _pieces(blocks: Iterable[Block], encoder: WideEncoder, most: int) -> Iterator[_Piece]:
-    """Each takes rows from all over its block."""
-
-    def piece(block: Block, rows: Index, folds: Index) -> _Piece:
+    def piece(block: Block, rows: Index) -> _Piece:
         inputs, targets = block.inputs.take(rows), block.targets.take(rows)
         fixed = linear_scores(encoder.linear, encoder.dense, inputs)
         residuals = goals_of(targets, encoder.linear) - fixed
-        return _Piece(inputs, residuals, targets.row_weights(), folds[rows])
+        return _Piece(inputs, residuals, targets.row_weights(), _folds(block.targets)[rows])
 
     tasks = (
-        partial(piece, block, np.arange(at, len(folds), step), folds)
+        partial(piece, block, rows)
         for block in blocks
-        for folds in [block.targets.folds(FOLDS)]
-        for step in [-(-len(folds) // most)]
-        for at in range(step)
+        if len(block.order)
+        for rows in np.array_split(block.order, -(-len(block.order) // most))
     )
     return in_order(tasks, ahead=1)
+
+
+def _folds(targets: Targets) -> Index:
+    return np.concatenate([targets.folds(FOLDS), np.full(targets.holdout, FOLDS)])
 
 
 def _pruned(effects: Effects, stays: Mask | bool) -> Effects:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -75,7 +75,15 @@ class Inputs:
 
     def take(self, rows: slice | Index) -> "Inputs":
         texts = [Text(text.strings, text.rows[rows]) for text in self.texts]
-        return Inputs(self.numbers[rows], self.codes[rows], self.cardinalities, texts, self.roles)
+        numbers, codes = _taken(self.numbers, rows), _taken(self.codes, rows)
+        return Inputs(numbers, codes, self.cardinalities, texts, self.roles)
+
+
+def _taken(block: NDArray[Any], rows: slice | Index) -> NDArray[Any]:
+    """A block that is laid out by columns is several times quicker to gather by columns."""
+    if isinstance(rows, slice) or not block.flags.f_contiguous or rows.dtype == bool:
+        return block[rows]
+    return block.T.take(rows, axis=1).T
 
 
 class Block(NamedTuple):
@@ -83,6 +91,7 @@ class Block(NamedTuple):
 
     inputs: Inputs
     targets: Targets
+    order: Index  # those of them that count, well mixed
 
 
 class GraphInputs(NamedTuple):

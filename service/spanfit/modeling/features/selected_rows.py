@@ -169,11 +169,26 @@ class SelectedRows:
         return self._row_hashes[wanted]
 
     def _block(self, columns: list[Column], rows: Index | None, missing: Any) -> NDArray[Any]:
-        count, chosen = (len(self), slice(None)) if rows is None else (len(rows), rows)
+        count = len(self) if rows is None else len(rows)
         block = np.empty((count, len(columns)), missing.dtype, order="F")
-        for at, column in enumerate(columns):
-            block[:, at] = self.values(column.name)[chosen] if self.has(column) else missing
+        self.fill(block, columns, rows, missing)
         return block
+
+    def fill(
+        self,
+        block: NDArray[Any],
+        columns: Sequence[Column],
+        rows: Index | None,
+        missing: Any = np.nan,
+    ) -> None:
+        """Writes one of the blocks of `Cells`."""
+        for cells, column in zip(block.T, columns, strict=True):
+            if not self.has(column):
+                cells[:] = missing
+            elif rows is None:
+                cells[:] = self.values(column.name)
+            else:
+                self.values(column.name).take(rows, out=cells, mode="clip")  # else it is buffered
 
 
 def alike(one: Column, other: Column) -> bool:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -30,6 +30,13 @@ SORTED = 0.1  # the share of the target's variance that a row's part explains
 SPARE_LEVELS = 1.25  # times as many are counted as can be kept
 
 
+class _Share(NamedTuple):
+    """Of a part's rows."""
+
+    which: int
+    of: int
+
+
 @dataclass(frozen=True)
 class TableStream(Stream):
     training: TrainingSet
@@ -51,11 +58,17 @@ class TableStream(Stream):
         shares = max(min(count, MOST_READINGS), 1) if self._is_sorted_by_target else 1
         sets = -(-count // shares)
         tasks = (
-            partial(self._block, parts[at % sets :: sets], held, at // sets, shares)
+            partial(
+                self._block,
+                parts[at % sets :: sets],
+                held,
+                _Share(at // sets, shares),
+                rng.spawn(1)[0],
+            )
             for _ in range(passes if parts else 0)
             for at in rng.permutation(sets * shares).tolist()
         )
-        return (block for block in in_order(tasks, ahead=1) if len(block.inputs))
+        return (block for block in in_order(tasks, ahead=1) if len(block.order))
 
     def with_every_level(self, most: int) -> "TableStream":
         """A list of which the sample has some level only once surely has more levels than those."""
@@ -128,34 +141,42 @@ class TableStream(Stream):
         is_on_side: Mask = sides == (Side.HOLDOUT if held else Side.TRAIN)
         return is_on_side
 
-    def _block(self, parts: list[slice], held: bool, share: int, shares: int) -> Block:
+    def _block(
+        self, parts: list[slice], held: bool, share: _Share, rng: np.random.Generator
+    ) -> Block:
         training, spec, labels = self.training, self.training.spec, self.labels
         others = [c for c in self.schema.columns if c.type is not ColumnType.TEXT]
         texts = [c for c in self.schema.columns if c.type is ColumnType.TEXT]
+        chosen = [rng.permutation(self._chosen(part, held, share)) for part in parts]
         # The numbers go straight to their place, so that a block is never held twice.
-        kept = [self._is_on_side(self._sides[part], held=held) for part in parts]
-        for part, is_kept in zip(parts, kept, strict=True) if shares > 1 else ():
-            is_kept &= uniform(np.arange(part.start, part.stop), Draw.BLOCK) * shares // 1 == share
-        numbers = np.empty((sum(map(np.count_nonzero, kept)), len(others)))
-        later, frames, places, end = {*self.schema.text_names, *spec.role_columns}, [], [], 0
-        for part, is_kept in zip(parts, kept, strict=True):
+        numbers = np.empty((sum(map(len, chosen)), len(others)), order="F")
+        later, frames, end = {*self.schema.text_names, *spec.role_columns}, [], 0
+        for part, own in zip(parts, chosen, strict=True):
             table = training.source.read(part.start, part.stop, {*self.schema.names, *later})
-            rows = SelectedRows(table)
-            if training.target_range:
-                is_kept &= training.target_range.admits(rows.cells(labels.columns).numbers)
-            own = np.flatnonzero(is_kept)
-            numbers[end : end + len(own)] = rows.cells(others, own).numbers
-            frames.append(_only(table, later).filter(is_kept))
-            places.append(part.start + own)
+            SelectedRows(table).fill(numbers[end : end + len(own)], others, own)
+            frames.append(_only(table, later)[own])
             end += len(own)
         rest = SelectedRows(Table(pl.concat(frames), training.source.named(later)))
-        inputs = self.schema.inputs(replace(rest.cells(texts), numbers=numbers[:end]))
+        inputs = self.schema.inputs(replace(rest.cells(texts), numbers=numbers))
+        truth = labels.truth(rest.cells(labels.columns))
         weights = rest.values(spec.weight) / self._mean_weight if spec.weight else None
-        targets = labels.targets(labels.truth(rest.cells(labels.columns)), weights)
         groups = folds.groups(spec, rest, np.arange(end), self._times)
         if groups is None:
+            places = [part.start + own for part, own in zip(parts, chosen, strict=True)]
             groups = uniform(np.concatenate(places), Draw.FOLD)
-        return Block(inputs, replace(targets, groups=groups))
+        # Dealt out from the parts in turn, so that every batch has its share of each.
+        turns = np.concatenate([np.linspace(0, 1, len(own) + 2)[1:-1] for own in chosen])
+        order = turns.argsort(stable=True)
+        if training.target_range:
+            order = order[training.target_range.admits(truth)[order]]
+        return Block(inputs, replace(labels.targets(truth, weights), groups=groups), order)
+
+    def _chosen(self, part: slice, held: bool, share: _Share) -> Index:
+        own = np.flatnonzero(self._is_on_side(self._sides[part], held=held))
+        if share.of == 1:
+            return own
+        is_mine: Mask = uniform(part.start + own, Draw.BLOCK) * share.of // 1 == share.which
+        return own[is_mine]
 
     @cached_property
     def _mean_weight(self) -> float:
