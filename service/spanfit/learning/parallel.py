@@ -27,7 +27,7 @@ def in_order(tasks: Iterable[Callable[[], T]], ahead: int) -> Iterator[T]:
     core to spare, it does nearly all.
     """
     tasks, helpers = iter(tasks), _helpers
-    if helpers is None:
+    if helpers is None or ahead < 1:
         yield from (task() for task in tasks)
         return
     pending = deque[tuple[Callable[[], T], Future[T]]]()

@@ -61,7 +61,8 @@ class BatchSource:
         self.epoch = self.count + (more.trained if more else 0)  # in rows
         self._order = np.r_[first : self.count, :first, self.count : self.total] if first else None
         kept = min(self.total, KEPT_CELLS // (self.width + self.outputs))
-        self.kept = self._encode(rows, targets, self._chosen(0, kept))
+        self._ahead = BATCHES_AHEAD if more or kept < self.total else 0
+        self.kept = self._encode(rows, targets, self._chosen(0, kept), ahead=self._ahead)
         self.sample = self.batch(0, min(kept, self.count, SAMPLE_ROWS))
         self._mean = self.sample.inputs[:-1].mean(axis=1, keepdims=True)
         self.kept.inputs[:-1] -= self._mean
@@ -78,8 +79,7 @@ class BatchSource:
 
     def made(self, recipes: Iterator[Recipe]) -> Iterator[MiniBatch]:
         """Ahead of their turn, unless all are kept and there is nothing to do."""
-        is_work = self._more or self.total > len(self.kept.weights)
-        return in_order(recipes, BATCHES_AHEAD) if is_work else (recipe() for recipe in recipes)
+        return in_order(recipes, self._ahead)
 
     def streamed(
         self, size: int, rng: np.random.Generator, *, held: bool, passes: int
@@ -111,15 +111,23 @@ class BatchSource:
         return batch
 
     def _encode(
-        self, rows: Rows, targets: Targets, chosen: slice | Index, mean: Matrix | int = 0
+        self,
+        rows: Rows,
+        targets: Targets,
+        chosen: slice | Index,
+        mean: Matrix | int = 0,
+        ahead: int = 0,
     ) -> MiniBatch:
         own = targets.take(chosen)
         inputs = np.empty((self.width + 1, count := len(own.values)), np.float32)
         inputs[-1] = 1
         block = -(-count // max(round(count / (BLOCK_CELLS // self.width + 64)), 1))
-        for at in range(0, count, block):
+
+        def fill(at: int) -> None:
             encoded = rows[_part(chosen, at, at + block)].T
             np.subtract(encoded, mean, out=inputs[:-1, at : at + block])
+
+        list(in_order((partial(fill, at) for at in range(0, count, block)), ahead))
         return MiniBatch(inputs, wanted_outputs(own, self.epoch, np.float32), own.row_weights())
 
     def _chosen(self, start: int, stop: int) -> slice | Index:

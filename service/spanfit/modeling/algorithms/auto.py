@@ -64,7 +64,7 @@ def _streamed(
 ) -> tuple[Encoded, MoreRows]:
     """The sample's encoder, once its wide model has learnt the other rows; and those rows."""
     folded = None
-    if isinstance(encoded.encoder, WideEncoder) and wide_streaming.lacks_rows(encoded.encoder):
+    if isinstance(encoded.encoder, WideEncoder):
         trained, held = rest.blocks(rng, held=False), rest.blocks(rng, held=True)
         folded = wide_streaming.learn(encoded.encoder, sample, trained, held, plan)
         encoded = encoded._replace(

@@ -1,5 +1,8 @@
 """Which keys, crosses and texts the wide model gets, judged by what a linear model leaves."""
 
+from collections.abc import Iterator
+from functools import partial
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -7,7 +10,8 @@ import numpy as np
 from spanfit.learning.auto import terms
 from spanfit.learning.auto.hyperparameters import Hyperparameters
 from spanfit.learning.auto.plan import Plan
-from spanfit.learning.problem import Matrix
+from spanfit.learning.parallel import in_order
+from spanfit.learning.problem import Index, Matrix
 from spanfit.modeling.encoders.dense import LARGEST
 from spanfit.modeling.encoders.wide import Names, Terms
 from spanfit.modeling.features.inputs import Inputs, Kind
@@ -15,6 +19,7 @@ from spanfit.modeling.features.times import CALENDAR_PARTS, PASSING_PARTS
 from spanfit.modeling.features.words import WORDY, mean_pieces
 
 GLANCE_ROWS = 1024
+KEY_CELLS = 2**19
 REPEATING = 0.9  # a fraction is a key if a glance shows fewer distinct values than this share
 FRACTION_STEPS = 1e6  # in its range
 BANDED_VALUES = 24  # a number with more distinct values is also cut into bands
@@ -31,7 +36,7 @@ def choose(
     inputs: Inputs, goals: Matrix, residuals: Matrix, plan: Plan, rng: np.random.Generator
 ) -> Chosen:
     candidates, fine = _candidates(inputs, plan.tuned)
-    numbers, found_values = inputs.numbers.shape[1], map(terms.distinct, candidates.keys(inputs))
+    numbers, found_values = inputs.numbers.shape[1], _distinct_keys(candidates, inputs)
     first_fine = len(candidates.sources) - fine
     part = candidates.sources - numbers - inputs.codes.shape[1]
     recurs = (part < 0) | ~np.isin(part % CALENDAR_PARTS, PASSING_PARTS)
@@ -66,6 +71,20 @@ def choose(
     return Chosen(
         _named(candidates, found, numbers + inputs.codes.shape[1], rng), texts, identifiers
     )
+
+
+def _distinct_keys(candidates: Terms, inputs: Inputs) -> Iterator[tuple[Names, Index]]:
+    """A few keys at a time, since all of a long table's together are larger than the table."""
+
+    def some(chosen: slice) -> list[tuple[Names, Index]]:
+        own = candidates._replace(
+            sources=candidates.sources[chosen], steps=candidates.steps[chosen]
+        )
+        return list(map(terms.distinct, own.keys(inputs)))
+
+    step = KEY_CELLS // len(inputs) + 1
+    tasks = [partial(some, slice(at, at + step)) for at in range(0, len(candidates.sources), step)]
+    return chain.from_iterable(in_order(tasks, ahead=min(len(tasks) - 1, 3)))
 
 
 def _candidates(inputs: Inputs, tuned: Hyperparameters) -> tuple[Terms, int]:

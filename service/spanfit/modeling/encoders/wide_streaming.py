@@ -21,8 +21,7 @@ from spanfit.modeling.encoders.wide_training import GLANCE_ROWS, linear_scores, 
 from spanfit.modeling.features.inputs import Block, Inputs
 
 FOLDS = 2
-ENOUGH_ROWS = 100  # of a cell
-THIN_SHARE = 0.01  # of the rows may be in cells with fewer
+ENOUGH_ROWS = 2000  # for each cell: what chance leaves in the effects no longer shows
 SOLVED_ROWS = 2**17  # at once
 SOLVED_SCORES = 2**21  # rows x outputs, likewise
 MOST_NUMBERS = 2**23  # in one table of effects; past it, those that matter least are let go
@@ -63,13 +62,6 @@ class _OutOfFold:
         return np.concatenate([scores, dense]).T
 
 
-def lacks_rows(sampled: WideEncoder) -> bool:
-    """A sample is enough for a few bands of numbers, but never for ids, levels or words."""
-    evidence = sampled.cells.evidence
-    thin = evidence[evidence < ENOUGH_ROWS].sum() > THIN_SHARE * evidence.sum()
-    return bool(sampled.words or sampled.keyed or thin)
-
-
 def learn(
     sampled: WideEncoder, sample: Block, trained: Iterable[Block], held: Iterable[Block], plan: Plan
 ) -> FoldedEncoders:
@@ -83,12 +75,18 @@ def learn(
     first, last = (
         sample._replace(order=rows) for rows in np.split(sample.order, [targets.trained])
     )
+    rows = 0
     for piece in _pieces(chain([first], trained), encoders[0], most):
         tasks = [
             partial(piece.taught_to, encoder, piece.folds != fold, plan)
             for fold, encoder in enumerate(encoders)
         ]
         encoders = list(in_order(tasks[::-1], ahead=1))[::-1]  # the longest first
+        rows += len(piece.folds)
+        # A few bands of numbers are soon known. Any row may bring a new level or word.
+        if not (words or sampled.keyed) and rows > ENOUGH_ROWS * len(encoders[FOLDS].cells.names):
+            held = ()
+            break
     # The network has met cells with a fold's share of their rows.
     share = linear._replace(count_share=np.array(1 - 1 / FOLDS, np.float32))
     served = encoders[FOLDS] = replace(encoders[FOLDS], linear=share)

@@ -1,11 +1,14 @@
 """The encoder of `auto` and the rows that its network learns from, in a training or a refresh."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from functools import partial
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from spanfit.learning.auto.plan import Plan
+from spanfit.learning.parallel import in_order
 from spanfit.learning.problem import Index, Mask, Matrix, Rows, Targets, TrainingError
 from spanfit.learning.solvers.sparse_ridge import DenseDesign, solve_sets
 from spanfit.modeling.encoders.base import EncodedRows, Encoder
@@ -16,10 +19,13 @@ from spanfit.modeling.encoders.wide_search import choose
 from spanfit.modeling.encoders.wide_solving import goals_of, no_features, raw_goals, solve
 from spanfit.modeling.features.inputs import Inputs, Kind
 
+T = TypeVar("T")
+
 KEPT_CELLS = 2**25  # a larger table's dense weights are solved on as many rows as fit in these
 SEARCHED_CELLS = 2**23  # rows x columns; a term that more would show is too faint to matter
 MOST_SCORES = 2**26  # rows x outputs, of which the solve holds several arrays
-BLOCK_ROWS = 4096
+BLOCK_CELLS = 2**19  # are encoded at once
+FEW_BLOCKS = 8
 GLANCE_ROWS = 2048
 LINEAR_STEPS = 2
 REFRESH_FOLDS = 2
@@ -50,7 +56,7 @@ def learn(inputs: Inputs, targets: Targets, plan: Plan, rng: np.random.Generator
     """On shuffled rows. A tidy table may have no use for a wide model, and then gets none."""
     dense, trained = learn_encoder(inputs, plan, rng), targets.trained
     kept = slice(KEPT_CELLS // dense.width)
-    features, weights = dense.encode(inputs.take(kept)).T, targets.row_weights()
+    features, weights = _features(dense, inputs.take(kept)), targets.row_weights()
     whole = features.shape[1] == len(inputs)
     if targets.truth_table or not _has_room(inputs, targets):
         return Encoded(dense, dense, features.T if whole else EncodedRows(dense, inputs))
@@ -139,5 +145,26 @@ def score_gains(scores: Matrix, outputs: int, plan: Plan) -> Matrix:
 
 
 def linear_scores(linear: Linear, dense: DenseEncoder, inputs: Inputs) -> Matrix:
-    blocks = (inputs.take(slice(at, at + BLOCK_ROWS)) for at in range(0, len(inputs), BLOCK_ROWS))
-    return np.vstack([linear.scores(dense.encode(block).T).T for block in blocks])
+    def scores(rows: slice) -> Matrix:
+        return linear.scores(dense.encode(inputs.take(rows)).T).T
+
+    return np.vstack(_in_blocks(scores, len(inputs), dense.width))
+
+
+def _features(dense: DenseEncoder, inputs: Inputs) -> Matrix:
+    """Features x rows."""
+    if len(inputs) * dense.width <= FEW_BLOCKS * BLOCK_CELLS:
+        return dense.encode(inputs).T
+    features = np.empty((dense.width, len(inputs)), np.float32)
+
+    def fill(rows: slice) -> None:
+        features[:, rows] = dense.encode(inputs.take(rows)).T
+
+    _in_blocks(fill, len(inputs), dense.width)
+    return features
+
+
+def _in_blocks(work: Callable[[slice], T], rows: int, width: int) -> list[T]:
+    step = BLOCK_CELLS // width + 64
+    tasks = [partial(work, slice(at, at + step)) for at in range(0, rows, step)]
+    return list(in_order(tasks, ahead=FEW_BLOCKS * (len(tasks) > FEW_BLOCKS)))

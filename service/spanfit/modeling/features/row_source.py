@@ -1,6 +1,7 @@
 """A table that is read a part at a time, and only in the columns that are needed."""
 
 from abc import ABC, abstractmethod
+from bisect import bisect_left, bisect_right
 from collections.abc import Collection
 from itertools import pairwise
 
@@ -25,10 +26,11 @@ class RowSource(ABC):
     def __len__(self) -> int:
         return self.edges[-1]
 
-    def parts(self, start: int = 0) -> list[slice]:
-        """Those of the rows from `start` on."""
-        edges = [start, *(edge for edge in self.edges if edge > start)]
-        return [slice(*pair) for pair in pairwise(edges)]
+    def parts(self, start: int = 0, stop: int | None = None) -> list[slice]:
+        """Cut to those rows."""
+        stop = len(self) if stop is None else stop
+        between = self.edges[bisect_right(self.edges, start) : bisect_left(self.edges, stop)]
+        return [slice(*pair) for pair in pairwise([start, *between, stop]) if start < stop]
 
     def named(self, names: Collection[str]) -> tuple[Column, ...]:
         wanted = set(names)

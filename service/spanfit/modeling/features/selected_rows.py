@@ -123,7 +123,7 @@ class SelectedRows:
                 text = Text(cells.levels[0], cells.codes[:, 0]).compact()
                 self._levels[name], self._values[name] = text
             else:
-                self._values[name] = as_floats(self._table.values(name))
+                self._values[name] = as_floats(self._table.frame.get_column(name))
         return self._values[name]
 
     def text(self, name: str, rows: Index) -> Text:

@@ -68,7 +68,7 @@ class TableStream(Stream):
             for _ in range(passes if parts else 0)
             for at in rng.permutation(sets * shares).tolist()
         )
-        return (block for block in in_order(tasks, ahead=1) if len(block.order))
+        return (block for block in in_order(tasks, ahead=3 if held else 1) if len(block.order))
 
     def with_every_level(self, most: int) -> "TableStream":
         """A list of which the sample has some level only once surely has more levels than those."""
@@ -191,4 +191,4 @@ class TableStream(Stream):
 
 
 def _only(table: Table, names: set[str]) -> pl.DataFrame:
-    return pl.DataFrame([column for column in table.frame.get_columns() if column.name in names])
+    return pl.DataFrame([table.frame.get_column(name) for name in sorted(names)])

@@ -37,6 +37,9 @@ _OF_REVISION = (
     .where(Chunk.stop > _START, Chunk.start < sa.bindparam("stop"))
 )
 _EXTENTS = _OF_REVISION.order_by(Chunk.stop)
+_CONTENTS = _EXTENTS.with_only_columns(Chunk.start, Chunk.size, Blob.data, Blob.crc32).join_from(
+    Chunk, Blob
+)
 _UNCUT_SIZE = Chunk.size * (Chunk.stop - _START) // (Chunk.stop - Chunk.start)
 _SIZE = _OF_REVISION.with_only_columns(
     sa.func.sum(sa.case((Chunk.start < _START, _UNCUT_SIZE), else_=Chunk.size))
@@ -113,9 +116,8 @@ def fetch(
     columns: Sequence[Column] | None = None,
 ) -> StoredRows:
     """Positions `start` to `stop` of the revision's generation, less `gaps`."""
-    wanted = Chunk.start, Chunk.size, Blob.data, Blob.crc32
-    query = _overlapping(revision, start, stop).with_only_columns(*wanted)
-    found = session.execute(query.join_from(Chunk, Blob)).all() if start < stop else []
+    bounds = _bounds(revision) | {"start": start, "stop": stop}
+    found = session.connection().execute(_CONTENTS, bounds).all() if start < stop else []
     if start < stop and (not found or start < found[0].start):  # the oldest rows go first
         raise _deleted(revision)
     if not all(blobs.is_sound(c.data, c.crc32) and len(c.data) == c.size for c in found):

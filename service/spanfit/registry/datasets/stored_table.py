@@ -38,18 +38,18 @@ class StoredTable(RowSource):
         if skipped:
             ranges = (np.arange(max(a, span.start), min(b, span.stop)) for a, b in skipped)
             span = replace(span, gaps=np.unique(np.concatenate([span.gaps, *ranges])))
-        self._span = span
+        self._span, self._rows_before_gap = span, span.gaps - span.start - np.arange(len(span.gaps))
         self.edges = sorted({0, *map(self.rows_before, self._joined(extents)), span.rows})
 
     def read(self, start: int, stop: int, names: Collection[str]) -> Table:
         columns, span = self.named(names), self._span
-        parts = [slice(p.start, min(p.stop, stop)) for p in self.parts(start) if p.start < stop]
         frames = []
-        for part in parts or [slice(start, start)]:
-            bounds = span.position_of(part.start), span.position_of(part.stop)
+        for part in self.parts(start, stop) or [slice(start, start)]:
+            bounds = self._position_of(part.start), self._position_of(part.stop - 1) + 1
             with self._db.read() as session:
                 stored = chunks.fetch(session, self._revision, *bounds, span.gaps, columns)
-                if session.scalar(_ERASURES, {"id": self._revision.dataset_id}) != self._erasures:
+                dataset = {"id": self._revision.dataset_id}
+                if session.connection().scalar(_ERASURES, dataset) != self._erasures:
                     raise RowsErasedError
             frames.append(stored.decode().frame)
         return Table(pl.concat(frames) if frames[1:] else frames[0], columns, id=self.id)
@@ -68,6 +68,9 @@ class StoredTable(RowSource):
 
     def position_of(self, row: int) -> int:
         return self._span.position_of(row)
+
+    def _position_of(self, row: int) -> int:
+        return self._span.start + row + int(self._rows_before_gap.searchsorted(row, "right"))
 
     def _joined(self, extents: list[chunks.Extent]) -> Iterable[int]:
         """Where parts begin. Small chunks are read together."""
