@@ -3,10 +3,12 @@
 from abc import ABC, abstractmethod
 from bisect import bisect_left, bisect_right
 from collections.abc import Collection
+from dataclasses import replace
 from itertools import pairwise
 
 import polars as pl
 
+from spanfit.learning.problem import Index
 from spanfit.tables.table import Column, Table
 
 PART_CELLS = 2**20
@@ -22,6 +24,13 @@ class RowSource(ABC):
     @abstractmethod
     def read(self, start: int, stop: int, names: Collection[str]) -> Table:
         """Several threads may call it at once. Part of a part costs as much as all of it."""
+
+    def take(self, rows: Index, names: Collection[str]) -> Table:
+        """Some rows, in order. All between the first and the last are read."""
+        table = self.read(int(rows[0]), int(rows[-1]) + 1, names)
+        return (
+            table if len(table) == len(rows) else replace(table, frame=table.frame[rows - rows[0]])
+        )
 
     def __len__(self) -> int:
         return self.edges[-1]

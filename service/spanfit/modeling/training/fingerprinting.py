@@ -95,13 +95,9 @@ def _record(training: TrainingSet) -> RowRecord:
 def _profile(training: TrainingSet, served: Predictor, origin: Origin) -> Profile:
     """A refresh that adds little keeps its parent's, which then takes no room."""
     if origin.later_rows and training.champion:
-        known = training.champion.fingerprint
-        step, added = origin.rows // PROFILES + 1, origin.later_rows - known.origin.later_rows
-        only_added = training.data.total - known.rows in (
-            added,
-            0 if training.spec.window else added,
-        )
-        if only_added and origin.later_rows // step == known.origin.later_rows // step:
+        known, step = training.champion.fingerprint, origin.rows // PROFILES + 1
+        is_as_long = abs(training.data.total - known.rows) < step
+        if is_as_long and origin.later_rows // step == known.origin.later_rows // step:
             return known.profile
     return Profile.of(training.cells(training.typical(PROFILED_ROWS)), served.schema)
 

@@ -27,7 +27,7 @@ ROW_CELLS = 8  # a row's hashes, targets and orders
 FEWEST_HELD_ROWS = 8192  # however wide the table
 # As shares of the rows that can be held:
 SAMPLE = {Side.TRAIN: 1 / 2, Side.HOLDOUT: 1 / 6}
-REFRESH_SAMPLE = {Side.TRAIN: 1 / 64, Side.HOLDOUT: 1 / 40}
+REFRESH_SAMPLE = {Side.TRAIN: 1 / 80, Side.HOLDOUT: 1 / 80}
 REFRESHED_WHOLE = 1 / 4
 MOST_REFRESHED = 3 / 4  # new rows
 GLANCE = 1 / 32
@@ -35,6 +35,8 @@ GLANCE = 1 / 32
 FEW_ROWS = 2_000  # of a kind that is not learnt from, or of the new rows that the gate tries
 GLANCED_PARTS = 6
 FEWEST_SCORED = 100
+ROWS_OF_RAREST = 30  # class, that a refresh would like to score
+RARE_GROWTH = 4  # times the usual holdout, at most, to find those
 UNLIKE = 0.15  # the targets' distance from the champion's, in shares of classes or in spreads
 WORKING_BYTES = 48  # for each cell that is held: its copies, its encoding, and the blocks that pass
 SIDE_BYTES = 4  # for each row of the table
@@ -124,12 +126,9 @@ def _texts(columns: Sequence[Column]) -> list[str]:
 
 
 def _gathered(source: RowSource, names: set[str], places: Index) -> Table:
-    def read(own: Index) -> pl.DataFrame:
-        frame = source.read(int(own[0]), int(own[-1]) + 1, names).frame
-        return frame if frame.height == len(own) else frame[own - own[0]]
-
     groups = np.split(places, places.searchsorted(source.edges))
-    frames = list(in_order((partial(read, own) for own in groups if len(own)), PARTS_AHEAD))
+    tasks = (partial(source.take, own, names) for own in groups if len(own))
+    frames = [table.frame for table in in_order(tasks, PARTS_AHEAD)]
     return Table(pl.concat(frames), source.named(names), id=source.id)
 
 
@@ -181,8 +180,7 @@ def _survey(
     first_new, new_rate = len(source) - new, FEW_ROWS / max(new, 1)
     rare = RareValues(glance, spec)
     surveyor = Surveyor(source, spec, names, split, window, first_new, new_rate, rare)
-    parts = [part for part in source.parts() if window.sides[part].any()]
-    return surveyor.run(parts, parts, room, rates)
+    return surveyor.run(window.sides > Side.OUTSIDE, room, rates)
 
 
 def _survey_for_refresh(
@@ -196,17 +194,20 @@ def _survey_for_refresh(
     )
     split = holdout.Split(known.hashed, known.identity, share)
     surveyor = Surveyor(source, spec, names, split, window, first_new, 1, known=known.record)
-    parts, room = source.parts(), _room(REFRESH_SAMPLE, most)
-    inside = [part for part in parts if window.sides[part].any()]
-    needed = [
-        part
-        for part in inside
-        if part.stop > first_new or (window.released is not None and window.released[part].any())
-    ]
-    for drawn in _spread(source, window, first_new), inside:
-        read = [part for part in inside if part in drawn or part in needed]
-        survey = surveyor.run(read, drawn, room, np.minimum(room, 1.0))
-        if len(drawn) == len(inside) or _is_typical(survey, champion):
+    room, inside = _room(REFRESH_SAMPLE, most), window.sides > Side.OUTSIDE
+    if (labels := champion.predictor.labels).values:
+        wanted = ROWS_OF_RAREST / max(labels.constant.min(), 1 / most) / room[Side.HOLDOUT]
+        room[Side.HOLDOUT] *= np.clip(wanted, 1, RARE_GROWTH)
+    needed = np.zeros(len(source), bool) if window.released is None else window.released.copy()
+    needed[first_new:] = True
+    # So many rows fill the sample. A holdout by time has parts of its own.
+    enough = room[Side.HOLDOUT] / (share if share and spec.order_by is None else 1 / 2)
+    few, spread = np.zeros(len(source), bool), _spread(source, window, first_new)
+    for part in spread:
+        few[subsample(part.start + np.flatnonzero(inside[part]), int(enough) // len(spread))] = True
+    for drawn in few, inside:
+        survey = surveyor.run((drawn | needed) & inside, room, np.minimum(room, 1.0))
+        if _is_typical(survey, champion):
             break
     return survey
 

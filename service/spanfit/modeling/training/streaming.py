@@ -1,10 +1,9 @@
 """The rows of a long table that its sample leaves out, a block at a time."""
 
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -18,7 +17,8 @@ from spanfit.modeling.features.labels import Labels
 from spanfit.modeling.features.schema import FeatureSchema
 from spanfit.modeling.features.selected_rows import SelectedRows
 from spanfit.modeling.training import folds
-from spanfit.modeling.training.sides import PARTS_AHEAD, Side, Sides
+from spanfit.modeling.training.levels import commonest
+from spanfit.modeling.training.sides import Side, Sides
 from spanfit.modeling.training.training_set import TrainingSet
 from spanfit.tables.table import ColumnType, Table
 
@@ -27,7 +27,6 @@ FEWEST_PARTS = 8  # in a block, however large, so that a sorted table is still w
 # Of a table that is sorted by its target, a block takes a share of many parts and not all of a few.
 MOST_READINGS = 8
 SORTED = 0.1  # the share of the target's variance that a row's part explains
-SPARE_LEVELS = 1.25  # times as many are counted as can be kept
 
 
 class _Share(NamedTuple):
@@ -72,35 +71,17 @@ class TableStream(Stream):
 
     def with_every_level(self, most: int) -> "TableStream":
         """A list of which the sample has some level only once surely has more levels than those."""
-        schema, source = self.schema, self.training.source
-        open_ended = {
-            role.name: at
-            for at, role in enumerate(schema.categories)
+        schema = self.schema
+        names = [
+            role.name
+            for role in schema.categories
             if role.kind is not Kind.TEXT and self._has_single_rows(role.name)
-        }
-        if not open_ended:
-            return self
-        counted = {at: Counter[Any]() for at in open_ended.values()}
-
-        def unknown_levels(part: slice) -> list[tuple[int, dict[Any, int]]]:
-            rows = SelectedRows(source.read(part.start, part.stop, open_ended))
-            found = schema.new_levels(rows.cells(schema.columns, np.flatnonzero(self._sides[part])))
-            return [
-                (at, dict(zip(text.strings, np.bincount(text.rows + 1)[1:].tolist(), strict=True)))
-                for at, text in enumerate(found)
-                if at in counted
-            ]
-
-        room = [max(most - len(known), 0) for known in schema.vocabularies]
-        for found in in_order((partial(unknown_levels, p) for p in self._parts), PARTS_AHEAD):
-            for at, counts in found:
-                counted[at].update(counts)
-                if len(counted[at]) > SPARE_LEVELS * room[at]:
-                    counted[at] = Counter(dict(counted[at].most_common(room[at])))
-        levels = [
-            [level for level, _ in counted[at].most_common(room[at])] if at in counted else []
-            for at in range(len(room))
         ]
+        found, levels = commonest(self.training.source, self._parts, self._sides, names, most), []
+        for role, known in zip(schema.categories, schema.vocabularies, strict=True):
+            listed = set(known) if role.name in found else set()
+            new = [level for level in found.get(role.name, ()) if level not in listed]
+            levels.append(new[: most - len(known)])
         return replace(self, schema=schema.with_levels(levels))
 
     def _has_single_rows(self, name: str) -> bool:

@@ -46,7 +46,7 @@ class _Age(IntEnum):
 
 
 class _Scanned(NamedTuple):
-    part: slice
+    places: Index
     table: Table
     sides: Sides
     record: RowRecord
@@ -68,16 +68,20 @@ class Surveyor:
     rare: RareValues | None = None
     known: RowRecord | None = None  # the champion's, which spares a survey most of the old rows
 
-    def run(self, parts: list[slice], drawn: list[slice], room: Index, rates: Matrix) -> Survey:
-        """Of a part that is not `drawn`, only the new and the released rows count."""
+    def run(self, chosen: Mask, room: Index, rates: Matrix) -> Survey:
+        """Of the chosen rows: the window's, or with a champion's record any of them."""
         sides = np.zeros(len(self.source), np.uint8)
         reservoir, extremes = Reservoir(sides, room, rates), _Extremes()
         counts: NDArray[Any] = np.zeros(len(_Age) * len(Side), np.intp)
         record, held, bad_weights = self.known or RowRecord.none(), [], 0
-        for found in in_order((partial(self._scan, part) for part in parts), PARTS_AHEAD):
-            places = np.arange(found.part.start, found.part.stop)
-            ages = self._ages(places)
-            sides[found.part] = own = found.sides * ((found.part in drawn) | (ages > 1))
+        tasks = (
+            partial(self._scan, part.start + np.flatnonzero(chosen[part]))
+            for part in self.source.parts()
+            if chosen[part].any()
+        )
+        for found in in_order(tasks, PARTS_AHEAD):
+            places, own, ages = found.places, found.sides, self._ages(found.places)
+            sides[places] = own
             strata = ages * len(Side) + own
             forced = (ages == _Age.RELEASED) | (places == len(sides) - 1)
             forced |= (ages == _Age.NEW) & (uniform(places) < self.new_rate)
@@ -87,7 +91,7 @@ class Surveyor:
             if self.rare:
                 forced[self.rare.wanted(found.rare)] = True
                 forced |= extremes.offer(places, found.targets, own >= Side.TRAIN, forced)
-            reservoir.add(Drawn(found.table.frame, places, forced & (own > Side.OUTSIDE)))
+            reservoir.add(Drawn(found.table.frame, places, forced))
             counts += added
             record, bad_weights = record.joined(found.record), bad_weights + found.bad_weights
             held.append(found.held)
@@ -108,12 +112,12 @@ class Surveyor:
         sample = SelectedRows(table, self.spec.order_by, excerpt=excerpt)
         return Survey(sample, self.split, sides, self.window.in_order, record, bool(self.known))
 
-    def _scan(self, part: slice) -> _Scanned:
+    def _scan(self, places: Index) -> _Scanned:
         spec, (hashed, identity, share) = self.spec, self.split
-        table = self.source.read(part.start, part.stop, self.names)
-        rows, planned = SelectedRows(table), self.window.sides[part]
+        table = self.source.take(places, self.names)
+        rows, planned = SelectedRows(table), self.window.sides[places]
         hashes = rows.row_hashes(hashed, spec.targets, spec.key, identity.columns)
-        sides = usable(rows, spec) * (planned > Side.OUTSIDE)
+        sides = usable(rows, spec)
         held = planned == Side.HOLDOUT
         if spec.order_by is None:
             held = holdout.by_hash(hashes.groups, share) ^ identity.has_moved(hashes.groups)
@@ -121,16 +125,14 @@ class Surveyor:
                 held[held] = ~self.known.trained.holds(hashes.groups[held])
         learnable = sides == Side.TRAIN
         sides[learnable & held] = Side.HOLDOUT
-        recorded = sides > Side.OUTSIDE
-        if self.known:
-            recorded &= self._ages(np.arange(part.start, part.stop)) == _Age.NEW
+        recorded = places >= (self.first_new if self.known else 0)
         train, held = (np.flatnonzero(recorded & (sides == s)) for s in (Side.TRAIN, Side.HOLDOUT))
         numbers = [
             c for c in table.columns if c.name in spec.targets and c.type is ColumnType.NUMBER
         ]
         weights = rows.values(spec.weight)[sides == Side.WEIGHTLESS] if spec.weight else []
         return _Scanned(
-            part,
+            places,
             table,
             sides,
             RowRecord.of(rows, hashes, recorded, train, held, ordered=spec.order_by is not None),
@@ -188,7 +190,7 @@ class _Extremes:
         kept = np.unique(ends.argsort(axis=0, stable=True)[:EXTREMES])
         self._places, self._ends = known[kept], ends[kept]
         among = np.zeros(len(places), bool)
-        among[self._places[self._places >= places[0]] - places[0]] = True
+        among[places.searchsorted(self._places[self._places >= places[0]])] = True
         self._added.append(places[among & ~forced])
         return among
 
