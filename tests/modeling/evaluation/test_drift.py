@@ -156,6 +156,10 @@ def test_corrected_labels_are_no_drift_and_do_not_hide_what_arrives_with_them(sp
     assert [feature.name for feature in report.features if feature.drifted] == ["sale"]
 
 
+def test_a_large_batch_is_no_drift_for_a_version_of_few_rows():
+    assert not drift(loaded(train(shop(60)).artifact), table(shop(5000, 1)), all_new=True).drifted
+
+
 def test_the_passing_of_time_is_not_drift():
     days = (np.datetime64("2020-01-01") + np.arange(2300)).astype(str)
     artifact = train(DATA | {"day": days[:2000]}).artifact

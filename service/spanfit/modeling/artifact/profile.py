@@ -36,7 +36,10 @@ class Profile:
         cells = _as_categories(cells, kinds)
         ordered = np.sort(cells.numbers.T)  # NaN goes last
         known = len(cells) - np.isnan(ordered).sum(axis=1, keepdims=True)
-        edges = np.take_along_axis(ordered, known * np.arange(1, BINS) // BINS, axis=1)
+        above = known * np.arange(1, BINS) // BINS
+        # Midway between two rows: on one, an edge would look like a value that recurs.
+        low, high = (np.take_along_axis(ordered, at, 1) for at in ((above - 1).clip(0), above))
+        edges = low / 2 + high / 2
         categories = [
             sorted(counts, key=lambda level: (-counts[level], level))[: 2 * BINS - 2]
             for counts in _level_counts(cells)
