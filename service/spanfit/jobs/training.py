@@ -15,8 +15,8 @@ from spanfit.errors import (
 from spanfit.learning.problem import Progress
 from spanfit.modeling.artifact.version import DamagedVersion, TrainedVersion, summary_of
 from spanfit.modeling.evaluation.drift import is_drifting
-from spanfit.modeling.gate.rules import judge
-from spanfit.modeling.pipeline import after_erasure, retrain, train
+from spanfit.modeling.gate.rules import after_erasure, judge
+from spanfit.modeling.pipeline import retrain, train
 from spanfit.modeling.spec import Retrain
 from spanfit.modeling.training.reading import own_rows_of
 from spanfit.monitoring.drift import drift_of
@@ -57,7 +57,7 @@ def execute(db: Database, attempt: Attempt, progress: Progress) -> bool:
             asked = msgspec.structs.replace(asked, mode="full")
         candidate, verdict = retrain(table, champion, asked, progress)
         if version.taint:
-            candidate, verdict = after_erasure(candidate, verdict)
+            verdict = after_erasure(verdict, candidate)
         if drift_is_awaited and isinstance(champion, TrainedVersion):
             drift = _new_drift(db, revision, version, champion)
     else:

@@ -4,10 +4,7 @@ from dataclasses import replace
 from time import perf_counter
 from typing import NamedTuple
 
-from msgspec import structs
-
 from spanfit.learning.problem import Progress
-from spanfit.modeling.artifact.trend import Trend
 from spanfit.modeling.artifact.version import DamagedVersion, TrainedVersion
 from spanfit.modeling.evaluation.drift import NewRows
 from spanfit.modeling.evaluation.version_on_data import VersionOnData
@@ -70,14 +67,6 @@ def retrain(
     return Outcome(_with_trend(full, champion), judge(full, champion))
 
 
-def after_erasure(candidate: Candidate, verdict: Verdict) -> Outcome:
-    """For a full retraining of a champion that has learnt rows which were erased since."""
-    if not (verdict.promoted or candidate.version.spec.promote == "never"):
-        reason = f"The champion holds erased rows, so it takes over regardless. {verdict.reason}"
-        verdict = structs.replace(verdict, promoted=True, reason=reason)
-    return Outcome(_holding(candidate, None), verdict)  # a trend's bins may name erased values
-
-
 def _with_trend(candidate: Candidate, champion: TrainedVersion) -> Candidate:
     """The champion's, brought up to date, if both count the same things."""
     version, known = candidate.version, VersionOnData(champion, candidate.training.data)
@@ -89,9 +78,6 @@ def _with_trend(candidate: Candidate, champion: TrainedVersion) -> Candidate:
         return candidate
     new = NewRows(known)
     suspicion = noise.suspicion(known, new.labelled)  # which ends if such rows are let in
-    return _holding(candidate, new.trend(suspicion if suspicion <= noise.BROKEN else 0))
-
-
-def _holding(candidate: Candidate, trend: Trend | None) -> Candidate:
-    fingerprint = replace(candidate.version.fingerprint, trend=trend)
-    return replace(candidate, version=replace(candidate.version, fingerprint=fingerprint))
+    trend = new.trend(suspicion if suspicion <= noise.BROKEN else 0)
+    fingerprint = replace(version.fingerprint, trend=trend)
+    return replace(candidate, version=replace(version, fingerprint=fingerprint))

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Self
+from zlib import crc32
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,7 +27,7 @@ class Profile:
     """Numbers fall between and on their deciles; categories are the commonest, or the rest."""
 
     edges: Matrix  # numbers x (BINS - 1)
-    categories: list[list[str]]
+    categories: list[list[int]]  # checksums, since a trend keeps them after their rows are gone
     counts: Counts  # numbers, then text
     kinds: list[str]  # of the text columns
 
@@ -59,7 +60,9 @@ class Profile:
     @classmethod
     def from_state(cls, state: State) -> Self:
         categories, tensors = state.config["categories"], state.tensors
-        kinds = state.config.get("kinds", [Kind.CATEGORY] * len(categories))
+        if (kinds := state.config.get("kinds")) is None:  # release 0.1.0 stored the words
+            kinds = [Kind.CATEGORY] * len(categories)
+            categories = [[crc32(word.encode()) for word in words] for words in categories]
         return cls(tensors["edges"], categories, tensors["counts"], kinds)
 
 
@@ -79,7 +82,7 @@ _CATEGORY_OF: dict[str, Callable[[str], str]] = {
 }
 
 
-def _count(cells: Cells, ordered: Matrix, edges: Matrix, categories: list[list[str]]) -> Counts:
+def _count(cells: Cells, ordered: Matrix, edges: Matrix, categories: list[list[int]]) -> Counts:
     # An edge has a bin of its own, or a 0/1 column with few ones would fall into a single bin.
     bounds = np.sort(np.hstack([edges, np.nextafter(edges, np.inf)]))
     bounds = np.hstack([bounds, np.full((len(edges), 1), np.nan)])
@@ -94,11 +97,11 @@ def _count(cells: Cells, ordered: Matrix, edges: Matrix, categories: list[list[s
     return counts
 
 
-def _level_counts(cells: Cells) -> Iterator[dict[str, int]]:
+def _level_counts(cells: Cells) -> Iterator[dict[int, int]]:
     for codes, levels in zip(cells.codes.T, cells.levels, strict=True):
-        counts: dict[str, int] = {}
+        counts: dict[int, int] = {}
         for level, count in zip(levels, np.bincount(codes + 1)[1:].tolist(), strict=False):
             if count:
-                folded = fold(level)
+                folded = crc32(fold(level).encode())
                 counts[folded] = counts.get(folded, 0) + count
         yield counts

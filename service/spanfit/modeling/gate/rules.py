@@ -68,6 +68,14 @@ def judge(candidate: Candidate, champion: TrainedVersion | DamagedVersion | None
     return replace(verdict, promoted=promote == "always", reason=reason)
 
 
+def after_erasure(verdict: Verdict, candidate: Candidate) -> Verdict:
+    """For a full retraining of a champion that has learnt rows which were erased since."""
+    if verdict.promoted or candidate.version.spec.promote == "never":
+        return verdict
+    reason = f"The champion holds erased rows, so it takes over regardless. {verdict.reason}"
+    return replace(verdict, promoted=True, reason=reason)
+
+
 def _verdict(passed: bool, reason: str) -> Verdict:
     return Verdict(passed, reason, passed)
 
