@@ -26,8 +26,6 @@ from spanfit.tables.table import ColumnType
 BLOCK_CELLS = 2**13  # rows x columns, each of which has a part of the first layer's net inputs
 
 Objects = NDArray[np.object_]
-
-
 Count = int | Literal["all"]
 
 
