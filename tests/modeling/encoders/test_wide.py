@@ -98,7 +98,9 @@ def test_christmas_is_foreseen_in_one_shop_or_beside_an_odder_day(shops, odd):
     data = daily_sales(365 * 4, shops=shops)
     data["y"][data["day"] == "2020-06-10"] += odd
     rows = {"day": ["2023-12-25"], "shop": ["s0"]}
-    assert predict(train(data).artifact, rows).predictions == pytest.approx([10], abs=30)
+    # One training's answer moves by 10 with its seed, and with the CPU's rounding.
+    answers = [predict(train(data, seed=seed).artifact, rows).predictions for seed in range(3)]
+    assert np.mean(answers) == pytest.approx(10, abs=30)
 
 
 def test_a_trend_goes_on_past_the_new_year():
