@@ -72,6 +72,13 @@ def assert_predicts_as_it_did(service, expected):
                 assert now[field] == then[field], model
 
 
+def test_its_profile_still_knows_its_categories(opened):
+    report = opened.read("/v1/models/classes/drift")
+    assert (report["rows"], report["drifted"]) == (30, False)
+    report = opened.read("/v1/models/backprop/drift")
+    assert {each["name"]: each["p_value"] for each in report["features"]}["plan"] > 0.01
+
+
 def test_it_predicts_as_it_did_and_its_job_and_schedule_run(opened, expected):
     assert_predicts_as_it_did(opened, expected)
     assert_work_resumes(opened, expected)
