@@ -22,7 +22,7 @@ import psutil
 from benchmarks.large.tables import UNSEEN, Maker, log_loss, mixed, numbers, parquet, pieces, stored
 from benchmarks.markdown import print_table
 from spanfit.modeling import pipeline
-from spanfit.modeling.training import reading
+from spanfit.modeling.training.sampling import reading
 from spanfit.tables.reading import read_table
 from tests.samples import customers
 from tests.service import Service

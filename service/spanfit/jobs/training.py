@@ -18,7 +18,7 @@ from spanfit.modeling.evaluation.drift import is_drifting
 from spanfit.modeling.gate.rules import after_erasure, judge
 from spanfit.modeling.pipeline import retrain, train
 from spanfit.modeling.spec import Retrain
-from spanfit.modeling.training.reading import own_rows_of
+from spanfit.modeling.training.sampling.reading import own_rows_of
 from spanfit.monitoring.drift import drift_of
 from spanfit.monitoring.screening import Screening, inherited, screen, table_without, with_set_aside
 from spanfit.registry.datasets import store

@@ -15,7 +15,7 @@ from spanfit.modeling.evaluation.version_on_data import VersionOnData
 from spanfit.modeling.features.hashing import Hashes
 from spanfit.modeling.features.selected_rows import SelectedRows
 from spanfit.modeling.gate import noise
-from spanfit.modeling.training.reading import needed_columns
+from spanfit.modeling.training.sampling.reading import needed_columns
 from spanfit.registry.datasets import revisions
 from spanfit.registry.datasets.stored_table import StoredTable
 from spanfit.registry.db.database import Database

@@ -2,7 +2,7 @@
 
 from spanfit import budget
 from spanfit.modeling.artifact.version import TrainedVersion
-from spanfit.modeling.training.reading import most_rows, needed_columns
+from spanfit.modeling.training.sampling.reading import most_rows, needed_columns
 from spanfit.monitoring import screening
 from spanfit.registry.datasets.stored_table import StoredTable
 from spanfit.registry.db.database import Database

@@ -10,10 +10,11 @@ from spanfit.errors import InvalidError
 from spanfit.learning import parallel
 from spanfit.modeling import pipeline
 from spanfit.modeling.artifact.version import TrainedVersion
+from spanfit.modeling.encoders import wide_streaming
 from spanfit.modeling.features import row_source
 from spanfit.modeling.features.row_source import TableSource
 from spanfit.modeling.spec import Retrain
-from spanfit.modeling.training import reading
+from spanfit.modeling.training.sampling import reading
 from spanfit.modeling.training.training_set import prepare
 from spanfit.tables.table import Column, ColumnType, Table
 
@@ -105,13 +106,20 @@ def test_a_long_table_is_learnt_as_well_as_in_memory_and_remembered_alike(monkey
     assert streamed.summary.metrics.rmse == pytest.approx(rmse(streamed, fresh), rel=0.06)
 
 
-def test_the_weights_do_not_depend_on_the_cores():
+def with_a_step(rows):
+    columns = plain(rows)
+    return columns | {"y": columns["y"] + 9 * (columns["a"] > 0.5)}
+
+
+@pytest.mark.parametrize("columns", [orders(15_000), with_a_step(ROWS)])
+def test_the_weights_do_not_depend_on_the_cores(monkeypatch, columns):
+    monkeypatch.setattr(wide_streaming, "ENOUGH_ROWS", 50)  # so that a pass is left unfinished
     try:
         parallel.use_cores(3)
-        several = train(orders(15_000)).predictor.dump()
+        several = train(columns).predictor.dump()
     finally:
         parallel.use_cores(1)
-    assert train(orders(15_000)).predictor.dump() == several
+    assert train(columns).predictor.dump() == several
 
 
 def test_a_table_that_is_sorted_by_its_class_is_learnt_and_refreshed():
@@ -202,6 +210,13 @@ def test_rows_that_are_mostly_one_duplicate_are_trained_on():
     training = prepare(Counted(columns), request(), None, retrain=False)
     assert training.data.count(training.holdout) < 0.08 * ROWS
     assert (training.data.places[training.holdout] % 3 > 0).all()
+
+
+def test_an_algorithm_that_holds_every_row_holds_only_its_window():
+    source = Counted(plain() | {"day": np.arange(ROWS)[::-1]})
+    version = train(source, algorithm="quickprop", order_by="day", window=300)
+    assert (version.summary.training.rows, version.fingerprint.timeline.latest) == (300, ROWS - 1)
+    assert max(source.reads) <= 2000
 
 
 def test_only_the_columns_that_are_needed_are_read():

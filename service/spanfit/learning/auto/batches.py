@@ -87,8 +87,7 @@ class BatchSource:
         """What makes each batch of the rows that are not in memory."""
         if self._more is None:
             return
-        # With its own generator, since how far ahead blocks are made depends on the cores.
-        for rows, targets, order in self._more.blocks(rng.spawn(1)[0], held, passes):
+        for rows, targets, order in self._more.blocks(rng, held, passes):
             for chosen in np.array_split(order, max(round(len(order) / size), 1)):
                 yield partial(self._prepared, rows, targets, chosen)
 

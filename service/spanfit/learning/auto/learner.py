@@ -64,8 +64,9 @@ def _train_member(
     """Its layers before the holdout, and after."""
     trainer = KfacOptimizer(batches, plan, rng)
     monitor = Monitor(batches, plan)
+    for_epochs, for_holdout = rng.spawn(2)  # how far ahead they draw depends on the cores
     history, epochs, stopped = [], 0.0, False
-    for step, batch in enumerate(batches.made(_epochs(batches, plan, rng)), 1):
+    for step, batch in enumerate(batches.made(_epochs(batches, plan, for_epochs)), 1):
         trainer.step(batch, plan.rate(step))
         epochs += len(batch.weights) / batches.epoch
         progress(step / plan.steps)
@@ -84,7 +85,9 @@ def _train_member(
     layers = served = finish(batches.count)
     if batches.total > batches.count:
         rates = [] if stopped else plan.last_rates()
-        for rate, batch in zip(rates, batches.made(_holdout(batches, plan, rng)), strict=False):
+        for rate, batch in zip(
+            rates, batches.made(_holdout(batches, plan, for_holdout)), strict=False
+        ):
             trainer.step(batch, rate)
         served = finish(batches.total)
     stopped_by: StoppedBy = "monitor" if stopped else "budget"

@@ -17,8 +17,8 @@ from spanfit.modeling.features.labels import Labels
 from spanfit.modeling.features.schema import FeatureSchema
 from spanfit.modeling.features.selected_rows import SelectedRows
 from spanfit.modeling.training import folds
-from spanfit.modeling.training.levels import commonest
-from spanfit.modeling.training.sides import Side, Sides
+from spanfit.modeling.training.sampling.levels import commonest
+from spanfit.modeling.training.sampling.sides import Side, Sides
 from spanfit.modeling.training.training_set import TrainingSet
 from spanfit.tables.table import ColumnType, Table
 
@@ -50,6 +50,7 @@ class TableStream(Stream):
 
     def blocks(self, rng: np.random.Generator, *, held: bool, passes: int = 1) -> Iterator[Block]:
         """Each has parts from all over the table."""
+        (rng,) = rng.spawn(1)  # since how far ahead it draws depends on the cores
         parts = [p for p in self._parts if self._is_on_side(self._sides[p], held=held).any()]
         rows = sum(np.count_nonzero(self._sides[part]) for part in parts)
         count = int(np.ceil(rows / (BLOCK_SAMPLES * len(self.training.data))))

@@ -21,9 +21,9 @@ from spanfit.modeling.features.tasks import infer_task
 from spanfit.modeling.spec import DEFAULT_HOLDOUT, Request, Spec
 from spanfit.modeling.training import holdout
 from spanfit.modeling.training.feature_selection import select_features
-from spanfit.modeling.training.reading import needed_columns, select
-from spanfit.modeling.training.sides import Side
-from spanfit.modeling.training.survey import Survey
+from spanfit.modeling.training.sampling.reading import needed_columns, select
+from spanfit.modeling.training.sampling.sides import Side
+from spanfit.modeling.training.sampling.survey import Survey
 from spanfit.modeling.training.usable_rows import TargetRange, with_weight, without_wild_targets
 from spanfit.tables.cells import Cells
 from spanfit.tables.table import Table

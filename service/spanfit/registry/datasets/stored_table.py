@@ -45,7 +45,7 @@ class StoredTable(RowSource):
         columns, span = self.named(names), self._span
         frames = []
         for part in self.parts(start, stop) or [slice(start, start)]:
-            bounds = self._position_of(part.start), self._position_of(part.stop - 1) + 1
+            bounds = self.position_of(part.start), self.position_of(part.stop - 1) + 1
             with self._db.read() as session:
                 stored = chunks.fetch(session, self._revision, *bounds, span.gaps, columns)
                 dataset = {"id": self._revision.dataset_id}
@@ -67,10 +67,9 @@ class StoredTable(RowSource):
         return position - span.start - int(span.gaps.searchsorted(position))
 
     def position_of(self, row: int) -> int:
-        return self._span.position_of(row)
-
-    def _position_of(self, row: int) -> int:
-        return self._span.start + row + int(self._rows_before_gap.searchsorted(row, "right"))
+        """Or the end of the revision, if it has no such row."""
+        gaps = int(self._rows_before_gap.searchsorted(row, "right"))
+        return min(self._span.start + row + gaps, self._span.stop)
 
     def _joined(self, extents: list[chunks.Extent]) -> Iterable[int]:
         """Where parts begin. Small chunks are read together."""

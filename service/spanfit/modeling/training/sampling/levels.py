@@ -7,7 +7,7 @@ import polars as pl
 
 from spanfit.learning.parallel import in_order
 from spanfit.modeling.features.row_source import RowSource
-from spanfit.modeling.training.sides import PARTS_AHEAD, Sides
+from spanfit.modeling.training.sampling.sides import PARTS_AHEAD, Sides
 from spanfit.tables.table import as_floats
 
 SLACK = 2  # times as many are counted as are wanted, before the rarest are let go

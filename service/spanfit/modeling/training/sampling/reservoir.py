@@ -13,7 +13,7 @@ from spanfit.modeling.features.hashing import uniform
 from spanfit.modeling.features.selected_rows import SelectedRows
 from spanfit.modeling.features.tasks import MOST_INFERRED_CLASSES
 from spanfit.modeling.spec import Spec
-from spanfit.modeling.training.sides import Sides
+from spanfit.modeling.training.sampling.sides import Sides
 from spanfit.tables.table import ColumnType
 
 SLACK = 1.5  # times a side's room, at which its rate is lowered

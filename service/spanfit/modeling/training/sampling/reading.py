@@ -16,9 +16,9 @@ from spanfit.modeling.features.selected_rows import Excerpt, SelectedRows, subsa
 from spanfit.modeling.spec import DEFAULT_HOLDOUT, Spec
 from spanfit.modeling.training import holdout
 from spanfit.modeling.training.feature_selection import telling_columns
-from spanfit.modeling.training.reservoir import RareValues
-from spanfit.modeling.training.sides import PARTS_AHEAD, Side, Window, usable, window_of
-from spanfit.modeling.training.survey import Survey, Surveyor
+from spanfit.modeling.training.sampling.reservoir import RareValues
+from spanfit.modeling.training.sampling.sides import PARTS_AHEAD, Side, Window, usable, window_of
+from spanfit.modeling.training.sampling.survey import Survey, Surveyor
 from spanfit.tables.table import Column, ColumnType, Table
 
 # A cell is 8 bytes, as a number is. Text counts by the memory that learning from it takes.

@@ -16,8 +16,8 @@ from spanfit.modeling.features.row_source import RowSource
 from spanfit.modeling.features.selected_rows import Excerpt, SelectedRows
 from spanfit.modeling.spec import Spec
 from spanfit.modeling.training import holdout
-from spanfit.modeling.training.reservoir import Drawn, RareRows, RareValues, Reservoir
-from spanfit.modeling.training.sides import PARTS_AHEAD, Side, Sides, Window, usable
+from spanfit.modeling.training.sampling.reservoir import Drawn, RareRows, RareValues, Reservoir
+from spanfit.modeling.training.sampling.sides import PARTS_AHEAD, Side, Sides, Window, usable
 from spanfit.modeling.training.usable_rows import check_weights
 from spanfit.tables.table import ColumnType, Table
 
