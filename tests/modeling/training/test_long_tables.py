@@ -250,3 +250,13 @@ def test_a_long_table_that_was_replaced_is_trained_in_full_and_compared_fairly()
     assert "too long to compare row by row" in candidate.version.summary.mode_reason
     assert verdict.rows == candidate.version.summary.metrics.rows
     assert verdict.new_rows == pytest.approx(3000, rel=0.2)
+
+
+def test_a_version_that_remembers_as_little_as_the_first_release_did_is_refreshed():
+    own = train(plain())
+    known = replace(own.fingerprint, holdout_weights=b"", inputs=None)
+    champion = replace(own, fingerprint=known)
+    candidate, verdict = retrain(Counted(joined(plain(), plain(100, seed=1))), champion, 100)
+    assert (candidate.version.summary.mode, verdict.promoted) == ("refresh", True)
+    assert candidate.version.fingerprint.inputs is None
+    assert rmse(candidate.version, plain(2000, seed=2)) < 0.55

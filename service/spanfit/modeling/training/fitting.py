@@ -53,10 +53,8 @@ def fit(
     trained, rows = len(rows), rows if holdout is None else np.concatenate([rows, holdout])
     labels, targets = _targets(training, rows, training.labels)
     targets = replace(targets, truth_table=whole_table, groups=groups, holdout=len(rows) - trained)
-    cells, most = (
-        training.cells(rows),
-        limits.WIDE_CATEGORIES if learner.wide else limits.CATEGORIES,
-    )
+    cells = training.cells(rows)
+    most = limits.WIDE_CATEGORIES if learner.wide else limits.CATEGORIES
     schema = training.schema.learn(
         cells, targets, most, single_rows=learner.memorises or learner.wide
     )
@@ -149,18 +147,14 @@ def _of_whole_table(
     if not (training.is_partial and training.champion):
         return labels
     # The parent knows the old rows better than a few of them can tell.
-    constant, new = (
-        before.constant,
-        training.data.stored_last(training.champion.later_rows or 0)[rows],
-    )
+    constant = before.constant
+    new = training.data.stored_last(training.champion.later_rows or 0)[rows]
     if new.any():
         own = labels.with_constant(truth[new], shares[new]).constant
         constant = constant + (own - constant) * shares[new].sum() / shares.sum()
     if labels.ranges:
-        lowest, highest = (
-            np.minimum(before.bounds[0], labels.bounds[0]),
-            np.maximum(before.bounds[1], labels.bounds[1]),
-        )
+        lowest = np.minimum(before.bounds[0], labels.bounds[0])
+        highest = np.maximum(before.bounds[1], labels.bounds[1])
         ends = np.where(np.isfinite([lowest, highest]), [lowest, highest], np.array(None))
         labels = replace(labels, ranges=tuple(zip(*ends.tolist(), strict=True)))
     return replace(labels, constant=constant)

@@ -1,6 +1,5 @@
 """The rows that a job holds in memory: all that its spec selects, or of a long table a sample."""
 
-from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -19,7 +18,7 @@ from spanfit.modeling.training.feature_selection import telling_columns
 from spanfit.modeling.training.sampling.reservoir import RareValues
 from spanfit.modeling.training.sampling.sides import PARTS_AHEAD, Side, Window, usable, window_of
 from spanfit.modeling.training.sampling.survey import Survey, Surveyor
-from spanfit.tables.table import Column, ColumnType, Table
+from spanfit.tables.table import ColumnType, Table
 
 # A cell is 8 bytes, as a number is. Text counts by the memory that learning from it takes.
 HELD_CELLS = 2**24
@@ -67,14 +66,11 @@ def select(
         return Selection(survey.sample, survey, obstacle)
     if spec.order_by is None or stored <= max(most, rows):
         start = 0 if spec.order_by else stored - rows
-        table, excerpt = (
-            source.read(start, stored, names),
-            Excerpt(np.arange(start, stored), stored),
-        )
+        table = source.read(start, stored, names)
+        excerpt = Excerpt(np.arange(start, stored), stored)
         return Selection(SelectedRows(table, spec.order_by, spec.window, excerpt))
-    window = window_of(
-        source, spec, 0, champion if champion and _has_same_rows(spec, champion) else None
-    )
+    alike = champion if champion and _has_same_rows(spec, champion) else None
+    window = window_of(source, spec, 0, alike)
     excerpt = Excerpt(np.flatnonzero(window.sides), stored)
     table = _gathered(source, names, excerpt.places)
     return Selection(SelectedRows(table, spec.order_by, excerpt=excerpt))
@@ -82,10 +78,10 @@ def select(
 
 def most_rows(source: RowSource, names: set[str]) -> int:
     """That can be held of these columns, by the look of the last rows."""
-    cells, texts = len(names) + ROW_CELLS, _texts(source.named(names))
+    cells = len(names) + ROW_CELLS
     if len(source.edges) <= 2:  # the store had no need to divide them
         return max(HELD_CELLS // cells, 4 * len(source))
-    if texts:
+    if texts := [c.name for c in source.named(names) if c.type is ColumnType.TEXT]:
         start = max(min(source.edges[-2], len(source) - FEW_ROWS), 0)
         for column in source.read(start, len(source), texts).frame.tail(FEW_ROWS).get_columns():
             distinct = column.alias("").unique()
@@ -121,10 +117,6 @@ def needed_columns(source: RowSource, spec: Spec, champion: TrainedVersion | Non
     return names & present
 
 
-def _texts(columns: Sequence[Column]) -> list[str]:
-    return [column.name for column in columns if column.type is ColumnType.TEXT]
-
-
 def _gathered(source: RowSource, names: set[str], places: Index) -> Table:
     groups = np.split(places, places.searchsorted(source.edges))
     tasks = (partial(source.take, own, names) for own in groups if len(own))
@@ -142,7 +134,7 @@ def _obstacle(source: RowSource, spec: Spec, champion: TrainedVersion, most: int
     """Why a refresh cannot do without the old rows."""
     known, names = champion.fingerprint, {column.name for column in source.columns}
     if champion.later_rows is None or not set(known.hashed) <= names:
-        return "The table was replaced, and is too long to compare row by row."
+        return "Earlier rows may have changed, and the table is too long to compare row by row."
     if not _has_same_rows(spec, champion):
         return "The `window` has changed, and the table is too long to compare row by row."
     if holdout.id_of(source.id, names, spec, champion) != known.identity.columns:
@@ -161,10 +153,8 @@ def _survey(
         subsample(part.start + np.flatnonzero(window.sides[part]), int(GLANCE * most))
         for part in _spread(source, window, len(source))
     ]
-    rows, places = (
-        np.count_nonzero(window.sides),
-        subsample(np.concatenate(some), int(GLANCE * most)),
-    )
+    rows = np.count_nonzero(window.sides)
+    places = subsample(np.concatenate(some), int(GLANCE * most))
     excerpt = Excerpt(places, len(source), np.full(len(places), rows / len(places)))
     glance = SelectedRows(_gathered(source, names, places), excerpt=excerpt)
     own = telling_columns(glance, spec)
@@ -188,10 +178,8 @@ def _survey_for_refresh(
 ) -> Survey:
     """Every new row, and some old ones: from a few parts, if those are like the whole."""
     known, share = champion.fingerprint, champion.spec.holdout or 0
-    window, first_new = (
-        window_of(source, spec, share, champion),
-        len(source) - (champion.later_rows or 0),
-    )
+    window = window_of(source, spec, share, champion)
+    first_new = len(source) - (champion.later_rows or 0)
     split = holdout.Split(known.hashed, known.identity, share)
     surveyor = Surveyor(source, spec, names, split, window, first_new, 1, known=known.record)
     room, inside = _room(REFRESH_SAMPLE, most), window.sides > Side.OUTSIDE
