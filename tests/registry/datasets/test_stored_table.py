@@ -13,7 +13,7 @@ from spanfit.tables.reading import read_table
 
 def rows(numbers, value):
     body = b"n,value\n" + b"".join(b"%d,%d\n" % (n, value) for n in numbers)
-    return lambda known=None: read_table(body, NO_OPTIONS, known)
+    return lambda known=(): read_table(body, NO_OPTIONS, known)
 
 
 def test_rows_are_read_in_parts_around_those_that_are_gone(database_url, monkeypatch):
