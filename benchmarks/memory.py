@@ -51,6 +51,10 @@ def pss(service):
     return total / MB
 
 
+def cpu_seconds(service):
+    return sum(sum(process.cpu_times()[:2]) for process in service.web_processes())
+
+
 @contextmanager
 def node():
     with (
@@ -72,12 +76,12 @@ def send(service, method, path, file):
     return int(status), float(seconds), int(size) / MB
 
 
-def watched(service, file, *requests):
-    """A row for these requests, which are sent at once. The memory is sampled every 50 ms."""
-    samples, done = [pss(service)], threading.Event()
+def watched(service, file, *requests, idle=None):
+    """A row for these requests, which are sent at once. The memory is sampled every 0.1 s."""
+    samples, done, before = [pss(service)], threading.Event(), cpu_seconds(service)
 
     def watch():
-        while not done.wait(0.05):
+        while not done.wait(0.1):
             samples.append(pss(service))
 
     with ThreadPoolExecutor(len(requests) + 1) as pool:
@@ -91,7 +95,8 @@ def watched(service, file, *requests):
         "Body": f"{file.stat().st_size / MB:,.1f} MB",
         "Status": ", ".join(str(status) for status, _, _ in answers),
         "Time": f"{max(seconds for _, seconds, _ in answers):.2f} s",
-        "Over idle": f"{max(samples) - samples[0]:,.0f} MB",
+        "CPU": f"{cpu_seconds(service) - before:.1f} s",
+        "Over idle": f"{max(samples) - (idle or samples[0]):,.0f} MB",
         "Peak": f"{max(samples):,.0f} MB",
     }
 
@@ -175,20 +180,17 @@ def uploads(file, scale, only):
 
 def writes(file, scale, only):
     write_text(file, 1000 * MB * scale, mixed)
-    steps = {
-        "Four uploads at once": [("PUT", f"/v1/datasets/d{i}") for i in range(4)],
-        "The same table again": [("PUT", "/v1/datasets/d0")],
-        "An append": [("POST", "/v1/datasets/d1/rows")],
-        "An upload with an id": [("PUT", "/v1/datasets/e?id=id")],
-        "An append of the same ids": [("POST", "/v1/datasets/e/rows")],
-    }
-    with node() as service:
-        time.sleep(2)
-        idle = pss(service)
-        for name, requests in steps.items():
-            row = watched(service, file, *requests)
-            over = int(row["Peak"].removesuffix(" MB").replace(",", "")) - idle
-            yield {"Write": name} | row | {"Over idle": f"{over:,.0f} MB"}
+    put, post = ("PUT", "/v1/datasets/d"), ("POST", "/v1/datasets/d/rows")
+    series = [
+        {"Four uploads at once": [("PUT", f"/v1/datasets/d{i}") for i in range(4)]},
+        {"An upload": [put], "The same table again": [put], "An append": [post]},
+        {"An upload with an id": [("PUT", f"{put[1]}?id=id")], "The same ids appended": [post]},
+    ]
+    for steps in (steps for steps in series if only in " ".join(steps)):
+        with node() as service:
+            idle = pss(service)
+            for name, requests in steps.items():
+                yield {"Write": name} | watched(service, file, *requests, idle=idle)
 
 
 def labelled(rows):
@@ -240,18 +242,15 @@ def wide_appends(file, scale, only):
             np.random.default_rng(0).normal(size=(4 * MB // width, width)).round(2)
         )
         with node() as service:
-
-            def cpu_seconds(write, rows):
-                before = sum(sum(p.cpu_times()[:2]) for p in service.web_processes())
-                answer = write("d", rows.write_csv())
-                return sum(sum(p.cpu_times()[:2]) for p in service.web_processes()) - before, answer
-
-            seconds, dataset = cpu_seconds(service.upload, frame)
+            start = cpu_seconds(service)
+            dataset = service.upload("d", frame.write_csv())
+            uploaded = cpu_seconds(service)
+            service.append("d", frame[:1].write_csv())
             yield {
                 "4 million cells in columns": f"{width:,}",
-                "Upload": f"{seconds:.1f} CPU s",
+                "Upload": f"{uploaded - start:.1f} CPU s",
                 "Stored": f"{dataset['bytes'] / MB:.0f} MB",
-                "One more row": f"{cpu_seconds(service.append, frame[:1])[0]:.2f} CPU s",
+                "One more row": f"{cpu_seconds(service) - uploaded:.2f} CPU s",
             }
 
 
