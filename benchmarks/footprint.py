@@ -1,4 +1,4 @@
-"""What it takes to have Spanfit around: command times, start-up, idle memory and installed size."""
+"""What it takes to have Spanfit around: command times, start-up and installed size."""
 
 import argparse
 import subprocess
@@ -39,17 +39,15 @@ def command_seconds(*arguments: str, database: str) -> float:
     return median(times)
 
 
-def start(database: str) -> tuple[float, float, float]:
-    """Seconds to the first prediction and to the first trained version, then idle megabytes."""
+def start(database: str) -> tuple[float, float]:
+    """Seconds to the first prediction and to the first trained version."""
     service = Service(database)
     started = time.perf_counter()
     with service:
         service.predict("m", customers(1))
         predicted = time.perf_counter() - started
         service.retrain("m")
-        trained = time.perf_counter() - started
-        time.sleep(2)
-        return predicted, trained, sum(p.memory_full_info().pss for p in service.family()) / 1e6
+        return predicted, time.perf_counter() - started
 
 
 def measure(folder: Path, postgres: str | None) -> Iterator[tuple[str, str]]:
@@ -58,12 +56,9 @@ def measure(folder: Path, postgres: str | None) -> Iterator[tuple[str, str]]:
     with Service(database) as service:
         service.upload("m", customers(1000))
         service.train("m", target="left")
-    predicted, trained, memory = map(
-        median, zip(*[start(database) for _ in range(REPEATS)], strict=True)
-    )
+    predicted, trained = map(median, zip(*[start(database) for _ in range(REPEATS)], strict=True))
     yield "`serve`, to its first prediction", f"{predicted:.2f} s"
     yield "`serve`, to its first trained version", f"{trained:.2f} s"
-    yield "Idle memory of all its processes (PSS)", f"{memory:.0f} MB"
     for command in (
         *("--help", "migrate", "openapi", "keys create key{}", "keys list", "keys revoke key{}"),
         f"backup {folder}/{{}}.db",

@@ -22,7 +22,7 @@ import psutil
 
 from benchmarks.ingest import MB, decimals, mixed
 from benchmarks.markdown import print_table
-from spanfit.jobs.pool import IDLE_SECONDS
+from spanfit.jobs.pool import LAST_IDLE_SECONDS
 from tests.samples import customers
 from tests.service import Service
 
@@ -259,14 +259,13 @@ def idle(file, scale, only):
     for count in sorted({1, len(cpus)}):
         os.sched_setaffinity(0, cpus[:count])
         with node() as service:
-            time.sleep(2)
-            warm = pss(service), memory(service)
-            time.sleep(IDLE_SECONDS + 3)
-            yield {
-                "Cores": count,
-                "2 s after a training": "{:.0f} MB ({:.0f})".format(*warm),
-                "Idle": f"{pss(service):.0f} MB ({memory(service):.0f})",
-            }
+            row = {"Cores": count}
+            for name, pause in (("After a training", 4), ("Idle", LAST_IDLE_SECONDS)):
+                time.sleep(pause)
+                row[name] = f"{pss(service):.0f} MB ({memory(service):.0f})"
+            began = time.perf_counter()
+            service.train("m", target="left")
+            yield row | {"The next training": f"{time.perf_counter() - began:.2f} s"}
 
 
 def main():

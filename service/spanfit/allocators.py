@@ -1,6 +1,7 @@
 """Settings of the native libraries' threads and allocators, for processes that are forked."""
 
 import ctypes
+import gc
 import os
 import platform
 
@@ -28,6 +29,7 @@ def keep_freed_memory() -> None:
 
 
 def return_freed_memory() -> None:
-    """For a process that has fallen idle."""
+    """For a process that has fallen idle, or is about to fork."""
+    gc.collect()
     if _glibc:
         _glibc.malloc_trim(0)

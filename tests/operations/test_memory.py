@@ -16,7 +16,7 @@ from spanfit import allocators
 allocators.configure()
 from spanfit import cli
 from spanfit.jobs import pool
-pool.IDLE_SECONDS = 0.5
+pool.IDLE_SECONDS = pool.LAST_IDLE_SECONDS = 0.5
 cli.main()
 """
 
@@ -51,5 +51,9 @@ def test_trainers_start_on_demand_and_leave_when_idle(launch, sqlite_url, monkey
     service.train("m", target="left")  # so another has started
     eventually(lambda: service.trainers() == [busy])
 
-    service.running("forks")[0].kill()
+    ok(service.post(f"/v1/jobs/{endless['id']}/cancel"))
+    eventually(lambda: not service.trainers())
     assert service.train("m", target="left")["result"]["version"] == 2
+
+    service.running("forks")[0].kill()
+    assert service.train("m", target="left")["result"]["version"] == 3

@@ -52,7 +52,7 @@ def test_a_worker_that_dies_is_started_again(launch, sqlite_url):
 
 def test_a_taken_port_and_a_second_worker_on_sqlite_are_refused(sqlite_service):
     database = sqlite_service.database
-    eventually(sqlite_service.trainers)
+    eventually(lambda: sqlite_service.logged(message="The worker is ready"))
     for port, named in ((sqlite_service.port, "--port"), (free_port(), "Another worker")):
         refused = spanfit("serve", database=database, port=port)
         assert refused.returncode != 0

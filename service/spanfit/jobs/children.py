@@ -15,6 +15,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from spanfit import allocators
 from spanfit.errors import SpanfitError, UnavailableError
 
 REFUSED = 78  # EX_CONFIG: the exit status of a command that it is useless to start again
@@ -36,6 +37,7 @@ def fork(name: str, main: Callable[[], object]) -> int:
     global _parent
     parent = os.getpid()
     gc.freeze()  # a collection would write to every shared object, and so copy its page
+    allocators.return_freed_memory()
     if pid := os.fork():
         return pid
     status = 1

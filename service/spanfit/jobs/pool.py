@@ -12,7 +12,8 @@ from spanfit.jobs.fork_server import ForkServer
 from spanfit.registry.jobs.attempts import Attempt
 
 DONE, INTERRUPTED = "done", "interrupted"
-IDLE_SECONDS = 30.0  # after which a trainer leaves, unless it is the last
+IDLE_SECONDS = 30.0  # after which a trainer leaves
+LAST_IDLE_SECONDS = 120.0  # the last stays longer, since the next job must then wait for a new one
 
 
 class TrainerReport(msgspec.Struct, frozen=True):
@@ -62,13 +63,14 @@ class Trainer:
 
 
 class Pool:
-    """One trainer is always warm. Up to `size` start when jobs wait for them."""
+    """One trainer is kept warm while jobs come. Up to `size` start when jobs wait for them."""
 
     def __init__(self, forks: ForkServer, size: int) -> None:
         self._forks, self._size = forks, size
         self._all: set[Trainer] = set()
         self._idle: list[Trainer] = []  # the last one used has the warmest caches
         self._jobs = 0  # that have a trainer or wait for one
+        self._used_at = time.monotonic()
         self._changed = threading.Condition()
         with self._changed:
             self._start_needed()
@@ -89,23 +91,27 @@ class Pool:
         finally:
             with self._changed:
                 self._jobs -= 1
+                self._used_at = time.monotonic()
                 if trainer.is_dead:
                     self._remove([trainer])
                 else:
                     self._rest(trainer)
 
     def shrink(self) -> None:
-        """Ends the trainers that have long been idle, and replaces the last if it has died."""
+        """Ends the trainers that have long been idle, and replaces one that has died."""
         with self._changed:
             self._remove([trainer for trainer in self._idle if trainer.died_while_idle()])
             long_ago = time.monotonic() - IDLE_SECONDS
-            spare = self._idle[: len(self._all) - 1]
+            spare = self._idle[: len(self._all) - self._kept_warm()]
             self._remove([trainer for trainer in spare if trainer.idle_since < long_ago])
 
     def close(self) -> None:
         with self._changed:
             self._size = 0
             self._remove(list(self._all))
+
+    def _kept_warm(self) -> int:
+        return int(time.monotonic() - self._used_at < LAST_IDLE_SECONDS)
 
     def _remove(self, trainers: list[Trainer]) -> None:
         for trainer in trainers:
@@ -115,7 +121,7 @@ class Pool:
         self._start_needed()
 
     def _start_needed(self) -> None:
-        while len(self._all) < min(max(self._jobs, 1), self._size):
+        while len(self._all) < min(max(self._jobs, self._kept_warm()), self._size):
             self._all.add(trainer := Trainer(self._forks))
             threading.Thread(target=self._admit_once_warm, args=[trainer], daemon=True).start()
 

@@ -47,7 +47,6 @@ def main(settings: Settings, parent: Connection) -> None:
         while True:
             parent.send_bytes(msgspec.json.encode(report))
             if not parent.poll(_RESTING_SECONDS):
-                gc.collect()
                 allocators.return_freed_memory()
             attempt = msgspec.json.decode(parent.recv_bytes(), type=Attempt)
             with budget.Share(is_job=True):

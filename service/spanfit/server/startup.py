@@ -34,6 +34,8 @@ def serve(settings: Settings) -> NoReturn:
 
 def _prepare(settings: Settings, child: "subprocess.Popen[bytes]") -> "Master":
     # Imported only now, so that the slowest two steps of starting run side by side.
+    from sqlalchemy.orm import configure_mappers
+
     from spanfit.api.app import create_app
     from spanfit.dashboard import site
     from spanfit.registry.db.database import Database
@@ -54,6 +56,7 @@ def _prepare(settings: Settings, child: "subprocess.Popen[bytes]") -> "Master":
     budget.open_ledger(settings.memory, web_processes())
     app = create_app(settings, db)
     site.install(app)
+    configure_mappers()  # once, and not in each process
     hooks = {
         "post_worker_init": Preloader(app.extensions["spanfit"]).start,
         "worker_exit": lambda _master, _worker: app.extensions["spanfit"].versions.captured.close(),

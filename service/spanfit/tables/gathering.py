@@ -12,6 +12,8 @@ from spanfit.tables.parsing.numbers import EXACT, compacted
 from spanfit.tables.parsing.typed_columns import as_strings
 from spanfit.tables.spooling import SpooledFrames
 
+Expected = dict[int, pl.DataType | None]  # by position; None for a column that is new
+
 _STACKED_CELLS = 50_000
 _MIXED = pl.Struct({"spelt": pl.String, "number": pl.Float64})
 
@@ -32,7 +34,7 @@ class GatheredCells:
         return (_in_type(frame.to_series(position), self.dtypes[position]) for frame in self.frames)
 
 
-def gather(grid: Grid, numbers: Collection[int]) -> GatheredCells:
+def gather(grid: Grid, numbers: Expected) -> GatheredCells:
     """Strings in the columns of `numbers` are parsed as they come, for as long as all are plain."""
     width, height, frames = len(grid.names), 0, SpooledFrames()
     candidates, late, inexact = set(numbers), set[int](), set[int]()
@@ -44,7 +46,7 @@ def gather(grid: Grid, numbers: Collection[int]) -> GatheredCells:
         columns = [column_of(part, position) for position in range(width)]
         if isinstance(part, pl.DataFrame):
             strings = {at: columns[at] for at in candidates if columns[at].dtype == pl.String}
-            for position, cells in _compacted_together(strings, plain, len(part)):
+            for position, cells in _compacted_together(strings, numbers | plain, len(part)):
                 columns[position] = cells
                 if cells.dtype != pl.String:
                     plain[position] = cells.dtype
@@ -63,13 +65,13 @@ def gather(grid: Grid, numbers: Collection[int]) -> GatheredCells:
         raise no_rows()
     if late:  # a word turned up, so the earlier cells are needed as they were written
         del frames
-        return gather(grid, candidates)
+        return gather(grid, {position: numbers[position] for position in candidates})
     dtypes = [_common(kinds[at] or {first[at]}, at in inexact) for at in range(width)]
     return GatheredCells(frames, height, dtypes, plain)
 
 
 def _compacted_together(
-    columns: dict[int, pl.Series], before: dict[int, pl.DataType], height: int
+    columns: dict[int, pl.Series], before: Expected, height: int
 ) -> Iterator[tuple[int, pl.Series]]:
     """Short columns that have been alike are parsed as one, since each call has a cost."""
     alike = defaultdict(list)

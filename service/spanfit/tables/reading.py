@@ -9,7 +9,7 @@ from spanfit import budget
 from spanfit.errors import InvalidError, excerpt, near_miss
 from spanfit.tables.formats.detection import read_grid
 from spanfit.tables.formats.grid import Grid, check_size, no_rows, refusal
-from spanfit.tables.gathering import GatheredCells, gather
+from spanfit.tables.gathering import Expected, GatheredCells, gather
 from spanfit.tables.options import NO_OPTIONS, ReadOptions
 from spanfit.tables.parsing.date_shapes import day_first
 from spanfit.tables.parsing.inference import TypedColumn, TypeInference
@@ -102,9 +102,9 @@ def _check_named_columns(
                     )
 
 
-def _may_be_numbers(grid: Grid, options: ReadOptions, old: Mapping[int, Column]) -> set[int]:
+def _may_be_numbers(grid: Grid, options: ReadOptions, old: Mapping[int, Column]) -> Expected:
     """The columns in which plain digits can mean nothing but that number."""
-    positions = set()
+    positions = Expected()
     for position, name in enumerate(grid.names):
         column = old.get(position) or Column(name, ColumnType.NUMBER, empty=True)
         if column.empty:
@@ -113,7 +113,7 @@ def _may_be_numbers(grid: Grid, options: ReadOptions, old: Mapping[int, Column])
         else:
             is_number = column.type is ColumnType.NUMBER
         if is_number and grid.hints.sure_for(column) == ".":
-            positions.add(position)
+            positions[position] = None if column.empty else column.dtype
     return positions
 
 

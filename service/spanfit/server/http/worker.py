@@ -7,6 +7,7 @@ The processes share one listening socket, and the one that wakes first would acc
 So each publishes how many connections it holds, and lets a process with fewer go first.
 """
 
+import math
 import mmap
 import os
 import selectors
@@ -26,7 +27,7 @@ from wsgiref.types import WSGIEnvironment
 from gunicorn.arbiter import Arbiter
 from gunicorn.workers.base import Worker
 
-from spanfit import budget
+from spanfit import allocators, budget
 from spanfit.errors import UnparsableError
 from spanfit.server.http.connection import Connection
 from spanfit.server.http.inline import InlinePolicy, Watchdog
@@ -36,6 +37,7 @@ from spanfit.server.http.tuning import tune_process
 
 ACCEPT_DELAY_SECONDS = 0.002  # a head start for processes with fewer connections
 DRAIN_IDLE_SECONDS = 0.2  # a client that was just answered may have sent its next request
+TIDY_SECONDS = 2  # after the last request that needed a thread, freed memory is given back
 THREADS = 128  # for each kind of request
 _SLOTS = 64
 _NOT_ACCEPTING = 2**31 - 1
@@ -84,6 +86,7 @@ class WebWorker(Worker):  # type: ignore[misc]
         self._spare_loops = threading.Semaphore(THREADS)
         self._watchdog = Watchdog[tuple[Connection, WSGIEnvironment]]()
         self._inline = InlinePolicy()
+        self._tidy_at = math.inf
         self._paused_until: float | None = None
         self._selector.register(self.PIPE[0], selectors.EVENT_READ)
         self._selector.register(self._listener, selectors.EVENT_READ)
@@ -163,6 +166,9 @@ class WebWorker(Worker):  # type: ignore[misc]
             allowed = self.cfg.keepalive if connection.received else idle_seconds
             if now - connection.waiting_since > allowed:
                 self._close(connection)
+        if now > self._tidy_at and not self._on_threads:
+            self._tidy_at = math.inf
+            allocators.return_freed_memory()
 
     def _accept_if_fewest(self) -> None:
         if not (self._has_fewest() and self._accept()):
@@ -296,6 +302,7 @@ class WebWorker(Worker):  # type: ignore[misc]
 
     def _take_back(self, connection: Connection, parked: _ParkedRequest | None) -> None:
         self._on_threads.remove(connection)
+        self._tidy_at = time.monotonic() + TIDY_SECONDS
         self._selector.register(connection.sock, selectors.EVENT_READ, connection)
         if parked is None:
             self._serve(connection)

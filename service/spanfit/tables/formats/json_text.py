@@ -23,6 +23,8 @@ _SURROGATES = {
     b"\0": re.compile(rb"\0"),
 }
 _TIMES_TEXT, _BYTES_PER_VALUE = 4, 100  # of memory, for text that is parsed at once
+_TIMES_SMALL_TEXT = 10
+_PARSING = "Parsing this JSON at once"
 _LIST_OF_ROWS = re.compile(rb"\[(?=\s*[\[{])")
 _IS_MARK = np.isin(np.arange(256), list(b'"[]{},'))
 _DEEPENS = np.isin(np.arange(256), list(b"[{")).astype(np.int8) - np.isin(
@@ -110,9 +112,12 @@ def _line_and_column(data: Data, offset: int) -> tuple[int, int]:
 def _text(data: Data, start: int = 0, stop: int | None = None) -> bytes:
     """Those bytes, once there is memory to parse them."""
     size, values = (len(data) if stop is None else stop) - start, 0
-    for piece in pieces(data, start, stop) if size > 2 * BLOCK_BYTES else ():
+    if size <= 2 * BLOCK_BYTES:  # not worth counting
+        budget.need(_TIMES_SMALL_TEXT * size, _PARSING)
+        return data[start:stop]
+    for piece in pieces(data, start, stop):
         values += len(piece) - len(piece.translate(None, b",[{\n\r"))
-        budget.need(_TIMES_TEXT * size + _BYTES_PER_VALUE * values, "Parsing this JSON at once")
+        budget.need(_TIMES_TEXT * size + _BYTES_PER_VALUE * values, _PARSING)
         if values > limits.JSON_VALUES:
             problem = f"The JSON has more than {limits.JSON_VALUES:,} values."
             raise TooLargeError("too_many_values", f"{problem} Send CSV or Parquet instead.")
