@@ -2524,7 +2524,7 @@ paths:
               keep_versions: 20
     delete:
       summary: Delete a model
-      description: Its versions, history and schedule go with it, and its unfinished
+      description: Its versions, history, schedule and captured rows go with it. Unfinished
         jobs are cancelled.
       tags:
       - models
@@ -6235,8 +6235,6 @@ components:
           prefixItems:
           - type: integer
           - type: integer
-          items:
-            $ref: '#/components/schemas/False'
         stored:
           $ref: '#/components/schemas/StoredRange'
       required:

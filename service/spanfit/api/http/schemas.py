@@ -4,6 +4,7 @@ Requests are loaded by their schemas. Responses are the registry's documents as 
 schemas only describe them, and a test holds the real answers to that description.
 """
 
+import json
 from collections.abc import Mapping
 from datetime import UTC, datetime
 from typing import Any
@@ -25,6 +26,11 @@ METRICS = {"on": "holdout", "rows": 704, "accuracy": 0.81, "baseline": {"accurac
 # The JSON schema of each record that a response holds, and of the records within, by name.
 _, RECORDS = msgspec.json.schema_components(
     [Summary, Verdict, Drift, FeatureImportance], ref_template=COMPONENTS + "{name}"
+)
+# A tuple has `items: false` beside its length, and apispec would take that for a schema's name.
+RECORDS = json.loads(
+    json.dumps(RECORDS),
+    object_hook=lambda schema: {k: v for k, v in schema.items() if (k, v) != ("items", False)},
 )
 
 _FIELD_FOR: dict[type, Any] = {
