@@ -16,7 +16,7 @@ from benchmarks.markdown import print_table
 from benchmarks.serving.load import Call, load
 from tests.service import ok
 
-ROUNDS = 5
+ROUNDS = 7
 LEVELS = "quantiles=0.1,0.9"
 TABLES = {"california-housing": "suite", "hotel-rates": "business"}
 BATCH_ROWS = 3_000_000

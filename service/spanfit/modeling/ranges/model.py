@@ -5,6 +5,7 @@ The scale is positive and offsets rise with the level, so quantiles never cross.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from math import inf
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -62,8 +63,8 @@ class TargetRange(NamedTuple):
         logs += self.bias
         return np.exp(np.minimum(np.maximum(logs, self.least_log), self.most_log))
 
-    def within(self, lowest: float, highest: float) -> tuple[Matrix, Matrix]:
-        return np.array(np.fmax(self.lowest, lowest)), np.array(np.fmin(self.highest, highest))
+    def within(self, lowest: float, highest: float) -> tuple[float, float]:
+        return float(np.fmax(self.lowest, lowest)), float(np.fmin(self.highest, highest))
 
     def lookup(self, levels: Sequence[float]) -> tuple[Matrix, Matrix]:
         """Edges between predictions, and the offsets at these levels before each and after all."""
@@ -127,7 +128,9 @@ class QuantileFunction:
             values = offsets.take(edges.searchsorted(predictions), axis=0)
             values *= scales[:, None]
             values += predictions[:, None]
-            found.append(np.minimum(np.maximum(values, lowest), highest))
+            if lowest > -inf:
+                values = np.maximum(values, lowest)
+            found.append(np.minimum(values, highest) if highest < inf else values)
         return found[0] if len(found) == 1 else np.stack(found, axis=1)
 
 

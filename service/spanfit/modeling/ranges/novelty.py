@@ -23,7 +23,7 @@ LARGEST = 1e300
 
 
 class Novelty(NamedTuple):
-    floors: Matrix  # of each number, with the margin
+    floors: Matrix  # 1 x numbers, with the margin
     ceilings: Matrix
     worth: Matrix  # numbers, then categories x targets: the squared change if one is blanked
     unusual_gaps: Mask  # of the same columns
@@ -68,7 +68,7 @@ class Novelty(NamedTuple):
 def _reach(numbers: Matrix) -> tuple[Matrix, Matrix]:
     """NaN for a column that is always missing."""
     lowest, highest = (
-        extreme.reduce(numbers).clip(-LARGEST, LARGEST) for extreme in (np.fmin, np.fmax)
+        extreme.reduce(numbers, keepdims=True).clip(-LARGEST, LARGEST) for extreme in (np.fmin, np.fmax)
     )
     margin = MARGIN * (highest - lowest)
     return lowest - margin, highest + margin
