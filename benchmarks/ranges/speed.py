@@ -30,12 +30,14 @@ def requests(data: Path) -> None:
                 service.upload(name, split.part(split.train).frame.write_csv())
                 service.train(name, target=split.targets)
                 fresh = json.loads(split.part(split.test).frame.drop(split.targets).write_json())
-                for count in (1, 1000):
+                for count, connections in ((1, 16), (1000, 2)):
                     url, body = f"{service.url}/v1/models/{name}/predict", json.dumps(fresh[:count])
                     calls = [Call(each, body.encode()) for each in (url, f"{url}?{LEVELS}")]
-                    yield {"Model": name, "Rows": count} | _in_turns(calls)
+                    yield {"Model": name, "Rows": count, "Connections": connections} | _in_turns(
+                        calls, connections
+                    )
 
-    print_table("Requests a second on 16 connections", rows())
+    print_table("Requests a second", rows())
 
 
 def batch(_: Path) -> None:
@@ -63,13 +65,13 @@ def batch(_: Path) -> None:
     print_table(f"{BATCH_ROWS:,} rows of CSV, {file.tell() / 1e6:.0f} MB", rows())
 
 
-def _in_turns(calls: list[Call]) -> dict:
+def _in_turns(calls: list[Call], connections: int) -> dict:
     assert "quantiles" in json.loads([call.send() for call in calls][-1])
-    rounds = [[load(call, 16, 1) for call in calls] for _ in range(ROUNDS)]
-    assert not any(each.errors for loads in rounds for each in loads)
+    rounds = [[load(call, connections, 1) for call in calls] for _ in range(ROUNDS)]
     plain, ranged = ([each.per_second for each in loads] for loads in zip(*rounds, strict=True))
     return {
         "Plain": f"{statistics.median(plain):,.0f}",
         "With quantiles": f"{statistics.median(ranged):,.0f}",
         "Share": f"{statistics.median(np.divide(ranged, plain)):.0%}",
+        "Errors": sum(each.errors for loads in rounds for each in loads),
     }

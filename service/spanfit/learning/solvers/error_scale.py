@@ -16,8 +16,10 @@ RIDGE = 4000.0  # in rows: so many would have to say otherwise to halve a column
 FREEING = 1.0  # how far a column's ridge gives way as its weight grows, so that clear effects pass
 STEPS = 3
 LARGEST_RATIO = 4.0  # of an error to its scale; an outlier counts as no more
+DAMPING = 1e-4  # more than single precision's rounding, so that twin columns can be solved
+LARGEST_LOG = 10.0
 GLANCE_ROWS = 512
-RARE_SPREAD = 0.3  # of the mean spread; a column that seldom varies is not blown up beyond this
+RARE_SPREAD = 0.3  # of the usual spread; a column that seldom varies is not blown up beyond this
 
 
 def solve_error_scale(
@@ -42,6 +44,7 @@ def solve_error_scale(
 
     rooted = design if (weighed == 1).all() else design * np.sqrt(weighed.T)
     gram = (rooted @ rooted.T).astype(float)
+    gram += np.diag(DAMPING * gram.diagonal())
     solved, logs = np.zeros((len(chosen), errors.shape[1]), np.float32), np.zeros_like(sizes)
     for _ in range(STEPS):
         ratios = sizes * np.exp(-logs)
@@ -50,7 +53,7 @@ def solve_error_scale(
         ridges = 1 / (1 / RIDGE + FREEING * np.square(solved).mean(axis=1, keepdims=True))
         solve = factor_gram(gram + np.diagflat(ridges), 0)
         solved += solve(design @ pull - ridges * solved)
-        logs = design.T @ solved
+        logs = (design.T @ solved).clip(-LARGEST_LOG, LARGEST_LOG)
     weights = np.zeros((len(spreads), errors.shape[1]), np.float32)
     weights[chosen] = solved / spreads[chosen, None]
     own = np.split(weights, ends[:-1])

@@ -6,7 +6,7 @@ Their errors are too small, so only proportions are taken from them. Calibration
 import numpy as np
 
 from spanfit.learning.problem import Mask, Matrix
-from spanfit.learning.solvers.error_scale import LARGEST_RATIO, solve_error_scale
+from spanfit.learning.solvers.error_scale import LARGEST_LOG, LARGEST_RATIO, solve_error_scale
 from spanfit.modeling.ranges.model import LEVELS, Activations, TargetRange
 
 MOST_GROUPS = 8
@@ -26,7 +26,8 @@ def fit_targets(rows: Activations, truth: Matrix, weights: Matrix) -> tuple[Targ
     targets = []
     for at, (own, predictions) in enumerate(zip(logs.T, rows.predictions.T, strict=True)):
         bias = -own.mean()
-        ratios = errors[:, at] / np.exp(own + bias)
+        centred = (own + bias).clip(-LARGEST_LOG, LARGEST_LOG)
+        ratios = errors[:, at] / np.exp(centred)
         size = mean_size(ratios, weights, predictions)
         lowest, highest = _heaps(truth[:, at])
         ends = np.array([truth[:, at] == lowest, truth[:, at] == highest])
@@ -36,8 +37,8 @@ def fit_targets(rows: Activations, truth: Matrix, weights: Matrix) -> tuple[Targ
                 input_weights=by_input[:, at].copy(),
                 hidden_weights=by_unit[:, at].copy(),
                 bias=np.array(bias),
-                least_log=np.array(own.min() + bias),
-                most_log=np.array(own.max() + bias),
+                least_log=np.array(centred.min()),
+                most_log=np.array(centred.max()),
                 centres=centres,
                 shapes=shapes,
                 size=np.array(size),

@@ -68,7 +68,8 @@ class Novelty(NamedTuple):
 def _reach(numbers: Matrix) -> tuple[Matrix, Matrix]:
     """NaN for a column that is always missing."""
     lowest, highest = (
-        extreme.reduce(numbers, keepdims=True).clip(-LARGEST, LARGEST) for extreme in (np.fmin, np.fmax)
+        extreme.reduce(numbers, keepdims=True).clip(-LARGEST, LARGEST)
+        for extreme in (np.fmin, np.fmax)
     )
     margin = MARGIN * (highest - lowest)
     return lowest - margin, highest + margin
