@@ -126,11 +126,12 @@ def test_numbers_that_may_be_dates_are_reported(body):
     assert "?dates=" in read(body).warnings[0]
 
 
-def test_a_date_column_takes_the_milliseconds_of_pandas_and_no_other_number():
+def test_a_date_column_takes_serials_and_milliseconds_and_no_other_number():
     days = read("v\n2024-01-31\n").columns
     assert scored('[{"v": 1705140000000}, {"v": -315619200000}]', days) == [
         [1705140000],
         [-315619200],
     ]
-    for number in (1705140000, 1728000000, 45304, 202401131000):
+    assert records("v\n45304\n2024-01-14\n", days) == [{"v": "2024-01-13"}, {"v": "2024-01-14"}]
+    for number in (1705140000, 1728000000, 20100, 202401131000):
         assert "?date_format=" in refusal(scored, json.dumps({"v": number}), days).detail

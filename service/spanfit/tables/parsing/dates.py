@@ -22,6 +22,7 @@ from spanfit.tables.table import UTC_TIME, Column
 _EARLIEST, _LATEST = -30_610_224_000_000_000, 253_402_300_800_000_000
 _SHAPES_PER_COLUMN = 12
 _SHORT_YEAR_LAST = re.compile(r"^%d([-/.])%m\1%y")
+_SERIALS = 30_000, 60_000  # from 1982 to 2064. A smaller number may count days from 1970
 _DECADE = timedelta(days=3653)
 _FIRST_DAY, _LAST_DAY = -719_162, 2_932_896  # 0001-01-01 and 9999-12-31, in days since 1970
 _TICKS_A_DAY = {"ms": 86_400 * 10**3, "us": 86_400 * 10**6, "ns": 86_400 * 10**9}
@@ -36,18 +37,20 @@ def read_dates(cells: pl.Series, column: Column) -> pl.Series:
     cells = without_missing(cells, column.missing_markers)
     values, _ = parse_dates(cells, column, day_first(column.date_format))
     if values.null_count() > cells.null_count():
-        values = values.fill_null(_from_milliseconds(cells))
+        values = values.fill_null(_from_counts(cells))
     if (row := first_unread(cells, values)) is not None:
         fix = "Write it as 2024-01-31, or pass ?date_format=: %s for Unix time, excel for a serial."
         raise CellError(row, cells[row], f"is not a date like {column.date_format}. {fix}")
     return values
 
 
-def _from_milliseconds(cells: pl.Series) -> pl.Series:
-    """As pandas and JavaScript send times, where no other way of writing one gives that number."""
-    size = cells.cast(pl.Int64, strict=False).abs()
-    is_sure = size.is_between(10**12, 10**13) | ((size % _TICKS_A_DAY["ms"] == 0) & (size > 10**10))
-    return parse_as(cells.set(~is_sure.fill_null(False), None), "%s%3f")
+def _from_counts(cells: pl.Series) -> pl.Series:
+    """A spreadsheet's serials and pandas' milliseconds, where the number can be no other date."""
+    numbers = cells.cast(pl.Float64, strict=False).fill_null(0)
+    size, is_serial = numbers.abs(), numbers.is_between(*_SERIALS)
+    is_milli = size.is_between(1e12, 1e13) | ((size % _TICKS_A_DAY["ms"] == 0) & (size > 1e10))
+    serials = parse_as(cells.set(~is_serial, None), "excel")
+    return serials.fill_null(parse_as(cells.set(~is_milli, None), "%s%3f"))
 
 
 def are_likely(times: pl.Series, date_format: str) -> bool:
