@@ -61,6 +61,11 @@ def day(row):
 CELLS = {
     "a fraction": (with_one("2.5", whole), "number"),
     "a leading zero": (with_one("0123", whole), "text"),
+    "a padded code": (with_one("038.9", lambda row: f"{whole(row)}.5"), "text"),
+    "a version": (with_one("3.10", lambda row: f"3.{1 + row % 9}"), "text"),
+    "a credit": (with_one("5.00 CR", whole), "number"),
+    "a long duration": (with_one("26:00:00", lambda row: f"{10 + row % 9}:00:00"), "number"),
+    "an old birth": (with_one("25/01/66", lambda row: f"25/01/{70 + row % 30}"), "datetime"),
     "a long id": (with_one("9" * 20, whole), "text"),
     "grouped digits": (with_one("1,234,567", whole), "number"),
     "a currency": (with_one("$5", whole), "number"),

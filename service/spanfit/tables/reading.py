@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import polars as pl
 
-from spanfit import budget
+from spanfit import budget, limits
 from spanfit.errors import InvalidError, excerpt, near_miss
 from spanfit.tables.formats.detection import read_grid
 from spanfit.tables.formats.grid import Grid, check_size, no_rows, refusal
@@ -26,6 +26,11 @@ from spanfit.tables.sampling import Sample, sample
 from spanfit.tables.table import Column, ColumnType, Table, concatenated
 from spanfit.temporary import Data
 
+_TYPE_OPTIONS = {
+    "text": ColumnType.TEXT,
+    "dates": ColumnType.DATETIME,
+    "numbers": ColumnType.NUMBER,
+}
 _PANDAS_INDEX = "Unnamed: 0"  # once read back from CSV
 
 
@@ -68,9 +73,8 @@ def read_tables(
     if not (columns := {position: column for position, (column, _) in typed.items()}):
         raise no_rows()
     if options.date_format and not any(column.date_format for column in columns.values()):
-        raise InvalidError(
-            "invalid_date_format", f"No column is written as ?date_format={options.date_format}."
-        )
+        problem = f"No column holds likely dates that are written as {options.date_format}."
+        raise InvalidError("invalid_date_format", f"{problem} If one does, name it in ?dates=.")
     if known and new:
         added = excerpt([grid.names[position] for position in new])
         grid.warnings.append(f"New columns, which are empty in earlier rows: {added}.")
@@ -88,7 +92,7 @@ def read_tables(
 def _check_named_columns(
     options: ReadOptions, names: Sequence[str], known: Sequence[Column]
 ) -> None:
-    for option, type_ in (("text", ColumnType.TEXT), ("dates", ColumnType.DATETIME)):
+    for option, type_ in _TYPE_OPTIONS.items():
         for name in getattr(options, option):
             if name not in names:
                 problem = f"?{option}= names {name!r}, which is no column."
@@ -150,7 +154,7 @@ def _type_columns(
 ) -> dict[int, TypedColumn]:
     inference = TypeInference(options, grid.hints, warnings=grid.warnings)
     typed: dict[int, TypedColumn] = {}
-    queue = list(columns)
+    queue, faults = list(columns), list[tuple[CellError, str]]()
     for turn, position in enumerate(queue):
         column, (cells, rows) = columns[position], samples[position]
         name = column.name if column else grid.names[position]
@@ -162,15 +166,21 @@ def _type_columns(
                 inference.options = replace(options, missing=tuple(dict.fromkeys(markers)))
                 column, values = inference.infer(name, cells, position in grid.quoted)
         except CellError as error:
-            if error.code != "ambiguous_date" or turn >= len(columns):
-                raise refusal(replace(error, row=int(rows[error.row])), name, grid.place) from None
-            queue.append(position)  # a later column may show which comes first, day or month
+            if error.code == "ambiguous_date" and turn < len(columns):
+                queue.append(position)  # a later column may show which comes first, day or month
+            elif len(faults) < limits.NAMED_FAULTS:
+                faults.append((replace(error, row=int(rows[error.row])), name))
             continue
         typed[position] = column, values.cast(column.dtype)
         del samples[position]
         if column.date_format:
             orders = {day_first(other.date_format) for other, _ in typed.values()} - {None}
             inference.day_first = orders.pop() if len(orders) == 1 else None
+    if faults:
+        (first, name), *others = faults
+        more = ", ".join(f"{excerpt(error.value)} in {name!r}" for error, name in others)
+        problem = first.problem + (more and f" Other columns are at fault too: {more}.")
+        raise refusal(replace(first, problem=problem), name, grid.place)
     return {position: typed[position] for position in columns}
 
 

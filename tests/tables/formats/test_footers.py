@@ -21,6 +21,7 @@ def table(request):
         "* provisional,,\n",
         "Notes\n1. Amounts are in euros\n",
         "\nGenerated on,2024-01-31\n",
+        "\nCopyright 2024, Example Ltd, Rye\n",
     ],
 )
 def test_notes_below_the_table_are_skipped_and_reported(table, footer):
@@ -40,6 +41,10 @@ def test_a_file_that_was_cut_short_is_still_refused(table, last):
     assert refusal(read, table + last).code == "ragged_row"
 
 
+def test_a_bad_cell_in_the_last_row_is_no_note(table):
+    assert refusal(read, table + "Dune,Won,75\nEcho,Won,lots\n").code == "mixed_column"
+
+
 def test_the_caller_can_say_how_long_the_footer_is(table):
     body = table + "\nMean,all,141.7\nMost,all,250\n\n"
     for lines in (2, 3):
@@ -47,7 +52,11 @@ def test_the_caller_can_say_how_long_the_footer_is(table):
     assert len(read(table + "Note: x,,\n", skip_footer=0)) == len(read(table)) + 1
 
 
-def test_the_output_of_psql_is_a_table():
+def test_the_output_of_a_database_is_a_table():
     body = " name | n \n------+---\n Ann  | 1\n Bob  | 2\n(2 rows)\n\n"
     assert records(body) == [{"name": "Ann", "n": 1}, {"name": "Bob", "n": 2}]
+    rule = "+------+---+\n"
+    boxed = f"{rule}| name | n |\n{rule}| Ann  | 1 |\n| Bob  | 2 |\n{rule}2 rows in set (0 sec)\n"
+    aligned = "name n\n---- --\nAnn   1\nBob   2\n\n(2 rows affected)\n"
+    assert records(boxed) == records(aligned) == records(body)
     assert records(" n \n---\n 1\n 2\n(2 rows)\n") == [{"n": 1}, {"n": 2}]

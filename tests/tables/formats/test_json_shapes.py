@@ -15,6 +15,7 @@ SHAPES = {
         "data": [{"index": i} | row for i, row in enumerate(ROWS)],
     },
     "lists": COLUMNS,
+    "wrapped lists": {"data": COLUMNS},
     "wrapped": {"count": 2, "data": ROWS, "errors": []},
     "wrapped twice": {"ok": True, "result": {"records": ROWS}},
 }

@@ -12,6 +12,7 @@ from tests.tables.samples import column_file, read, records, refusal, scored, va
         (["12,50 kr.", "1.200,00 kr."], [12.5, 1200]),
         (["Rs. 1,23,456.50", "Rs.50"], [123456.5, 50]),
         (["12.50EUR", "3EUR"], [12.5, 3]),
+        (["SGD1,200.50", "SGD3.00"], [1200.5, 3]),
         (["₩1200", "₩35"], [1200, 35]),
         (["1200円", "35円"], [1200, 35]),
         (["(1 234,50)", "\N{EN DASH}3,25"], [-1234.5, -3.25]),
@@ -39,6 +40,7 @@ def test_an_amount_is_read_as_it_is_meant(cells, expected):
         ["038.9", "250.00", "401.9"],
         ["10.9", "10.10", "10.11"],
         ["12E5", "1234", "5678"],
+        ["1E2", "3E10"],
         ["+4712345678", "+4787654321"],
     ],
 )
@@ -70,6 +72,10 @@ def test_a_refusal_names_every_stray():
     cells = [f"{i}.5" for i in range(40)] + ["about 3", "tbd", "tbd", "lost"]
     assert "'tbd', 'lost'" in refusal(values, cells).detail
     assert "'tbd', 'lost'" in refusal(values, cells, read(column_file(cells[:9])).columns).detail
+
+
+def test_a_refusal_names_every_column_at_fault():
+    assert "'y' in 'b'" in refusal(read, "a,b\n" + "1.5,2.5\n" * 30 + "x,1\n2,y\n").detail
 
 
 def test_a_marker_with_a_decimal_comma_is_not_split():

@@ -66,7 +66,7 @@ def read_delimited(data: Data, options: ReadOptions, expected: Sequence[str]) ->
     if is_one_line and len(head[0][1]) != len(options.columns or expected):
         fix = "For one row with no header, pass ?header=false."
         raise UnparsableError("single_line", f"The body is a single line. {USE_BINARY} {fix}")
-    if lacks_row_names([fields for _, fields in head], separator, data.startswith(b'"')):
+    if lacks_row_names([fields for _, fields in head], separator, data[: limits.MEGABYTE]):
         head[0][1].insert(0, "")
     layout = find_layout(head, options, expected)
     if hint and not layout.after_line:

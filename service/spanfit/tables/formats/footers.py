@@ -3,7 +3,7 @@
 import re
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import pairwise, takewhile
+from itertools import islice, pairwise, takewhile
 from math import isclose
 from statistics import median
 
@@ -21,10 +21,12 @@ from spanfit.tables.formats.header_layout import (
 )
 
 TAIL_ROWS = 60  # enough for a footer, and as many rows again to compare it with
+_PLAIN_ROWS = 10
 _EMPTY_ROWS = 2_000  # that a spreadsheet may have saved below the footer
 _TOTAL = re.compile(r"(?:grand )?totals?:?|sum:?", re.IGNORECASE)
-_COUNT = re.compile(r"\(\d+ (?:rows?|row\(s\))[ a-z]*\)|\d+ rows? selected\.?")
-_NOTE = re.compile(rf"{_COUNT.pattern}|[*†©]|# |(?:sources?|notes?) ?(?::|$)", re.IGNORECASE)
+# What the command lines of databases print around their rows.
+TRIM = re.compile(r"\(\d+ (?:rows?|row\(s\))[ a-z]*\)|\d+ rows? (?:selected|in set).*|\+-[-+]+\+")
+_NOTE = re.compile(rf"{TRIM.pattern}|[*†©]|# |(?:sources?|notes?) ?(?::|$)", re.IGNORECASE)
 
 
 def without_footer(rows: Iterable[Record], layout: HeaderLayout) -> Iterator[Record]:
@@ -35,7 +37,7 @@ def without_footer(rows: Iterable[Record], layout: HeaderLayout) -> Iterator[Rec
         held.append(record)
         while len(held) > most and (len(held) > most + _EMPTY_ROWS or is_filled(record)):
             yield held.popleft()
-    if layout.skip_footer is None and held and not _is_sparse(held[-1][1], len(layout.names)):
+    if layout.skip_footer is None and _ends_plainly(held, len(layout.names)):
         yield from held
         return
     filled = list(filter(is_filled, held))
@@ -55,21 +57,30 @@ def _filled(row: Row) -> list[str]:
     return list(filter(None, map(str.strip, row)))
 
 
-def _is_sparse(row: Row, usual: float) -> bool:
-    cells = _filled(row)
-    return len(cells) * 2 <= usual or len(row) != usual or bool(_COUNT.fullmatch(cells[0]))
+def _ends_plainly(rows: deque[Record], width: int) -> bool:
+    """Whether the last rows are full, with no gap among them, so that there is no footer."""
+    last = list(islice(reversed(rows), _PLAIN_ROWS))
+    if not last or last[0][0] - last[-1][0] >= len(last) or not all(map(is_filled, last)):
+        return not last
+    cells = _filled(row := last[0][1])
+    return len(row) == width < len(cells) * 2 and not TRIM.fullmatch(cells[0])
 
 
 def _start_of_notes(rows: Sequence[Record], layout: HeaderLayout) -> int:
-    """Among the last rows that are sparse or ragged, the first that shows itself to be a note."""
+    """Among the last rows that are unlike the table, the first that shows itself to be a note."""
     table = [fields for _, fields in rows[: (len(rows) + 1) // 2] if layout.fits(fields)]
     if not table:
         return len(rows)
     usual = median(len(_filled(fields)) for fields in table)
 
+    def is_sparse(fields: Row) -> bool:
+        cells = _filled(fields)
+        return len(cells) * 2 <= usual or not layout.fits(fields) or bool(TRIM.match(cells[0]))
+
     def is_odd(at: int) -> bool:
-        cells = _filled(fields := rows[at][1])
-        return len(cells) * 2 <= usual or not layout.fits(fields) or bool(_COUNT.match(cells[0]))
+        fields = rows[at][1]
+        is_phrase = " " in _filled(fields)[0]
+        return is_sparse(fields) or (is_phrase and words_over_values(fields, table) > 0)
 
     odd = list(takewhile(is_odd, range(len(rows) - 1, 0, -1)))[::-1]
     gaps = [False, *(b - a > 1 + "".join(row).count("\n") for (a, row), (b, _) in pairwise(rows))]
@@ -83,9 +94,10 @@ def _start_of_notes(rows: Sequence[Record], layout: HeaderLayout) -> int:
         longest = max((len(cell.split()) for cell in above), default=0)
         is_prose = len(first.split()) > max(2, 2 * longest)
         is_stray = words_over_values(fields, table) and not any(map(is_value, fields))
-        if _NOTE.match(first) or is_prose or is_stray:
+        is_note = _NOTE.match(first) or is_prose or is_stray
+        if is_note and all(is_sparse(row) for _, row in rows[at:]):
             while at > odd[0] and (is_stray or not layout.fits(rows[at - 1][1])):
-                if any(map(is_value, rows[at - 1][1])):
+                if any(map(is_value, rows[at - 1][1])) or not is_sparse(rows[at - 1][1]):
                     break
                 at -= 1
             return at

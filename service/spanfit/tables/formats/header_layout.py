@@ -25,7 +25,7 @@ _HEADER_ROWS = 4  # below the names
 _NUMBER = re.compile(r"[-+$€£]*[.,]?\d+(?:[.,' ]\d+)*\.?(?:[eE][-+]?\d+)?(?: ?[%€])?")
 _CURRENCY = re.compile(f"(?:{CURRENCY}) ?")
 _RULE = re.compile(r"[:+]?[-=][-=+: ]*")
-_UNIT = re.compile(r"\(.*\)|\[.*\]")
+_UNIT_OR_QUESTION = re.compile(r"^[(\[{%]|°|\?$")
 _IS_BLANK = pl.all().str.strip_chars().fill_null("") == ""
 _POSITIONAL = re.compile(r"c([1-9][0-9]*)")
 SKIPPED_HEADER = "Skipped rows that repeat the header. If it is data too, pass ?header=false."
@@ -154,7 +154,8 @@ def _continues_header(rows: Sequence[Row]) -> bool:
     if all(map(_RULE.fullmatch, cells)):
         return True
     # A lone word among numbers may well be a mistake in the data.
-    is_label = len(cells) == 1 < len(row) or all(map(_UNIT.fullmatch, cells))
+    words = [cell for cell in cells if cell.lower() not in MISSING]
+    is_label = len(words) == 1 < len(row) or any(map(_UNIT_OR_QUESTION.search, words))
     return words_over_values(row, rows[1:]) > (not is_label) and not _repeats(row, rows[1:])
 
 

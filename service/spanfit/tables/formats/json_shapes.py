@@ -59,6 +59,9 @@ def find_rows(document: Any, expected: Sequence[str], warnings: list[str]) -> tu
         if all(type(row) is list for row in values[0]) and len(values) == 1:
             return values[0], None
         return list(zip(*values, strict=True)), list(document)
+    is_wrapper = len(values) == 1 and kinds == {dict} and not is_one_row and not tables
+    if is_wrapper and set(map(type, values[0].values())) == {list}:
+        return find_rows(values[0], expected, warnings)
     if len(tables) == 1:
         warnings.append(f"Read the rows in {excerpt(next(iter(tables)))}.")
         return tables.popitem()[1], None

@@ -8,12 +8,14 @@ from itertools import islice
 
 from spanfit.errors import SpanfitError
 from spanfit.tables.formats.dialects import Dialect, records
+from spanfit.tables.formats.footers import TRIM
 from spanfit.tables.formats.header_layout import HEAD_ROWS, is_filled, is_value
 from spanfit.tables.parsing.date_shapes import formats_of
 from spanfit.temporary import Data
 
 _SNIFF_BYTES = 500_000
 _SNIFF_CELLS = 500
+_QUOTED_STARTS = re.compile(rb'".*"\r?\n"')  # of the header and the first row
 _UNSPLIT = re.compile(r"[,;\t|]|\S  +\S")
 
 
@@ -40,8 +42,9 @@ def _sample(data: bytes, separator: str) -> list[list[str]]:
     rows: list[list[str]] = []
     with suppress(SpanfitError):  # the wrong separator may make no sense of the text
         for _, fields in islice(filter(is_filled, records(data, Dialect(separator))), HEAD_ROWS):
-            rows.append(fields)
-    if rows and lacks_row_names(rows, separator, data.startswith(b'"')):
+            if not TRIM.fullmatch(separator.join(fields)):
+                rows.append(fields)
+    if rows and lacks_row_names(rows, separator, data):
         rows[0].insert(0, "row")
     return rows
 
@@ -73,7 +76,7 @@ def _splits_one_value(rows: list[list[str]], separator: str) -> bool:
     return bool(lines) and all(map(formats_of, lines))
 
 
-def lacks_row_names(rows: Sequence[list[str]], separator: str, is_quoted: bool) -> bool:
+def lacks_row_names(rows: Sequence[list[str]], separator: str, head: bytes) -> bool:
     """Whether the header is one name short because rows begin with theirs, as R writes them."""
     header, *body = rows
     if not body or any(len(row) != len(header) + 1 for row in body):
@@ -81,8 +84,10 @@ def lacks_row_names(rows: Sequence[list[str]], separator: str, is_quoted: bool) 
     names = [row[0] for row in body]
     if len(set(names)) < len(names) or not any(row[-1].strip() for row in body):
         return False
-    if is_quoted or separator not in ", ":
+    if separator not in ", " or _QUOTED_STARTS.match(head):
         return True
     # Otherwise every row may have a decimal comma, or a space in a name.
     may_be_split = separator == "," and all(any(map(str.isdecimal, row[1:-1])) for row in body)
-    return names == [str(i) for i in range(1, len(body) + 1)] and not may_be_split
+    is_matrix = all(not is_value(row[0]) and all(map(is_value, row[1:])) for row in body)
+    are_names = is_matrix or names == [str(i + 1) for i in range(len(body))]
+    return are_names and len(header) > 1 and not may_be_split

@@ -12,7 +12,7 @@ from xml.etree.ElementTree import ParseError
 import polars as pl
 
 from spanfit import budget, limits
-from spanfit.errors import InvalidError
+from spanfit.errors import InvalidError, UnparsableError
 from spanfit.tables.formats.footers import TAIL_ROWS, without_footer, without_totals
 from spanfit.tables.formats.grid import (
     Grid,
@@ -47,6 +47,7 @@ ARCHIVE_FAULTS = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueE
 # A workbook is read whole. Its memory follows whichever of these gives the most.
 _READING, _TIMES_FILE, _TIMES_UNPACKED, _BYTES_PER_CELL = "Reading this workbook", 20, 5, 150
 _LONGEST_UNSTYLED = 60 * 86_400  # seconds. Excel's dates are sound only from March 1900
+_ENCRYPTED = "EncryptedPackage".encode("utf-16-le")
 _DATE = r"^\d{4}-\d\d-\d\d"
 
 
@@ -62,6 +63,9 @@ def read_workbook(data: Data, options: ReadOptions, expected: Sequence[str]) -> 
         shown = _shown(data, name)
         sheet = _cells(book, name, shown or Counter())
     except (fastexcel.FastExcelError, *ARCHIVE_FAULTS) as error:
+        if _ENCRYPTED in data[: limits.MEGABYTE] or "password" in str(error):
+            problem = "The workbook has a password. Save it without one."
+            raise UnparsableError("unknown_format", problem) from None
         raise damaged("Excel", error) from None
     # The header and the data rows are found from the cells' text, as in a CSV file.
     spelt = pl.DataFrame([spelling_of(cells).alias(cells.name) for cells in sheet])

@@ -98,7 +98,7 @@ def are_no_months(cells: pl.Series) -> bool:
     """For seasons such as 2009-10 and 2010-11, and for days such as Jan-01 to Jan-31."""
     pairs = cells.unique().str.extract_groups(r"^(\d{4}|\pL+)[-/](\d\d)$").struct.unnest()
     first, second = pairs.to_series(0), pairs.to_series(1).cast(pl.Int16, strict=False)
-    if len(pairs) < 2 or second.count() * 2 <= len(pairs):
+    if second.count() * 2 <= len(pairs):
         return False
     if (years := first.cast(pl.Int16, strict=False)).count():
         return ((years + 1) % 100 == second).all()

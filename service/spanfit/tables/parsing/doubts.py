@@ -5,12 +5,12 @@ import re
 import polars as pl
 
 from spanfit.errors import excerpt
-from spanfit.tables.parsing.numbers import CREDIT, CURRENCY, DEBIT, units_in
+from spanfit.tables.parsing.numbers import CREDIT, CURRENCY, DEBIT, JOINED_CURRENCY, units_in
 from spanfit.tables.parsing.words import fold
 
 FEW_LEVELS = 20
 _NUMBER_LIKE = r"^[\W\d]+(?:[eE][-+]?\d+)?$"
-_WITH_UNIT = r"^[-+]?[0-9][0-9.,]* ?[\pL°/]{1,6}[23²³]?$"
+_WITH_UNIT = r"^[-+]?\p{Sc}?[0-9][0-9.,]* ?[\pL°/]{1,6}[23²³]?$"
 _WITH_WORD = r"^(?:\pL+[.:]? [-+]?[0-9][0-9.,]*|[-+]?[0-9][0-9.,]* \pL+\.?)$"
 _CODE = r"^\p{Lu}+ [0-9]+$|^\pL+ 0[0-9]+$"  # AB 123, or Invoice 0012
 _YEAR, _CLOCK = r"\b(?:19|20)[0-9]{2}", r"[0-9]:[0-9]{2}"
@@ -50,6 +50,8 @@ def doubt_about_text(levels: pl.Series) -> str | None:
         return (
             "is text, because its durations may be in hours or in minutes. Write them as 1:30:00."
         )
+    if len(levels) and levels.str.contains(r'^(?:\[.*\]|\{".*\})$').all():
+        return f"holds lists or objects such as {excerpt(levels[0])}, which were kept as text."
     if _have_units(levels):
         return f"is text, because its numbers have units, as in {levels[0]!r}."
     if len(levels) > FEW_LEVELS:
@@ -62,6 +64,7 @@ def doubt_about_text(levels: pl.Series) -> str | None:
 
 
 def are_amounts(cells: pl.Series) -> pl.Series:
+    cells = cells.str.replace(f"{JOINED_CURRENCY}([0-9]+[.,][0-9][0-9])", "${1}")
     return cells.str.replace_all(f"{CURRENCY}|(?:{CREDIT})|(?:{DEBIT})", "").str.contains(
         _NUMBER_LIKE
     )

@@ -30,7 +30,8 @@ _CURRENCY_CODES = (
 # A currency in letters: R$ or US$, or a code that a space sets apart from the number.
 CURRENCY = rf"\b[A-Z]{{1,3}}\$|\b(?:{_CURRENCY_CODES}|Fr)\.|\b(?:{_CURRENCY_CODES})\s|"
 CURRENCY += rf"\s?(?:{_CURRENCY_CODES})\b\.?|[円元]"
-_UNIT = rf"{CURRENCY}|[\p{{Sc}}%]"
+JOINED_CURRENCY = rf"\b(?:{_CURRENCY_CODES}|RM)"  # USD12.50, but not the code CAD001
+_UNIT = rf"{CURRENCY}|{JOINED_CURRENCY}|[\p{{Sc}}%]"
 CREDIT, DEBIT = r"(?i)\s*cr\.?$", r"(?i)\s*dr\.?$"
 _GLANCE = 1_000  # cells
 _EITHER_MARK = r"^[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
@@ -275,9 +276,11 @@ def first_identifier(cells: pl.Series, values: pl.Series) -> int | None:
 
 def first_code(cells: pl.Series) -> str | None:
     """A cell that shows these to be codes, versions or phone numbers: no number is so spelt."""
-    if cells.str.starts_with("-").any():
+    if not cells.count() or cells.str.starts_with("-").any():
         return None
     is_code = cells.str.contains(rf"{_PADDED}|^[0-9]{{2,}}E[0-9]+$|^\+[0-9]{{10,}}$")
+    if cells.str.contains(r"^[0-9]+E[0-9]+$").all():
+        return str(cells.drop_nulls()[0])
     # A program drops every final zero or keeps them all, so 3.9 and 3.10 are versions.
     is_version = cells.str.contains(r"^[0-9]+(?:\.[12]?[0-9])?$")
     if is_version.all() and cells.str.contains(r"\.[1-9]$").any():
