@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from spanfit.tables.formats.grid import Grid, check_size, column_of, no_rows
+from spanfit.tables.parsing.codes import may_be_codes
 from spanfit.tables.parsing.mixed import is_mixed, mixed
 from spanfit.tables.parsing.numbers import EXACT, compacted
 from spanfit.tables.parsing.typed_columns import as_strings
@@ -46,6 +47,9 @@ def gather(grid: Grid, numbers: Expected) -> GatheredCells:
         columns = [column_of(part, position) for position in range(width)]
         if isinstance(part, pl.DataFrame):
             strings = {at: columns[at] for at in candidates if columns[at].dtype == pl.String}
+            for position in [at for at in strings if not first and may_be_codes(strings[at])]:
+                candidates.remove(position)
+                del strings[position]
             for position, cells in _compacted_together(strings, numbers | plain, len(part)):
                 columns[position] = cells
                 if cells.dtype != pl.String:

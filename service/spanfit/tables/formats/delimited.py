@@ -20,7 +20,13 @@ from spanfit.tables.formats.dialects import (
     regular_block,
     unclosed_quote,
 )
-from spanfit.tables.formats.footers import TAIL_ROWS, without_footer, without_totals
+from spanfit.tables.formats.footers import (
+    PLAIN_ROWS,
+    TAIL_ROWS,
+    ends_plainly,
+    without_footer,
+    without_totals,
+)
 from spanfit.tables.formats.grid import (
     USE_BINARY,
     Grid,
@@ -190,9 +196,13 @@ class _Body:
             self.layout.warn(_SKIPPED_EMPTY)
             frame = frame.filter(is_filled)
         is_data = self.layout.data_rows(frame)
-        return frame if is_data.all() else frame.filter(is_data)
+        return frame if is_data is None else frame.filter(is_data)
 
     def _start_of_tail(self) -> int:
+        """The end of the data, if a glance shows that it has no footer."""
+        last = self.data[-_SMALL_BYTES:].rstrip(b"\r\n").rsplit(b"\n", PLAIN_ROWS)[1:]
+        if ends_plainly(list(records(b"\n".join(last), self.dialect)), self.layout):
+            return len(self.data)
         tail = self.data[-_TAIL_BYTES:]
         filled = tail.rstrip(f"{self.dialect.separator} \r\n".encode())
         above = filled.rsplit(b"\n", TAIL_ROWS + (self.options.skip_footer or 0))[0]

@@ -121,9 +121,11 @@ def as_utf8(data: Data, charset: str | None) -> tuple[Data, list[str]]:
     found = UnicodeDammit(_telling_lines(data), user_encodings=[*stated, "utf-8", "cp1252"])
     marked = found.detector.sniffed_encoding
     encoding = marked or found.original_encoding
+    is_sound = encoding == "utf-8" and not (marked or found.contains_replacement_characters)
     with suppress(UnicodeError):
         if encoding and encoding in (marked, *stated, "utf-8", "cp1252"):
-            text = _recoded(data, encoding, is_marked=bool(marked))
+            is_checked = is_sound and len(data) < limits.MEGABYTE
+            text = data if is_checked else _recoded(data, encoding, is_marked=bool(marked))
             guess = "Read as Windows-1252. For another encoding, pass ?charset=."
             if text[:1000].count(0) * 10 <= min(len(text), 1000):
                 return text, [] if encoding in (marked, *stated, "utf-8") else [guess]

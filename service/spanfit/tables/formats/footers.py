@@ -2,7 +2,7 @@
 
 import re
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Reversible, Sequence
 from itertools import islice, pairwise, takewhile
 from math import isclose
 from statistics import median
@@ -21,7 +21,7 @@ from spanfit.tables.formats.header_layout import (
 )
 
 TAIL_ROWS = 60  # enough for a footer, and as many rows again to compare it with
-_PLAIN_ROWS = 10
+PLAIN_ROWS = 10
 _EMPTY_ROWS = 2_000  # that a spreadsheet may have saved below the footer
 _TOTAL = re.compile(r"(?:grand )?totals?:?|sum:?", re.IGNORECASE)
 # What the command lines of databases print around their rows.
@@ -37,7 +37,7 @@ def without_footer(rows: Iterable[Record], layout: HeaderLayout) -> Iterator[Rec
         held.append(record)
         while len(held) > most and (len(held) > most + _EMPTY_ROWS or is_filled(record)):
             yield held.popleft()
-    if layout.skip_footer is None and _ends_plainly(held, len(layout.names)):
+    if ends_plainly(held, layout):
         yield from held
         return
     filled = list(filter(is_filled, held))
@@ -57,13 +57,14 @@ def _filled(row: Row) -> list[str]:
     return list(filter(None, map(str.strip, row)))
 
 
-def _ends_plainly(rows: deque[Record], width: int) -> bool:
+def ends_plainly(rows: Reversible[Record], layout: HeaderLayout) -> bool:
     """Whether the last rows are full, with no gap among them, so that there is no footer."""
-    last = list(islice(reversed(rows), _PLAIN_ROWS))
-    if not last or last[0][0] - last[-1][0] >= len(last) or not all(map(is_filled, last)):
-        return not last
-    cells = _filled(row := last[0][1])
-    return len(row) == width < len(cells) * 2 and not TRIM.fullmatch(cells[0])
+    last = list(islice(reversed(rows), PLAIN_ROWS))
+    if layout.skip_footer is not None or not last or not all(map(is_filled, last)):
+        return False
+    cells, has_gap = _filled(row := last[0][1]), last[0][0] - last[-1][0] >= len(last)
+    is_full = len(row) == len(layout.names) < len(cells) * 2
+    return is_full and not has_gap and not TRIM.fullmatch(cells[0])
 
 
 def _start_of_notes(rows: Sequence[Record], layout: HeaderLayout) -> int:

@@ -23,6 +23,7 @@ HEAD_ROWS = 100  # enough to see the layout
 _TITLE_ROWS = 30
 _HEADER_ROWS = 4  # below the names
 _NUMBER = re.compile(r"[-+$€£]*[.,]?\d+(?:[.,' ]\d+)*\.?(?:[eE][-+]?\d+)?(?: ?[%€])?")
+_DIGIT = re.compile(r"\d")
 _CURRENCY = re.compile(f"(?:{CURRENCY}) ?")
 _RULE = re.compile(r"[:+]?[-=][-=+: ]*")
 _UNIT_OR_QUESTION = re.compile(r"^[(\[{%]|°|\?$")
@@ -55,17 +56,19 @@ class HeaderLayout:
             return False
         return all(_bare(cell) == _bare(name) for cell, name in zip_longest(row, self.header))
 
-    def data_rows(self, frame: pl.DataFrame) -> pl.Series:
-        """A mask of the rows that do not repeat the header."""
+    def data_rows(self, frame: pl.DataFrame) -> pl.Series | None:
+        """A mask of the rows that do not repeat the header, if some do."""
         if self.word_at is None:
-            return pl.repeat(True, frame.height, eager=True)
-        words = frame.to_series(self.word_at).str.strip_chars(_AROUND_NAME)
-        is_data = words.ne_missing(_bare(self.header[self.word_at]))
-        suspects = (~is_data).arg_true()
-        is_data.scatter(suspects, [not self.repeats_header(r) for r in frame[suspects].iter_rows()])
-        if not is_data.all():
-            self.warn(SKIPPED_HEADER)
-        return is_data
+            return None
+        word, cells = _bare(self.header[self.word_at]), frame.to_series(self.word_at)
+        if not (is_alike := cells.str.contains(word, literal=True)).any():
+            return None
+        suspects = (is_alike & (cells.str.strip_chars(_AROUND_NAME) == word)).arg_true()
+        is_repeat = [self.repeats_header(row) for row in frame[suspects].iter_rows()]
+        if not any(is_repeat):
+            return None
+        self.warn(SKIPPED_HEADER)
+        return ~pl.repeat(False, frame.height, eager=True).scatter(suspects, is_repeat)
 
     def warn(self, warning: str) -> None:
         if warning not in self.warnings:
@@ -207,7 +210,10 @@ def _is_data(row: Row, first: Row) -> bool:
 
 def is_value(cell: str) -> bool:
     cell = cell.strip()
-    return len(cell) < 64 and bool(_NUMBER.fullmatch(_CURRENCY.sub("", cell)) or formats_of(cell))
+    if len(cell) >= 64 or not _DIGIT.search(cell):
+        return False
+    is_number = _NUMBER.fullmatch(cell) or _NUMBER.fullmatch(_CURRENCY.sub("", cell))
+    return bool(is_number or formats_of(cell))
 
 
 def words_over_values(row: Row, below: Sequence[Row]) -> int:
@@ -285,5 +291,7 @@ def _stated_names(names: Sequence[str], row: Row) -> list[str]:
 
 def filled_rows(frame: pl.DataFrame) -> pl.Series:
     """A mask of the rows that are not blank. The first column usually settles it."""
-    first = frame[:, :1].select(~_IS_BLANK).to_series()
-    return first if first.all() else frame.select(~pl.all_horizontal(_IS_BLANK)).to_series()
+    is_filled = frame.to_series().str.strip_chars().str.len_bytes() > 0
+    if is_filled.all(ignore_nulls=False):
+        return is_filled
+    return frame.select(~pl.all_horizontal(_IS_BLANK)).to_series()

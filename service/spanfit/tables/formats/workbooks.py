@@ -84,7 +84,8 @@ def read_workbook(data: Data, options: ReadOptions, expected: Sequence[str]) -> 
     rows = rows.head(len(rows) - len(tail) + len(list(without_footer(tail, layout))))
     if options.keep_empty_rows and len(rows):
         rows = pl.int_range(layout.after_line, rows[-1] + 1, eager=True)
-    rows = rows.filter(layout.data_rows(spelt[rows]))
+    if (is_data := layout.data_rows(spelt[rows])) is not None:
+        rows = rows.filter(is_data)
     names = unique_names(layout.names, layout.warnings)
     seen = mark_seen_in(row for _, row in head)
     hints = DecimalHints(options.decimal, "." if seen == "." else None, hides_percent=shown is None)

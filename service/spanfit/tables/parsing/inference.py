@@ -7,6 +7,7 @@ import polars as pl
 from spanfit.errors import excerpt
 from spanfit.tables.options import ReadOptions
 from spanfit.tables.parsing.centuries import in_century, years_ahead_of
+from spanfit.tables.parsing.codes import first_code, may_be_codes
 from spanfit.tables.parsing.date_shapes import (
     COUNTS,
     DIGIT_FORMATS,
@@ -30,7 +31,6 @@ from spanfit.tables.parsing.numbers import (
     DecimalHints,
     are_whole,
     either_mark,
-    first_code,
     first_identifier,
     first_likely_thousand,
     parse_numbers,
@@ -234,7 +234,8 @@ class TypeInference:
         row = first_identifier(cells, values)
         if row is not None and not (values % 1 > 0).any() and "." not in cells[row]:
             return True
-        if code := first_code(cells if row is not None else cells.drop_nulls().head(_SAMPLE)):
+        code = first_code(cells) if row is not None or may_be_codes(cells) else None
+        if code:
             fix = f"If it is a quantity, pass ?numbers={column.name}."
             self._warn(column, f"is text, because a number is not spelt as {code!r}. {fix}")
         return code is not None

@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from spanfit.errors import InvalidError
+from spanfit.tables.parsing.codes import PADDED
 from spanfit.tables.parsing.durations import DURATION, seconds_in
 from spanfit.tables.parsing.mixed import except_for, spelling_of, typed
 from spanfit.tables.parsing.words import (
@@ -33,7 +34,6 @@ CURRENCY += rf"\s?(?:{_CURRENCY_CODES})\b\.?|[円元]"
 JOINED_CURRENCY = rf"\b(?:{_CURRENCY_CODES}|RM)"  # USD12.50, but not the code CAD001
 _UNIT = rf"{CURRENCY}|{JOINED_CURRENCY}|[\p{{Sc}}%]"
 CREDIT, DEBIT = r"(?i)\s*cr\.?$", r"(?i)\s*dr\.?$"
-_GLANCE = 1_000  # cells
 _EITHER_MARK = r"^[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
 # How accounts write signs and round sums, and what each means.
 _IN_ACCOUNTS = {
@@ -42,7 +42,6 @@ _IN_ACCOUNTS = {
     r"^\(\s*([^-]+?)\s*\)$|^([^-]+?)\s*-$|^-\s+(.+)": "-${1}${2}${3}",
     r"^\+\s+|([.,][0-9]+)\s*\+$": "${1}",
 }
-_PADDED = r"^0[0-9]{1,3}\.[0-9]+$"  # 038.9. Amounts are padded wider
 _GAPS = " '\N{RIGHT SINGLE QUOTATION MARK}"
 _OTHER = {".": ",", ",": "."}
 
@@ -270,27 +269,8 @@ def first_identifier(cells: pl.Series, values: pl.Series) -> int | None:
     if not suspect.any():
         return None
     rows = np.flatnonzero(suspect)
-    digits_only = cells[rows].cast(pl.String).str.contains(f"^[-+]?[0-9]+$|{_PADDED}").arg_true()
+    digits_only = cells[rows].cast(pl.String).str.contains(f"^[-+]?[0-9]+$|{PADDED}").arg_true()
     return int(rows[digits_only[0]]) if len(digits_only) else None
-
-
-def first_code(cells: pl.Series) -> str | None:
-    """A cell that shows these to be codes, versions or phone numbers: no number is so spelt."""
-    if not cells.count() or cells.str.starts_with("-").any():
-        return None
-    is_code = cells.str.contains(rf"{_PADDED}|^[0-9]{{2,}}E[0-9]+$|^\+[0-9]{{10,}}$")
-    if cells.str.contains(r"^[0-9]+E[0-9]+$").all():
-        return str(cells.drop_nulls()[0])
-    # A program drops every final zero or keeps them all, so 3.9 and 3.10 are versions.
-    is_version = cells.str.contains(r"^[0-9]+(?:\.[12]?[0-9])?$")
-    if is_version.all() and cells.str.contains(r"\.[1-9]$").any():
-        is_code |= cells.str.contains(r"\.[12]0$")
-    return cells.filter(is_code)[0] if is_code.any() else None
-
-
-def _may_be_codes(cells: pl.Series) -> bool:
-    some = cells.drop_nulls().head(_GLANCE)
-    return some.str.contains(r"\.[12]0$|[E+]").any() and first_code(some) is not None
 
 
 def compacted(cells: pl.Series) -> pl.Series:
@@ -303,6 +283,6 @@ def compacted(cells: pl.Series) -> pl.Series:
         present = without_missing(cells, ())
         values = cast_plain(present, ".")
     is_plain = values.null_count() == present.null_count() and values.sum() * 0 == 0
-    if not is_plain or first_identifier(present, values) is not None or _may_be_codes(present):
+    if not is_plain or first_identifier(present, values) is not None:
         return cells
     return values.cast(pl.Int64) if are_whole(values) else values
