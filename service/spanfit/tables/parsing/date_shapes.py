@@ -13,6 +13,7 @@ _ZONES = {
 }
 _OFFSETS = {f" {name}": f" {hours:+03}00" for name, hours in _ZONES.items()}
 _TWO_DIGITS = re.compile(r"\d\d")
+_NUMBER = re.compile(r"-?\d*[.,]?\d*")
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*(?P<w>,? ))?"
 _MONTH = "(?P<month>(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*)"
 _DAY = r"\d\d?(?P<th>st|nd|rd|th)?"
@@ -57,7 +58,7 @@ COUNTS = {
 
 def formats_of(cell: str) -> list[str]:
     """No format if `cell` is not shaped like a date; two if day and month may be either way."""
-    is_possible = len(cell) > 5 and _TWO_DIGITS.search(cell)
+    is_possible = _TWO_DIGITS.search(cell) and not _NUMBER.fullmatch(cell)
     for shape, formats in _SHAPES if is_possible else ():
         if match := shape.fullmatch(cell):
             parts = match.groupdict("")

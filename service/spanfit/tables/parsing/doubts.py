@@ -64,6 +64,8 @@ def doubt_about_text(levels: pl.Series) -> str | None:
 
 
 def are_amounts(cells: pl.Series) -> pl.Series:
+    if (are_plain := cells.str.contains(_NUMBER_LIKE)).all():
+        return are_plain
     cells = cells.str.replace(f"{JOINED_CURRENCY}([0-9]+[.,][0-9][0-9])", "${1}")
     return cells.str.replace_all(f"{CURRENCY}|(?:{CREDIT})|(?:{DEBIT})", "").str.contains(
         _NUMBER_LIKE
