@@ -5,6 +5,7 @@ import pytest
 
 from spanfit.errors import InvalidError
 from spanfit.modeling.algorithms.catalog import ALGORITHMS
+from spanfit.modeling.artifact.predictor import Predictor
 from tests.modeling.generated import (
     XOR,
     accuracy,
@@ -123,6 +124,12 @@ def test_rows_without_a_target_are_left_out_counted_and_reported():
     assert artifact.weights == train(data).artifact.weights
     assert artifact.summary["training"]["unlabelled_rows"] == 40
     assert "40 of 340 rows have no target" in artifact.summary["warnings"][0]
+
+
+def test_a_version_knows_the_order_of_the_columns_that_it_did_not_read():
+    data = {"t": np.arange(100)} | customers(100)
+    weights = train(data, ignore=["t"]).artifact.weights
+    assert Predictor.load(weights).schema.table == tuple(data)
 
 
 def test_a_window_takes_the_newest_rows_by_upload_or_by_time():

@@ -67,12 +67,12 @@ def select_features(
         kept = {name: kept[name] for name in kept if reasons.get(name) is not Exclusion.ID}
     names = spec.features or [n for n in data.columns if n not in reasons and n not in spec.targets]
     constants, kinds = _constants(data, names, rows), _kinds(data, names, rows, spec)
-    declared, table = tuple(spec.types or ()), tuple(data.columns)
+    declared = tuple(spec.types or ())
     if spec.features:  # a memoriser has a weight for every input, as in the paper
         columns = tuple(kept.get(name) or data.columns[name] for name in names)
         idle = () if spec.learner.memorises or constants == names else tuple(constants)
         return FeatureSelection(
-            FeatureSchema(columns, (), idle, kinds=kinds, declared=declared, table=table), []
+            FeatureSchema(columns, (), idle, kinds=kinds, declared=declared), []
         )
 
     settled = {*kept, *constants}
@@ -107,7 +107,6 @@ def select_features(
         idle=tuple(name for name in constants if name in features),
         kinds={name: kind for name, kind in kinds.items() if name in features},
         declared=declared,
-        table=table,
     )
     ignored = [
         IgnoredColumn(n, why, REASONS[why]) for n, why in reasons.items() if n not in features

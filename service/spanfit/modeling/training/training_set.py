@@ -135,6 +135,7 @@ def _prepare(
     schema, ignored = select_features(
         data, rows, labels.targets(truth), spec, champion, retrain=retrain
     )
+    schema = replace(schema, table=tuple(column.name for column in source.columns))
 
     complete = (
         labels.task is not Task.REGRESSION
