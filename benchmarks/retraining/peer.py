@@ -24,11 +24,11 @@ for line in sys.stdin:
     before, now = map(pandas.read_parquet, json.loads(line))
     try:
         tests = Report([DataDriftPreset()], include_tests=True).run(now, before).dict()["tests"]
+    except (KeyError, ValueError):  # as on an empty column
+        print("null")
+    else:
         failed = [test["status"].value != "SUCCESS" for test in tests]
-    except ValueError as error:  # it refuses an empty column, which its user would notice
-        assert "empty column" in str(error), error
-        failed = [True]
-    print(json.dumps([any(failed), failed[0]]))
+        print(json.dumps([any(failed), failed[0]]))
 """
 
 
@@ -42,7 +42,8 @@ class Alarm(NamedTuple):
     table: bool  # its test of the share of drifted columns
 
 
-def alarms(environment: Path, batches: list[Batch]) -> list[Alarm]:
+def alarms(environment: Path, batches: list[Batch]) -> list[Alarm | None]:
+    """None where it raised an error."""
     if not environment.exists():
         uv = [sys.executable, "-m", "uv"]
         subprocess.run([*uv, "venv", "-q", "-p", sys.executable, environment], check=True)
@@ -63,7 +64,7 @@ def alarms(environment: Path, batches: list[Batch]) -> list[Alarm]:
             text=True,
             check=True,
         )
-    return [Alarm(*json.loads(line)) for line in output.stdout.splitlines()]
+    return [found and Alarm(*found) for found in map(json.loads, output.stdout.splitlines())]
 
 
 def _with_predictions(feed: Feed, frame: pl.DataFrame) -> pl.DataFrame:
