@@ -19,7 +19,8 @@ from benchmarks.serving.load import Call, load
 from benchmarks.serving.models import MIXED, NUMBERS, Y
 from tests.service import Service, ok, postgres_database
 
-CONNECTIONS, SECONDS_OFF, SECONDS_ON = 16, 5, 11  # long enough for chunks to be merged twice
+CONNECTIONS, ROUNDS = 16, 3
+SECONDS_OFF, SECONDS_ON = 2, 6  # long enough for chunks to be merged
 FIRST_ROWS, STEP, LATE, WINDOW = 4_000, 500, 500, 4_000
 
 
@@ -52,19 +53,23 @@ def serving(database):
             body = orjson.dumps({"order": "o-<serial>", **frame.row(0, named=True)})
             call, path = Call(f"{service.url}/v1/models/m/predict", body), "/v1/models/m/capture"
             load(call, CONNECTIONS, 1)
-            off = load(call, CONNECTIONS, SECONDS_OFF)
-            ok(service.put(path, json={"id": "order"}))
-            on = load(call, CONNECTIONS, SECONDS_ON)
-            assert not off.errors + on.errors
-            assert service.read(path)["rows"] >= on.requests, "Some rows were not captured"
+            off, on = [], []
+            for _ in range(ROUNDS):
+                off.append(load(call, CONNECTIONS, SECONDS_OFF))
+                ok(service.put(path, json={"id": "order"}))
+                on.append(load(call, CONNECTIONS, SECONDS_ON))
+                assert service.read(path)["rows"] >= on[-1].requests, "Some were not captured"
+                ok(service.delete(path, params={"forget": True}))
+        assert not any(run.errors for run in off + on)
+        rates = [median(run.per_second for run in runs) for runs in (off, on)]
         yield {
             "Database": database,
             "Row": label,
-            "Off, requests/s": f"{off.per_second:,.0f}",
-            "On": f"{on.per_second:,.0f}",
-            "Kept": f"{on.per_second / off.per_second:.0%}",
-            "Off, p99 ms": f"{off.p99_ms:.1f}",
-            "On, p99 ms": f"{on.p99_ms:.1f}",
+            "Off, requests/s": f"{rates[0]:,.0f}",
+            "On": f"{rates[1]:,.0f}",
+            "Kept": f"{rates[1] / rates[0]:.0%}",
+            "Off, p99 ms": f"{median(run.p99_ms for run in off):.1f}",
+            "On, p99 ms": f"{median(run.p99_ms for run in on):.1f}",
         }
 
 

@@ -28,7 +28,7 @@ from spanfit.tables.prediction_input.rows import by_digits
 
 Texts = list[str | None]
 
-_BATCH_BYTES, _CELL_BYTES = 200, 70  # Python's own, for a batch and for a string
+_CELL_BYTES = 70  # Python's own, for a string
 
 
 class Served(NamedTuple):
@@ -58,17 +58,20 @@ class CapturePlan:
     others: Sequence[str]  # the dataset's columns that are neither features nor targets
 
     def __post_init__(self) -> None:
-        wanted = [self.rule.id_column, *self.others]
-        self._locate = lru_cache(maxsize=8)(partial(match_names, wanted=wanted))
+        self._wanted = {name: name for name in (self.rule.id_column, *self.others)}
+        self._locate = lru_cache(maxsize=8)(partial(match_names, wanted=list(self._wanted)))
+        self._row_bytes = 8 * (len(self.predictor.columns) + self.predictor.labels.outputs + 10)
 
     def sent(self, batch: Batch) -> dict[str, Texts]:
         """Those of the id and the other columns that the batch has."""
         rows, names = batch.sent, batch.sent_names
-        if names is None:
+        if names is not None:
+            return {name: _texts(rows, at) for name, at in self._locate(tuple(names)).items()}
+        found = self._wanted
+        if not rows[0].keys() >= found.keys():
             keys = tuple(rows[0] if len(rows) == 1 else dict.fromkeys(chain.from_iterable(rows)))
-            found = self._locate(keys).items()
-            return {name: [spell(row.get(keys[at])) for row in rows] for name, at in found}
-        return {name: _texts(rows, at) for name, at in self._locate(tuple(names)).items()}
+            found = {name: keys[at] for name, at in self._locate(keys).items()}
+        return {name: [spell(row.get(key)) for row in rows] for name, key in found.items()}
 
     def first_id(self, batch: Batch) -> str | None:
         return values.as_id(self.sent(batch).get(self.rule.id_column, [None])[0])
@@ -79,9 +82,8 @@ class CapturePlan:
             return None
         cells, outputs = batch.cells, prediction.outputs
         numbers = outputs.get("probabilities", outputs["predictions"])
-        size = _BATCH_BYTES + cells.numbers.nbytes + cells.codes.nbytes + numbers.nbytes
         texts = [*filter(None, chain(*cells.levels, *sent.values()))]
-        size += _CELL_BYTES * len(texts) + sum(map(len, texts))
+        size = len(numbers) * self._row_bytes + _CELL_BYTES * len(texts) + len("".join(texts))
         at = max(time.time_ns() // 1000 - len(numbers), after + 1)
         return Served(at, cells, sent, numbers, outputs["predictions"], size)
 
@@ -112,8 +114,7 @@ class Gathered:
     def _padded(self, name: str) -> Texts:
         """A column is missing in the batches that did not have it."""
         texts = self._sent.setdefault(name, [])
-        if len(texts) < self.rows:
-            texts += [None] * (self.rows - len(texts))
+        texts += [None] * (self.rows - len(texts))
         return texts
 
     def encode(self) -> Encoded:
