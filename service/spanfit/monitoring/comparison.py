@@ -9,10 +9,11 @@ import polars as pl
 from numpy.typing import NDArray
 from sqlalchemy.orm import Session
 
+from spanfit import budget
 from spanfit.errors import ConflictError, InvalidError, NotFoundError
-from spanfit.learning.problem import Matrix, Task
+from spanfit.learning.problem import Matrix
 from spanfit.modeling.artifact.version import TrainedVersion
-from spanfit.modeling.evaluation.metrics import losses, mistakes, row_costs
+from spanfit.modeling.evaluation import criteria
 from spanfit.modeling.evaluation.paired import PairedLosses
 from spanfit.modeling.evaluation.version_on_data import VersionOnData
 from spanfit.modeling.features.selected_rows import SelectedRows
@@ -31,6 +32,7 @@ from spanfit.tables.table import Table
 from spanfit.temporary import Data
 
 FEWEST_ROWS = 20  # for the interval to mean much, and so to name a better version
+_CELL_BYTES = 48  # over the copies that are made, for both versions
 _DISTINCT = 0.99  # of the rows, for their contents to tell them apart
 
 
@@ -78,9 +80,13 @@ def _read(version: TrainedVersion, body: Data, options: ReadOptions, warnings: l
     predictor = version.predictor
     columns, weight = predictor.labelled_columns, predictor.labels.weight
     reader = CellReader(columns, [*predictor.optional, *([weight.name] if weight else [])])
-    batch = reader.read(body, options)
-    warnings += batch.warnings
-    return reading.as_table(values.frame_of(batch.cells, columns), columns)
+    gathered = values.GatheredCells(columns)
+    for batch in reader.slices(body, options):
+        cells = (sum(gathered.sizes) + len(batch.cells)) * (len(columns) + predictor.labels.outputs)
+        budget.need(cells * _CELL_BYTES, "Comparing on these rows")
+        gathered.add(batch.cells)
+        warnings += batch.warnings
+    return reading.as_table(gathered.frame(), columns)
 
 
 def _losses(
@@ -93,25 +99,16 @@ def _losses(
         raise InvalidError("no_labels", "No row has a value for the target.")
     judge = versions[1].predictor.labels
     weights = data[1].weights(judge.weight, rows)
-    if judge.task is Task.REGRESSION:
-        metric = "rmse" if len(judge.columns) == 1 else "scaled_rmse"
-    elif any(version.spec.learner.abstains for version in versions):
-        metric = "error_rate"
-    else:
-        same_positive = versions[0].predictor.labels.positive_class == judge.positive_class
-        metric = "cost" if judge.costs and same_positive else "log_loss"
+    metric = criteria.metric_for(versions[1], versions[0])
+    if judge.costs and versions[0].predictor.labels.positive_class == judge.positive_class:
+        metric = "cost"
 
     def of(version: TrainedVersion, table: SelectedRows) -> Matrix:
         predictor, labels = version.predictor, version.predictor.labels
         outputs = predictor.outputs(table.cells(predictor.columns, rows))
         truth = labels.truth(table.cells(labels.columns, rows))
-        if metric == "error_rate":
-            return mistakes(labels.task, outputs, truth) * (1 if weights is None else weights)
-        if metric == "cost" and judge.costs:
-            return row_costs(labels, outputs, truth, weights, judge.costs)
-        units = judge.spread[0] ** 2 if metric == "rmse" else 1.0
-        scaled: Matrix = units * losses(judge, outputs, truth, weights)
-        return scaled
+        labels = labels if metric == "cost" else judge  # its own threshold, but the same units
+        return criteria.row_losses(metric, judge.costs, labels, outputs, truth, weights)
 
     return metric, PairedLosses(*map(of, versions, data))
 

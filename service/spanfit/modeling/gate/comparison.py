@@ -10,10 +10,11 @@ import numpy as np
 
 from spanfit.errors import InvalidError
 from spanfit.learning.networks.base import Outputs
-from spanfit.learning.problem import Index, Mask, Matrix, Task
+from spanfit.learning.problem import Index, Mask, Matrix
 from spanfit.modeling.artifact.version import TrainedVersion
+from spanfit.modeling.evaluation import criteria
 from spanfit.modeling.evaluation.expectations import Outcomes
-from spanfit.modeling.evaluation.metrics import constant_outputs, losses, mistakes, row_costs
+from spanfit.modeling.evaluation.metrics import constant_outputs
 from spanfit.modeling.evaluation.paired import PairedLosses
 from spanfit.modeling.evaluation.version_on_data import VersionOnData
 from spanfit.modeling.features.labels import Labels, Truth
@@ -53,7 +54,7 @@ class Comparison:
     @classmethod
     def of(cls, candidate: Candidate, champion: TrainedVersion, *, thorough: bool) -> Self | None:
         """None if the candidate has no holdout, and cross-validation was not wanted."""
-        data, metric = candidate.training.data, _metric(candidate.version, champion)
+        data, metric = candidate.training.data, criteria.metric_for(candidate.version, champion)
         own, bound = VersionOnData(candidate.version, data), VersionOnData(champion, data)
         labels = candidate.version.holdout_model.labels
         other = None if bound.unreadable() else bound
@@ -146,13 +147,7 @@ class Comparison:
     def _losses(self, labels: Labels, rows: Index, outputs: Outputs, truth: Truth) -> Matrix:
         """By the challenger's weights and costs, for both versions."""
         weights = None if self._weights is None else self._weights[rows]
-        if self.metric == "cost" and self.labels.costs:
-            return row_costs(labels, outputs, truth, weights, self.labels.costs)
-        if self.metric == "error_rate":
-            return (1.0 if weights is None else weights) * mistakes(labels.task, outputs, truth)
-        units = labels.spread[0] ** 2 if self.metric == "rmse" else 1.0
-        scaled: Matrix = units * losses(labels, outputs, truth, weights)
-        return scaled
+        return criteria.row_losses(self.metric, self.labels.costs, labels, outputs, truth, weights)
 
     @cached_property
     def _weights(self) -> Matrix | None:
@@ -196,13 +191,6 @@ def _stand_in(champion: TrainedVersion, candidate: Candidate, rows: Index) -> Ri
     at = order[places.searchsorted(wanted[shared], sorter=order)]
     labels = stand_in.version.holdout_model.labels
     return Rival(shared, labels, outputs.take(at), training.truth(scored[at], labels))
-
-
-def _metric(challenger: TrainedVersion, champion: TrainedVersion) -> str:
-    if challenger.predictor.task is Task.REGRESSION:
-        return "rmse" if len(challenger.spec.targets) == 1 else "scaled_rmse"
-    abstains = challenger.spec.learner.abstains or champion.spec.learner.abstains
-    return "error_rate" if abstains else "log_loss"
 
 
 def _learns_alike(candidate: Candidate, champion: TrainedVersion) -> bool:
