@@ -29,7 +29,7 @@ from spanfit.tables.cells import Cells
 from spanfit.tables.table import Table
 
 FEW_CLASSES = 20
-FEW_NEW_ROWS = 300  # are scored however few old rows a sample has beside them
+NEW_SHARE = 0.02  # of a sample's scored rows may be extra new ones; more would skew the metrics
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,7 +73,7 @@ class TrainingSet:
         if len(even := self.data.evenly(rows)) == len(rows):
             return rows
         new = self.data.stored_last((self.champion and self.champion.later_rows) or 0)
-        return np.union1d(even, subsample(rows[new[rows]], FEW_NEW_ROWS))
+        return np.union1d(even, subsample(rows[new[rows]], int(NEW_SHARE * len(even))))
 
     @property
     def labelled(self) -> Index:

@@ -203,7 +203,8 @@ def _survey_for_refresh(
 def _room(shares: dict[Side, float], most: int) -> Index:
     """For each side."""
     few = min(FEW_ROWS, GLANCE * most)
-    return np.array([0, few, few, most * shares[Side.TRAIN], most * shares[Side.HOLDOUT]], np.intp)
+    learnable = (max(most * shares[side], few) for side in (Side.TRAIN, Side.HOLDOUT))
+    return np.array([0, few, few, *learnable], np.intp)
 
 
 def _spread(source: RowSource, window: Window, stop: int) -> list[slice]:
