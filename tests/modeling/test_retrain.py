@@ -106,6 +106,16 @@ def test_hidden_layers_that_no_longer_fit_are_trained_again(champion, monkeypatc
 
 
 @pytest.mark.usefixtures("slow_trainings")
+@pytest.mark.parametrize(("effect", "mode"), [(0, "refresh"), (150, "full")])
+def test_a_new_category_that_is_unlike_all_others_is_learnt_in_full(effect, mode):
+    data, new = sales(4000), sales(150, seed=1) | {"plan": ["trial"] * 150}
+    new["y"] += effect
+    outcome = retrain(joined(data, new), train(data).artifact)
+    assert (mode_of(outcome)[0], outcome.verdict.promoted) == (mode, True)
+    assert abs(np.mean(predict(outcome.artifact, new).predictions - new["y"])) < 10
+
+
+@pytest.mark.usefixtures("slow_trainings")
 def test_rows_that_are_gone_take_a_full_training(champion):
     fewer = joined(taken(DATA, slice(1800)), taken(MORE, slice(50)))
     assert "200 of the champion's rows" in mode_of(retrain(fewer, champion))[1]

@@ -60,7 +60,7 @@ def retrain(
         reason = "A refresh was asked for." if forced else "The hidden layers still fit."
         refreshed = refresh(training, reason, champion, started)
         verdict = judge(refreshed, champion)
-        why_full = refresh_policy.shortfall(refreshed.version, champion, verdict)
+        why_full = refresh_policy.shortfall(refreshed, champion, verdict)
         if forced or why_full is None:
             return Outcome(_with_trend(refreshed, champion), verdict)
     full = train_in_full(training, why_full, progress, started)

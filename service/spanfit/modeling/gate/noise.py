@@ -34,7 +34,7 @@ class Stretch(NamedTuple):
 def evidence(champion: VersionOnData, rows: Index) -> float:
     """The log likelihood ratio of no skill on these labelled rows, against the promised skill."""
     version = champion.version
-    if not len(rows := _familiar(champion, subsample(rows, MOST_ROWS))):
+    if not len(rows := familiar(champion, subsample(rows, MOST_ROWS))):
         return 0.0
     outcomes, score = Outcomes.of(champion, rows), version.fingerprint.score
     skill = outcomes.skill(score.mean if score else None)
@@ -70,7 +70,7 @@ def _inherited(champion: TrainedVersion) -> float:
     return champion.fingerprint.trend.suspicion if champion.fingerprint.trend else 0.0
 
 
-def _familiar(champion: VersionOnData, rows: Index) -> Index:
+def familiar(champion: VersionOnData, rows: Index) -> Index:
     """The champion promises nothing for a new class, or a new entry in a short list."""
     predictor, known = champion.version.predictor, np.ones(len(rows), bool)
     if predictor.task is Task.CLASSIFICATION:

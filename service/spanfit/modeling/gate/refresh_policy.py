@@ -5,10 +5,15 @@ import numpy as np
 from spanfit import limits
 from spanfit.learning.problem import Task
 from spanfit.modeling.algorithms.base import FEWEST_LEVEL_ROWS
+from spanfit.modeling.artifact.trend import LEVELS, LOSS
 from spanfit.modeling.artifact.version import TrainedVersion
+from spanfit.modeling.evaluation.drift import NewRows
+from spanfit.modeling.evaluation.expectations import Outcomes
 from spanfit.modeling.evaluation.version_on_data import VersionOnData
-from spanfit.modeling.gate.rules import Verdict, has_lost_skill
+from spanfit.modeling.gate.noise import familiar
+from spanfit.modeling.gate.rules import CERTAIN, Verdict, has_lost_skill
 from spanfit.modeling.spec import Mode
+from spanfit.modeling.training.candidate import Candidate
 from spanfit.modeling.training.training_set import TrainingSet
 
 CHEAP_SECONDS = 0.5
@@ -88,12 +93,25 @@ def _new_category(training: TrainingSet, champion: TrainedVersion) -> str | None
     return None
 
 
-def shortfall(refreshed: TrainedVersion, champion: TrainedVersion, verdict: Verdict) -> str | None:
+def shortfall(refreshed: Candidate, champion: TrainedVersion, verdict: Verdict) -> str | None:
     """Why a refresh that was tried is not good enough."""
     if not verdict.passed:
         return "A refresh was tried first, and did not pass the gate."
     if verdict.champion and (verdict.challenger or 0) > CLEARLY_WORSE * verdict.champion:
         return "A refresh was tried first, and scored clearly below the champion."
-    if has_lost_skill(refreshed, champion):
+    if has_lost_skill(refreshed.version, champion):
         return "A refresh was tried first, and scored clearly below what the champion once did."
+    if _misses_new_levels(refreshed, champion):
+        return "A refresh was tried first, and could not learn how a new category differs."
     return None
+
+
+def _misses_new_levels(refreshed: Candidate, champion: TrainedVersion) -> bool:
+    """It can make a new level differ only in ways in which the known ones do."""
+    known = VersionOnData(champion, refreshed.training.data)
+    rows = NewRows(known).labelled
+    if len(rows := np.setdiff1d(rows, familiar(known, rows))) < FEWEST_LEVEL_ROWS:
+        return False
+    learnt = VersionOnData(refreshed.version, known.data, all_new=True)
+    scores = Outcomes.of(learnt, rows).checks(refreshed.version).z_scores
+    return bool(max(scores[LOSS], *np.abs(scores[LEVELS])) > CERTAIN)
