@@ -69,7 +69,7 @@ class GatheredCells:
         """All numbers are floats."""
         rows, counts = sum(self.sizes), np.array(self._counts, np.intp)
         block = np.frombuffer(self._numbers).reshape(rows, -1)
-        numbers = zip(block.T.copy(), np.isnan(block).any(axis=0).tolist(), strict=True)
+        numbers = zip(block.T.copy(), np.isnan(block).sum(axis=0), strict=True)
         codes = np.frombuffer(self._codes, np.int32).reshape(rows, -1)
         starts = (counts.cumsum() - counts).reshape(len(self.sizes), -1).repeat(self.sizes, axis=0)
         places = np.where(codes < 0, len(self._words), codes + starts).ravel("F")
@@ -79,8 +79,8 @@ class GatheredCells:
             if column.type is ColumnType.TEXT:
                 cells = next(texts)
             else:
-                floats, has_gaps = next(numbers)
-                cells = _typed(pl.Series(floats, nan_to_null=has_gaps), column)
+                floats, gaps = next(numbers)
+                cells = _typed(pl.Series(floats, nan_to_null=bool(gaps)), column)
             frame.append(cells.alias(column.name))
         return pl.DataFrame(frame)
 
