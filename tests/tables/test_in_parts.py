@@ -10,7 +10,7 @@ import pytest
 from spanfit import temporary
 from spanfit.errors import SpanfitError
 from spanfit.tables import spooling
-from spanfit.tables.formats import dialects, grid, json_text
+from spanfit.tables.formats import delimited, dialects, grid, json_text
 from spanfit.tables.formats import parquet as parquet_reader
 from spanfit.tables.reading import read_tables
 from tests.tables.samples import column_file, parquet, read
@@ -96,6 +96,15 @@ def test_one_cell_decides_as_it_does_in_a_small_file(name):
 def test_an_append_is_alike(odd):
     known = read(column_file([1, 2])).columns
     same_in_parts(column_file(with_one(odd, whole)), known, missing=("-200",))
+
+
+@pytest.mark.parametrize("odd", ["", " ", '""', '"a\n\nb"', "1,2", "v", "\r"])
+@pytest.mark.parametrize("row", [0, ODD_ROW])
+def test_a_lone_column_reads_as_it_does_line_by_line(odd, row, monkeypatch):
+    body = "v\n" + "".join(f"{odd if at == row else f'w{at % 9}x'}\n" for at in range(5_000))
+    in_blocks = outcome(body, header=True, separator=",")
+    monkeypatch.setattr(delimited, "regular_block", lambda *_: None)
+    assert outcome(body, header=True, separator=",") == in_blocks
 
 
 def as_lines(rows):

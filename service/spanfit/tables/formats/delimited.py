@@ -191,7 +191,7 @@ class _Body:
         if (frame := regular_block(block, self.dialect)) is None:
             return None
         if not (is_filled := filled_rows(frame)).all():
-            if self.options.keep_empty_rows:
+            if self.options.keep_empty_rows or self.dialect.blank_is_row:
                 return None  # Polars does not tell them from blank lines
             self.layout.warn(_SKIPPED_EMPTY)
             frame = frame.filter(is_filled)

@@ -184,7 +184,9 @@ def block_end(data: Data, start: int, stop: int, dialect: Dialect) -> int:
 def regular_block(block: bytes, dialect: Dialect) -> pl.DataFrame | None:
     """The block's strings, or None unless Polars is sure to read it as the csv module would."""
     separator, width = dialect.separator, dialect.width
-    if dialect != Dialect(separator, width=width) or separator == " ":
+    if dialect != Dialect(separator, blank_is_row=width == 1, width=width) or separator == " ":
+        return None
+    if dialect.blank_is_row and block.startswith((b"\n", b"\r")):  # which Polars would skip
         return None
     if b"\r" in block and block.count(b"\r") != block.count(b"\r\n"):
         return None
