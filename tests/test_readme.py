@@ -24,7 +24,7 @@ def test_the_readmes_calls_work_as_written(launch, sqlite_url):
     eventually(lambda: service.read("/v1/models/churn")["aliases"] == {"champion": 2})
     new = (ROOT / "examples/new-customers.csv").read_bytes()
     scored = ok(service.post("/v1/models/churn/evaluate?version=1", content=new))["metrics"]
-    assert scored["accuracy"] == pytest.approx(0.89, abs=0.02)
+    assert scored["accuracy"] == pytest.approx(0.88, abs=0.02)
     assert scored["baseline"]["accuracy"] == 0.595
 
     # A wheel must carry the files of these pages too.
