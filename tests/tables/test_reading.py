@@ -66,6 +66,11 @@ def test_an_absent_column_is_named_with_its_near_miss():
     assert "'tenur'" in error.detail
 
 
+def test_a_spare_column_is_not_said_to_stand_in_for_an_absent_one():
+    error = refusal(read, "customer,a\nann,2\n", read("a,tenure\n1,2\n").columns)
+    assert "lack the column 'tenure'. Their unused columns are ['customer']." in error.detail
+
+
 def test_an_append_needs_no_header():
     assert records("3,x", read("a,b\n1,y\n").columns) == [{"a": 3, "b": "x"}]
     assert records("u,x\n", read("a,b\nv,y\n").columns) == [{"a": "u", "b": "x"}]

@@ -78,7 +78,8 @@ def _absent(names: list[str], spare: list[str]) -> InvalidError:
     listed = ", ".join(map(repr, names[:10])) + (
         f" and {len(names) - 10} more" if names[10:] else ""
     )
-    hint = misspelling(spare, names) or (f" They have {excerpt(spare)} instead." if spare else "")
+    unused = f" Their unused columns are {excerpt(spare)}." if spare else ""
+    hint = misspelling(spare, names) or unused
     noun = "columns" if names[1:] else "column"
     return InvalidError(
         "missing_column",
