@@ -4,6 +4,9 @@ Of a larger table they are rows from all over it, which show what is common, and
 of each column, since one word, fraction or leading zero among millions can change its type.
 """
 
+import re
+from collections import Counter
+from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -104,27 +107,53 @@ class _Shapes:
 
     def __init__(self, most: int) -> None:
         self._most = most
-        self._found: Sample | None = None
+        self._found: list[Sample] = []  # those that were chosen, and then later parts' candidates
         self._repeated = pl.Series(dtype=pl.String).implode()
+        self._common: str | None = None  # a pattern for the first part's common shapes
 
     def add(self, part: Sample) -> None:
-        """The part's cells compete with those that were found so far."""
-        if self._found and spelling_of(part.cells).is_in(self._repeated).all():
+        cells = spelling_of(part.cells)
+        if self._common:  # as for most columns of numbers, dates and codes
+            others = (~cells.str.contains(self._common)).arg_true().to_numpy()
+            part = part.at(np.union1d(others, _extremes(cells)))
+        elif self._found and cells.is_in(self._repeated).all():
             return  # as for most columns of categories
-        both = self._found.then(part) if self._found else part
-        cells = spelling_of(both.cells)
-        extremes = {cells.arg_min(), cells.arg_max(), cells.str.len_bytes().arg_max()} - {None}
-        chosen = both.at(np.unique(np.array([*extremes, *_of_each_shape(cells, self._most)], int)))
-        self._found = Sample(_copied(chosen.cells), chosen.rows)
-        cells = spelling_of(self._found.cells)
-        self._repeated = cells.filter(cells.is_duplicated()).implode()
+        self._found.append(Sample(_copied(part.cells), part.rows) if self._common else part)
+        if not self._common or sum(len(each.rows) for each in self._found[1:]) > self._most:
+            chosen = spelling_of(self.found().cells)
+            self._repeated = chosen.filter(chosen.is_duplicated()).implode()
+            if self._common is None:
+                self._common = _pattern_of_common_shapes(chosen)
 
     def found(self) -> Sample:
-        assert self._found
-        return self._found
+        """The candidates compete with those that were chosen before."""
+        both = reduce(Sample.then, self._found)
+        cells = spelling_of(both.cells)
+        chosen = both.at(np.union1d(_extremes(cells), _of_each_shape(cells, self._most)))
+        self._found = [Sample(_copied(chosen.cells), chosen.rows)]
+        return self._found[0]
 
 
-def _of_each_shape(cells: pl.Series, most: int) -> list[int]:
+def _extremes(cells: pl.Series) -> Rows:
+    places = {cells.arg_min(), cells.arg_max(), cells.str.len_bytes().arg_max()} - {None}
+    return np.array([*places], np.int64)
+
+
+def _pattern_of_common_shapes(cells: pl.Series) -> str:
+    """Matching it takes a tenth of the time of working out each cell's shape."""
+    short = cells.filter(cells.str.len_bytes() <= _LONGEST_VALUE)
+    patterns = Counter(
+        re.sub(r"\d", _digit_pattern, pl.escape_regex(cell), flags=re.ASCII) for cell in short
+    )
+    common = [pattern for pattern, count in patterns.items() if count >= _OF_EACH_SHAPE]
+    return f"^(?:{'|'.join(common)})$" if common else ""
+
+
+def _digit_pattern(digit: re.Match[str]) -> str:
+    return "[0-9]" if digit.start() else "0" if digit[0] == "0" else "[1-9]"
+
+
+def _of_each_shape(cells: pl.Series, most: int) -> Rows:
     """Cells have one shape if they differ only in their digits, and not in a leading zero.
 
     A cell that is repeated is taken twice, since a single stray word counts for less than two.
@@ -141,7 +170,7 @@ def _of_each_shape(cells: pl.Series, most: int) -> list[int]:
         .filter(pl.col("rank") < _OF_EACH_SHAPE)
         .bottom_k(most, by=["rank", cell.str.len_bytes(), "index"])
     )
-    return chosen.collect(engine="in-memory")["index"].to_list()
+    return chosen.collect(engine="in-memory")["index"].cast(pl.Int64).to_numpy()
 
 
 def _copied(cells: pl.Series) -> pl.Series:
