@@ -278,6 +278,7 @@ paths:
           - string
           - 'null'
           default: null
+          example: customer
         required: false
       - in: header
         name: Idempotency-Key
@@ -295,8 +296,11 @@ paths:
               $ref: '#/components/schemas/Table'
             example:
               rows:
-              - tenure: 3
+              - customer: C09999
+                tenure: 3
                 contract: monthly
+                charge: 70.5
+                support_calls: 4
                 Churn: 'Yes'
           application/octet-stream:
             schema:
@@ -637,8 +641,11 @@ paths:
               $ref: '#/components/schemas/Table'
             example:
               rows:
-              - tenure: 3
+              - customer: C09999
+                tenure: 3
                 contract: monthly
+                charge: 70.5
+                support_calls: 4
                 Churn: 'Yes'
           application/octet-stream:
             schema:
@@ -847,8 +854,11 @@ paths:
               $ref: '#/components/schemas/Table'
             example:
               rows:
-              - tenure: 3
+              - customer: C09999
+                tenure: 3
                 contract: monthly
+                charge: 70.5
+                support_calls: 4
                 Churn: 'Yes'
           application/octet-stream:
             schema:
@@ -1127,8 +1137,11 @@ paths:
               $ref: '#/components/schemas/Table'
             example:
               rows:
-              - tenure: 3
+              - customer: C09999
+                tenure: 3
                 contract: monthly
+                charge: 70.5
+                support_calls: 4
                 Churn: 'Yes'
           application/octet-stream:
             schema:
@@ -2337,8 +2350,11 @@ paths:
               $ref: '#/components/schemas/Table'
             example:
               rows:
-              - tenure: 3
+              - customer: C09999
+                tenure: 3
                 contract: monthly
+                charge: 70.5
+                support_calls: 4
                 Churn: 'Yes'
           application/octet-stream:
             schema:
@@ -2593,7 +2609,7 @@ paths:
             schema:
               $ref: '#/components/schemas/AliasTarget'
             example:
-              version: 3
+              version: 1
     parameters:
     - in: path
       name: name
@@ -3364,8 +3380,11 @@ paths:
               $ref: '#/components/schemas/Table'
             example:
               rows:
-              - tenure: 3
+              - customer: C09999
+                tenure: 3
                 contract: monthly
+                charge: 70.5
+                support_calls: 4
                 Churn: 'Yes'
           application/octet-stream:
             schema:
@@ -3854,8 +3873,11 @@ paths:
               $ref: '#/components/schemas/Table'
             example:
               rows:
-              - tenure: 3
+              - customer: C09999
+                tenure: 3
                 contract: monthly
+                charge: 70.5
+                support_calls: 4
                 Churn: 'Yes'
           application/octet-stream:
             schema:
@@ -4128,7 +4150,7 @@ paths:
         schema:
           type: string
           pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,63},[A-Za-z0-9][A-Za-z0-9._-]{0,63}$
-          example: 3,4
+          example: champion,latest
         required: true
       requestBody:
         required: false
@@ -4140,8 +4162,11 @@ paths:
               $ref: '#/components/schemas/Table'
             example:
               rows:
-              - tenure: 3
+              - customer: C09999
+                tenure: 3
                 contract: monthly
+                charge: 70.5
+                support_calls: 4
                 Churn: 'Yes'
           application/octet-stream:
             schema:
@@ -4543,6 +4568,8 @@ paths:
               dataframe_records:
               - tenure: 3
                 contract: monthly
+                charge: 70.5
+                support_calls: 4
           application/octet-stream:
             schema:
               type: string
@@ -5266,6 +5293,18 @@ paths:
                 - 1
                 data:
                 - monthly
+              - name: charge
+                datatype: FP64
+                shape:
+                - 1
+                data:
+                - 70.5
+              - name: support_calls
+                datatype: FP64
+                shape:
+                - 1
+                data:
+                - 4
           application/octet-stream:
             schema:
               type: string
@@ -5422,6 +5461,18 @@ paths:
                 - 1
                 data:
                 - monthly
+              - name: charge
+                datatype: FP64
+                shape:
+                - 1
+                data:
+                - 70.5
+              - name: support_calls
+                datatype: FP64
+                shape:
+                - 1
+                data:
+                - 4
           application/octet-stream:
             schema:
               type: string

@@ -1,5 +1,6 @@
 """A real browser, in which a script error or a request that leaves the machine fails the test."""
 
+import re
 import shutil
 from urllib.parse import urlsplit
 
@@ -26,7 +27,7 @@ def browser():
 
 @pytest.fixture
 def refusals():
-    """The statuses that the test means to provoke, which Chromium logs as errors."""
+    """The statuses and network errors that the test means to provoke, which Chromium logs as errors."""
     return set()
 
 
@@ -35,7 +36,7 @@ def page(browser, refusals):
     complaints, strays = [], []
 
     def on_console(message):
-        is_meant = any(f"responded with a status of {code}" in message.text for code in refusals)
+        is_meant = any(re.search(f"(status of |net::){code}", message.text) for code in refusals)
         if message.type in ("error", "warning") and not is_meant:
             complaints.append(message.text)
 

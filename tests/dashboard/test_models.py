@@ -38,10 +38,10 @@ def test_retrain_promote_roll_back_and_pause(page, refusals, sqlite_service, nam
     page.get_by_label("Every").fill("soon")
     press(page, "Retrain")
     expect(page.locator("#version-3")).to_be_visible()
-    press(page, "Schedule")  # what was typed has outlasted the page's updates
+    press(page, "Set the schedule")  # what was typed has outlasted the page's updates
     expect(page.get_by_role("alert")).to_contain_text("'soon' must be a whole number and a unit")
     page.get_by_label("Every").fill("6h")
-    press(page, "Schedule")
+    press(page, "Set the schedule")
     expect(page.locator("#standing")).to_contain_text("in 6 hours")
 
     ok(service.put(f"{model}/schedule", json={"every": "6h", "window": 300}))
@@ -65,7 +65,7 @@ def test_drift_shows_in_the_list_and_by_feature(page, sqlite_service, name):
     expect(page.locator("tbody tr")).to_contain_text(re.compile(r"drifted\s+200 new rows"))
     assert fits_the_window(page)
     page.get_by_role("link", name=name).click()
-    expect(card(page, "Drift by feature").locator("li.warn .clip")).to_have_text(["plan"])
+    expect(card(page, "Drift by feature").locator("li.warn .name")).to_have_text(["plan"])
     assert fits_the_window(page)
 
 
@@ -138,14 +138,3 @@ def test_an_open_page_tells_when_it_cannot_update(page, refusals, sqlite_service
     page.unroute("**/ui/jobs")
     page.clock.fast_forward(5000)
     expect(page.get_by_role("status")).to_be_empty()
-
-
-def test_the_rollback_button_restores_no_version_but_the_one_it_names(sqlite_service, name):
-    service = sqlite_service
-    service.upload(name, customers())
-    for _ in range(2):
-        service.train(name, target="left", promote="always")
-    [button] = re.findall(r'action="([^"]*/rollback[^"]*)"', service.get(f"/ui/models/{name}").text)
-    service.train(name, target="left", promote="always")
-    assert service.post(button).status_code == 409
-    assert champion(service, name) == 3

@@ -65,7 +65,7 @@ def sign_in(page, url, key):
 
 def test_signing_in_and_out(page, refusals, keyed, name, tmp_path):
     refusals.add(401)
-    key, wanted = new_key(keyed, name, Scope.WRITE), f"{keyed.home}/ui/models/churn"
+    key, wanted = new_key(keyed, name, Scope.WRITE), f"{keyed.home}/ui/models/churn?metric=log_loss"
     urls = []
     page.on("request", lambda request: urls.append(request.url))
     sign_in(page, wanted, "wrong")

@@ -44,12 +44,13 @@ def test_a_classifier(page, trained, sqlite_service, name, tmp_path):
     counts = [str(count) for row in version["metrics"]["confusion"] for count in row]
     expect(page.locator(".matrix tbody td")).to_have_text(counts)
     ranked = sqlite_service.read(f"/v1/models/{name}/versions/1/importance")["features"]
-    expect(page.locator(".bars .clip")).to_have_text([feature["name"] for feature in ranked])
+    expect(page.locator(".bars .name")).to_have_text([feature["name"] for feature in ranked])
 
     for label, value in {"age": "20", "spend": "95.5", "plan": "basic"}.items():
         page.get_by_label(label, exact=True).fill(value)
     assert predicted(page, tmp_path) == (["Yes"], "Yes")
     page.get_by_label("plan", exact=True).fill("gold")
+    expect(page.locator(".command")).to_have_count(0)  # which was for another row
     press(page, "Predict")
     expect(page.locator("[data-answer]")).to_contain_text("'gold' in 'plan'")
 
@@ -102,7 +103,7 @@ def test_a_wide_row_is_edited_as_json(page, refusals, trained, sqlite_service, n
 
 def test_users_text_stays_text(page, trained, sqlite_service, name, tmp_path):
     feature, target, label = f"a{MARKUP}", f"y{MARKUP}", f"l{MARKUP}"
-    rows = [{feature: MARKUP, target: label}, {feature: "plain", target: "other"}] * 40
+    rows = [{feature: f"{MARKUP}\r\n.", target: label}, {feature: "plain", target: "other"}] * 40
     trained(rows[::-1], target=target, tags={MARKUP: MARKUP})
     assert predicted(page, tmp_path) == ([label], label)
     assert list(tmp_path.iterdir()) == []
@@ -134,7 +135,9 @@ def test_every_algorithm_has_its_pages(sqlite_service, name, algorithm):
         assert text in sqlite_service.get(f"/ui/models/{name}{path}").text
 
 
-@pytest.mark.parametrize(("classes", "text"), [(26, "matrix dense"), (60, " taken for ")])
+@pytest.mark.parametrize(
+    ("classes", "text"), [(26, "matrix dense"), (60, " taken for "), (250, " was missed")]
+)
 def test_many_classes(sqlite_service, name, classes, text):
     rows = [{"x": at % 7, "y": f"class {at % classes}"} for at in range(600)]
     sqlite_service.upload(name, rows)
@@ -159,3 +162,17 @@ def test_a_large_dataset_is_profiled_on_its_newest_rows(sqlite_service, name):
     assert "newest 50,000 of 51,000 rows" in profiles
     assert ">new<" in profiles
     assert ">old<" not in profiles
+
+
+def test_unanswered_rows_are_shown(sqlite_service, name):
+    sqlite_service.upload(name, [{"x": f"v{at}", "y": f"c{at % 2}"} for at in range(40)])
+    spec = {"algorithm": "cc2", "features": ["x"], "holdout": 0.3, "promote": "always"}
+    assert sqlite_service.train(name, target="y", **spec)["result"]["metrics"]["accuracy"] == 0
+    assert "No answer" in sqlite_service.get(f"/ui/models/{name}/versions/1").text
+
+
+def test_a_profile_has_the_true_median_and_enough_digits(sqlite_service, name):
+    sqlite_service.upload(name, "n,latitude\n1,51.506\n2,51.507\n100,51.508\n200,51.509\n")
+    profiles = sqlite_service.get(f"/ui/datasets/{name}/columns").text
+    for text in ("median 51<", ">51.506<", "median 51.5075<", ">51.509<"):
+        assert text in profiles

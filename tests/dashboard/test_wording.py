@@ -1,6 +1,9 @@
+import re
+
 import pytest
 
-from spanfit.dashboard import charts, wording
+from spanfit.dashboard import charts, messages, wording
+from spanfit.tables.formats.grid import USE_BINARY
 
 
 @pytest.mark.parametrize(
@@ -20,9 +23,28 @@ def test_scores(value, metric, text):
     assert wording.score(value, metric) == text
 
 
-def test_only_backticks_become_markup():
-    marked = wording.prose("`key` names 'a`b`<i>'")
-    assert marked == "<code>key</code> names &#39;a`b`&lt;i&gt;&#39;"
+@pytest.mark.parametrize(
+    ("message", "shown"),
+    [
+        ("`key` names 'a`b`<i> ?text='", "[key] names &#39;a`b`&lt;i&gt; ?text=&#39;"),
+        ("Pass ?decimal=. or ?decimal=, to say.", "Set [decimal] = . or [decimal] = , to say."),
+        ("If not, pass ?decimal= or ?text=.", "If not, set [decimal] or [text]."),
+        ("Try ?date_format=%d/%m/%Y.", "Try [date_format] = %d/%m/%Y."),
+        (f"It is empty. {USE_BINARY}", "It is empty."),
+        ("It is gone. GET /v1/models lists them.", "It is gone."),
+        ("every: It is wrong.", "[every]: It is wrong."),
+    ],
+)
+def test_a_message_names_fields_and_not_calls(message, shown):
+    marked = messages.prose(message, is_refusal=True)
+    assert re.sub(r'<code data-field="(\w+)">\1</code>', r"[\1]", marked) == shown
+
+
+@pytest.mark.parametrize("text", ["plain", "a\r\nb", '"quoted"', '"half', " padded ", "a\\nb"])
+def test_text_survives_a_field(text):
+    shown = wording.to_field(text)
+    assert shown.isprintable()
+    assert wording.from_field(shown.strip()) == text
 
 
 def test_a_long_curve_is_thinned_but_keeps_its_end_and_the_rare_checks():

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from heapq import nlargest
+from operator import itemgetter
 from typing import Any
 
 from spanfit.dashboard import wording
@@ -54,17 +55,28 @@ def predicted_against_actual(sample: Document) -> Document:
     return {"kind": "agreement", "points": [{"x": x, "y": y} for x, y in pairs]}
 
 
-def commonest_mistakes(
-    classes: list[Any], confusion: list[list[int]]
-) -> list[tuple[int, Any, Any]]:
-    """How often, the actual class, and the predicted one."""
-    mistakes = (
-        (count, classes[actual], classes[guess])
-        for actual, row in enumerate(confusion)
-        for guess, count in enumerate(row)
-        if count and guess != actual
-    )
-    return nlargest(MOST_MISTAKES, mistakes, key=lambda mistake: mistake[0])
+def unanswered(metrics: Document) -> list[int]:
+    """For each class, the rows that a corner network gave no class, and the matrix so lacks."""
+    pairs = zip(metrics["per_class"], metrics["confusion"], strict=True)
+    return [each["rows"] - sum(row) for each, row in pairs]
+
+
+def commonest_mistakes(metrics: Document) -> list[tuple[int, str]]:
+    """How often, and what. Of very many classes, a version keeps only how often each is missed."""
+    classes = metrics["per_class"]
+    names = [wording.label(each["class"]) for each in classes]
+    if metrics["confusion"]:
+        mistakes = [
+            (count, f"{names[actual]} taken for {names[guess]}")
+            for actual, row in enumerate(metrics["confusion"])
+            for guess, count in enumerate(row)
+            if count and guess != actual
+        ]
+        mistakes += zip(unanswered(metrics), (f"{n} got no answer" for n in names), strict=True)
+    else:
+        missed = (round(each["rows"] * (1 - (each["recall"] or 0))) for each in classes)
+        mistakes = list(zip(missed, (f"{name} was missed" for name in names), strict=True))
+    return nlargest(MOST_MISTAKES, filter(itemgetter(0), mistakes), key=itemgetter(0))
 
 
 def sparkline(model: Document, metric: str) -> list[dict[str, Any]]:

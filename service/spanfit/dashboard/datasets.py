@@ -1,31 +1,28 @@
-"""Datasets: the list, a profile of the columns, uploading, and training on one."""
+"""Datasets: the list, a profile of the columns, and writing rows."""
 
 from contextlib import suppress
 from functools import partial
 
-import orjson
 from flask import Response, render_template, request
 from marshmallow import Schema
 
 from spanfit import limits
 from spanfit.api.http import context, schemas
-from spanfit.api.http.context import db, service
-from spanfit.api.http.routing import keeps_to_prefix, load
-from spanfit.dashboard import pages
+from spanfit.api.http.context import db
+from spanfit.api.http.routing import keeps_to_prefix
+from spanfit.dashboard import pages, sample, wording
 from spanfit.dashboard.pages import link
-from spanfit.errors import ConflictError, NotFoundError, UnparsableError
-from spanfit.jobs import submitting
+from spanfit.errors import ConflictError, NotFoundError
 from spanfit.learning.problem import Task
 from spanfit.modeling.algorithms.catalog import ALGORITHMS
-from spanfit.modeling.spec import SpecRequestSchema
 from spanfit.names import check_name
 from spanfit.registry.datasets import store, uploads
 from spanfit.registry.db.database import Document
-from spanfit.tables.options import ReadOptions
-from spanfit.tables.options_schema import ReadOptionsSchema
+from spanfit.registry.db.schema import Revision
 from spanfit.tables.profile import profile
 from spanfit.tables.reading import read_tables
 from spanfit.tables.table import Table
+from spanfit.temporary import Data
 
 routes = pages.PageBlueprint("datasets", __name__, url_prefix="/ui/datasets")
 LISTED_DATASETS = 25
@@ -74,54 +71,45 @@ def upload() -> Response:
     body, _ = context.uploaded_file()  # first, as a browser hears no answer while it still sends
     name = request.args.get("name", "").strip()
     check_name(name)
-    if "replace" not in request.args:
-        _check_unused(name)
-    uploads.replace(db(), name, read_tables(body, _read_options()))
-    return pages.done("The table is uploaded.", link("datasets.show", name=name))
+    with suppress(NotFoundError):
+        dataset = store.describe(db(), name)
+        if not _is_replaceable(name, dataset["revision"]):
+            return Response(render_template("name_clash.html", dataset=dataset), 409)
+    return _replace(name, body)
+
+
+@routes.post("/<name:name>/replace")
+def replace(name: str) -> Response:
+    return _replace(name, context.uploaded_file()[0])
+
+
+@routes.post("/<name:name>/sample")
+def upload_sample(name: str) -> Response:
+    return _replace(name, sample.table())
 
 
 @routes.post("/<name:name>/rows")
 def append(name: str) -> Response:
     body, _ = context.uploaded_file()
-    dataset = uploads.append(db(), name, partial(read_tables, body, _read_options()))
-    news = f"The rows are appended. The dataset now has {dataset['rows']:,}."
-    return pages.done(news, link("datasets.show", name=name))
+    read = partial(read_tables, body, pages.read_options())
+    return _written(uploads.append(db(), name, read, context.idempotency(body)))
 
 
-def _check_unused(name: str) -> None:
-    """The form takes the name from the file's, so a clash may be an accident."""
-    with suppress(NotFoundError):
-        rows = store.revision_of(db(), name).rows
-        raise ConflictError(
-            "dataset_exists",
-            f"Dataset {name!r} has {rows:,} rows already. Choose another name, or replace them.",
-        )
+def _is_replaceable(name: str, revision: int) -> bool:
+    """Only the rows that the visitor saw, and agreed to lose."""
+    return not revision or request.args.get("replace") == f"{name}@{revision}"
 
 
-def _read_options() -> ReadOptions:
-    return ReadOptions.from_query(pages.query(ReadOptionsSchema()))
+def _replace(name: str, body: Data) -> Response:
+    def check(_session: object, new: Revision, _changes: object) -> None:
+        if not _is_replaceable(name, new.number - 1):
+            detail = f"Meanwhile rows were written to {name!r}. Nothing has replaced them."
+            raise ConflictError("dataset_changed", detail)
+
+    tables = read_tables(body, pages.read_options())
+    return _written(uploads.replace(db(), name, tables, None, context.idempotency(body), check))
 
 
-@routes.post("/<name:name>/train")
-def train(name: str) -> Response:
-    form = pages.form()
-    model = form.get("model", "").strip()
-    check_name(model)
-    spec: Document = {"dataset": name}
-    spec |= {f: form[f] for f in ("algorithm", "task", "holdout", "order_by", "key") if form.get(f)}
-    if targets := list(dict.fromkeys(filter(None, form.getlist("target")))):
-        spec["target"] = targets if len(targets) > 1 else targets[0]
-    if ignored := form.getlist("ignore"):
-        spec["ignore"] = ignored
-    if options := form.get("options", "").strip():
-        spec["options"] = _parsed_options(options)
-    submitting.train(service().queue, model, load(SpecRequestSchema(), spec))
-    return pages.done("Training has begun.", link("models.show", name=model))
-
-
-def _parsed_options(text: str) -> object:
-    try:
-        return orjson.loads(text)
-    except orjson.JSONDecodeError as error:
-        detail = f'The options are not JSON: {error}. Write them as in {{"effort": "best"}}.'
-        raise UnparsableError("bad_json", detail) from None
+def _written(dataset: Document) -> Response:
+    news = f"Rows: {wording.changes(dataset['changes'])}. The dataset has {dataset['rows']:,}."
+    return pages.done(news, link("datasets.show", name=dataset["name"]))

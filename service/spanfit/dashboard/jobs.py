@@ -8,6 +8,7 @@ from spanfit.api.resources.jobs import JobsQuery
 from spanfit.dashboard import pages
 from spanfit.registry.db.schema import JobState
 from spanfit.registry.jobs import records
+from spanfit.registry.models import overview
 
 routes = pages.PageBlueprint("jobs", __name__, url_prefix="/ui/jobs")
 LISTED_JOBS = 25
@@ -18,7 +19,10 @@ LISTED_JOBS = 25
 def index() -> str:
     filters = pages.query(JobsQuery(only=("model", "state")))
     page = records.listing(db(), pages.page(LISTED_JOBS), **filters)
-    return render_template("jobs.html", jobs=page, states=list(JobState), **filters)
+    orphans = overview.orphans(db(), page["items"])
+    return render_template(
+        "jobs.html", jobs=page, orphans=orphans, states=list(JobState), **filters
+    )
 
 
 @routes.post("/<name:job>/cancel")

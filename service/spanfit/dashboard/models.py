@@ -1,20 +1,16 @@
 """The list of models, a model's page, and its buttons."""
 
 from operator import itemgetter
-from typing import Any
 
-from flask import Response, render_template, request
+from flask import render_template, request
 from marshmallow import Schema
 
 from spanfit.api.http import schemas
-from spanfit.api.http.context import actor, db, service
-from spanfit.api.http.routing import keeps_to_prefix, load
+from spanfit.api.http.context import db
+from spanfit.api.http.routing import keeps_to_prefix
 from spanfit.api.resources.monitoring import VersionQuery
-from spanfit.api.resources.schedules import PlanSchema
-from spanfit.dashboard import pages, wording
-from spanfit.dashboard.pages import link
+from spanfit.dashboard import pages, sample, wording
 from spanfit.errors import ConflictError, DamagedError, ForbiddenError, InvalidError, NotFoundError
-from spanfit.jobs import submitting
 from spanfit.modeling.evaluation.shifts import FEWEST_ROWS
 from spanfit.monitoring.drift import drift_report
 from spanfit.registry.datasets import store
@@ -23,7 +19,6 @@ from spanfit.registry.db.paging import Page
 from spanfit.registry.db.schema import UNFINISHED
 from spanfit.registry.jobs import records, schedules
 from spanfit.registry.models import aliases, overview, versions
-from spanfit.schema_fields import whole
 
 routes = pages.PageBlueprint("models", __name__)
 LISTED_MODELS = 25
@@ -37,10 +32,6 @@ class SearchQuery(Schema):
     q = schemas.text_field("Part of a name.")
 
 
-class RollbackQuery(Schema):
-    version = whole("The version that the button named.", 1, strict=False)
-
-
 @routes.get("/")
 @keeps_to_prefix
 def index() -> str:
@@ -49,7 +40,8 @@ def index() -> str:
     if models["total"] or search:
         return render_template("models.html", models=models, search=search)
     newest = store.listing(db(), Page(1))["items"]
-    return render_template("welcome.html", datasets=newest, service_url=pages.service_url())
+    url = pages.service_url()
+    return render_template("welcome.html", datasets=newest, service_url=url, sample=sample.NAME)
 
 
 @routes.get("/ui/models/<name:name>")
@@ -98,49 +90,3 @@ def _drift(name: str) -> Document:
     except (NotFoundError, ConflictError, InvalidError, DamagedError, ForbiddenError) as error:
         return {"obstacle": error.detail}
     return {"drift": report | {"is_judged": report["rows"] >= FEWEST_ROWS}}
-
-
-@routes.post("/ui/models/<name:name>/retrain")
-def retrain(name: str) -> Response:
-    submitting.retrain(service().queue, name, {})
-    return _done(name, "Retraining on the newest rows.")
-
-
-@routes.post("/ui/models/<name:name>/versions/<name:ref>/promote")
-def promote(name: str, ref: str) -> Response:
-    move = aliases.assign(db(), name, aliases.CHAMPION, ref, actor())
-    return _done(name, f"Version {move['version']} is now the champion.")
-
-
-@routes.post("/ui/models/<name:name>/rollback")
-def roll_back(name: str) -> Response:
-    expected = pages.query(RollbackQuery()).get("version")
-    move = aliases.roll_back(db(), name, actor(), expected)
-    return _done(name, f"Version {move['version']} is the champion again.")
-
-
-@routes.post("/ui/models/<name:name>/schedule")
-def schedule(name: str) -> Response:
-    _change_plan(name, every=pages.form().get("every", "").strip(), cron=None)
-    return _done(name, "The schedule is set.")
-
-
-@routes.post("/ui/models/<name:name>/pause")
-def pause(name: str) -> Response:
-    _change_plan(name, paused=True)
-    return _done(name, "The schedule is paused.")
-
-
-@routes.post("/ui/models/<name:name>/resume")
-def resume(name: str) -> Response:
-    _change_plan(name, paused=False)
-    return _done(name, "The schedule is running.")
-
-
-def _change_plan(name: str, **changes: Any) -> None:
-    plan = overview.describe(db(), name)["plan"] or {}
-    schedules.put(db(), name, load(PlanSchema(), plan | changes))
-
-
-def _done(name: str, news: str) -> Response:
-    return pages.done(news, link("models.show", name=name))

@@ -3,16 +3,19 @@
 from typing import Any
 from urllib.parse import parse_qsl, urlencode
 
-from flask import Blueprint, Response, redirect, render_template, request, url_for
+from flask import Blueprint, Response, g, redirect, render_template, request, url_for
 from marshmallow import Schema
 from werkzeug.datastructures import MultiDict
 
 from spanfit import limits
-from spanfit.api.http import bodies
+from spanfit.api.http import bodies, context
 from spanfit.api.http.context import service
 from spanfit.api.http.routing import load, usual_scope
 from spanfit.api.http.schemas import PageQuery
+from spanfit.registry.db.idempotency import Idempotency
 from spanfit.registry.db.paging import Page
+from spanfit.tables.options import ReadOptions
+from spanfit.tables.options_schema import ReadOptionsSchema
 
 
 class PageBlueprint(Blueprint):
@@ -43,13 +46,31 @@ def query(schema: Schema) -> dict[str, Any]:
     return load(schema, {k: v for k, v in request.args.items() if v and k in schema.fields})
 
 
+def read_options() -> ReadOptions:
+    return ReadOptions.from_query(query(ReadOptionsSchema()))
+
+
 def page(size: int, parameter: str = "cursor") -> Page:
     return Page(size, load(PageQuery(), {"cursor": request.args.get(parameter)})["cursor"])
 
 
 def form() -> "MultiDict[str, str]":
-    body = bodies.read(request.environ, limits.DOCUMENT_BYTES)
-    return MultiDict(parse_qsl(body.decode(errors="replace"), keep_blank_values=True))
+    return MultiDict(parse_qsl(_form_body().decode(errors="replace"), keep_blank_values=True))
+
+
+def filled(fields: "MultiDict[str, str]", *names: str) -> dict[str, Any]:
+    return {name: value for name in names if (value := fields.get(name, "").strip())}
+
+
+def idempotency() -> Idempotency | None:
+    """Of a form without a file. forms.js repeats the key if the answer was lost."""
+    return context.idempotency(_form_body())
+
+
+def _form_body() -> bytes:
+    if "form_body" not in g:
+        g.form_body = bodies.read(request.environ, limits.DOCUMENT_BYTES)
+    return bytes(g.form_body)
 
 
 def is_from_script() -> bool:

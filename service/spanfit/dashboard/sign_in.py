@@ -18,7 +18,7 @@ from spanfit.registry.access.keys import Scope
 routes = pages.PageBlueprint("sign_in", __name__, url_prefix="/ui")
 COOKIE = "spanfit_session"
 _KEY_COOKIE = "spanfit_key"
-_PAGE = re.compile(r"/ui(/[A-Za-z0-9][A-Za-z0-9._-]*)+")
+_PAGE = re.compile(r"(/|/ui(/[A-Za-z0-9][A-Za-z0-9._-]*)+)(\?[\w%+=&.~-]*)?", re.ASCII)
 
 
 def offer_session(*_: object) -> None:
@@ -37,7 +37,8 @@ def remove_key_cookie(response: Response) -> Response:
 def page(problem: Problem | None = None) -> str:
     """Shown in place of the page that was asked for, to which it then returns."""
     is_news = problem and problem.code != "key_missing"
-    return_to = request.path if request.method == "GET" else g.get("return_to", "")
+    here = pages.link_here().removeprefix(request.script_root)
+    return_to = here if request.method == "GET" else g.get("return_to", "")
     return render_template("sign_in.html", problem=is_news and problem, return_to=return_to)
 
 
@@ -53,7 +54,7 @@ def enter() -> Response:
     form = pages.form()
     key, g.return_to = form.get("key", "").strip(), form.get("return_to", "")
     service().guard.admit(request.environ | {"HTTP_AUTHORIZATION": f"Bearer {key}"}, Scope.READ)
-    is_page = _PAGE.fullmatch(g.return_to) and g.return_to != request.path
+    is_page = _PAGE.fullmatch(g.return_to) and not g.return_to.startswith(request.path)
     response = redirect(request.script_root + (g.return_to if is_page else "/"), 303)
     if service().guard.needs_key():
         _end_session()

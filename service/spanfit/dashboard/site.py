@@ -10,11 +10,14 @@ from spanfit.api.http.context import service
 from spanfit.api.http.routing import keeps_to_prefix, needs
 from spanfit.dashboard import (
     charts,
+    controls,
     datasets,
     jobs,
+    messages,
     models,
     pages,
     sign_in,
+    training,
     trial,
     versions,
     wording,
@@ -27,7 +30,7 @@ _HEADERS = {
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
         "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
     ),
-    "Spanfit-Page": "1",  # without it, page.js treats no answer as markup
+    "Spanfit-Page": "1",  # without it, answers.js treats no answer as markup
     "X-Frame-Options": "DENY",
     "Cross-Origin-Resource-Policy": "same-origin",
     "Referrer-Policy": "same-origin",  # with `no-referrer`, a form would send no Origin
@@ -36,7 +39,7 @@ _HEADERS = {
 
 def install(app: Flask) -> None:
     app.jinja_env.trim_blocks = app.jinja_env.lstrip_blocks = True
-    app.jinja_env.filters |= wording.FILTERS
+    app.jinja_env.filters |= wording.FILTERS | {"prose": messages.prose}
     app.jinja_env.globals |= {
         "charts": charts,
         "link": pages.link,
@@ -48,7 +51,7 @@ def install(app: Flask) -> None:
 
 
 routes = pages.PageBlueprint("dashboard", __name__, template_folder="templates")
-for _section in (models, versions, trial, datasets, jobs, sign_in):
+for _section in (models, controls, versions, trial, datasets, training, jobs, sign_in):
     routes.register_blueprint(_section.routes)
 routes.url_value_preprocessor(sign_in.offer_session)  # the one hook that precedes the API's guard
 routes.after_request(sign_in.remove_key_cookie)

@@ -95,7 +95,7 @@ def _value(column: Column, text: str) -> object:
         return {wording.label(value): value for value in column.render([0, 1])}.get(
             text, text or None
         )
-    return text or None
+    return wording.from_field(text) or None
 
 
 def _first_outcome(predictor: Predictor, prediction: Prediction) -> Document:

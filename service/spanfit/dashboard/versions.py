@@ -10,7 +10,7 @@ from spanfit.errors import ConflictError, DamagedError, ForbiddenError, InvalidE
 from spanfit.monitoring.evaluation import importance_report
 from spanfit.registry.datasets import store
 from spanfit.registry.db.database import Document
-from spanfit.registry.models import versions
+from spanfit.registry.models import aliases, catalog, versions
 
 routes = pages.PageBlueprint(
     "versions", __name__, url_prefix="/ui/models/<name:name>/versions/<name:ref>"
@@ -19,7 +19,9 @@ routes = pages.PageBlueprint(
 
 @routes.get("")
 def show(name: str, ref: str) -> str:
-    return render_template("version.html", version=versions.describe(db(), name, ref))
+    champion = catalog.describe(db(), name)["aliases"].get(aliases.CHAMPION)
+    version = versions.describe(db(), name, ref)
+    return render_template("version.html", version=version, champion=champion)
 
 
 @routes.get("/importance")

@@ -1,13 +1,14 @@
 """Template filters: values as people read them."""
 
-import re
 import shlex
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from datetime import datetime
+from math import floor, log10
 from typing import Any
 
 import orjson
-from markupsafe import Markup, escape
+from markupsafe import Markup
 
 METRICS = {  # in the order of their importance
     "accuracy": "Accuracy",
@@ -22,7 +23,6 @@ METRICS = {  # in the order of their importance
 SHARES = ("accuracy", "label_accuracy")
 IN_USERS_UNITS = ("rmse", "mae")
 NOTHING = "\N{EN DASH}"
-_CODE = re.compile(r"(?<![\w;])`([^`]+)`")  # not within a quoted name, which is a user's
 
 
 def metrics_of(metrics: Mapping[str, Any]) -> list[str]:
@@ -60,9 +60,16 @@ def number(value: object, digits: int = 4) -> str:
     return str(value)
 
 
-def cell(value: object) -> str:
-    """A value from a table, where a whole number may be a year or a code."""
-    return number(value) if isinstance(value, float) else label(value)
+def spread(values: Sequence[object]) -> list[str]:
+    """A column's least, middle and greatest value. A whole number may be a year or a code."""
+    numbers = [value for value in values if isinstance(value, int | float)] or [0]
+    size, reach = max(map(abs, numbers)), max(numbers) / 2 - min(numbers) / 2
+    digits = min(4 + floor(log10(size / reach)), 15) if reach else 15
+    return [number(value, digits) if isinstance(value, float) else label(value) for value in values]
+
+
+def changes(counts: Mapping[str, int]) -> str:
+    return ", ".join(f"{count:,} {what}" for what, count in counts.items() if count) or "no change"
 
 
 def counted(count: int, noun: str) -> str:
@@ -86,14 +93,21 @@ def moment(at: datetime) -> Markup:
     return markup.format(at)
 
 
-def prose(message: str) -> Markup:
-    """One of the API's messages, which put code in backticks."""
-    return Markup(_CODE.sub(r"<code>\1</code>", str(escape(message))))
+def to_field(text: str) -> str:
+    """A browser would drop or change a line break, so such text is shown as JSON writes it."""
+    is_plain = text.isprintable() and text == text.strip() and from_field(text) == text
+    return text if is_plain else orjson.dumps(text).decode()
+
+
+def from_field(text: str) -> str:
+    with suppress(orjson.JSONDecodeError):
+        return str(orjson.loads(text)) if text.startswith('"') else text
+    return text
 
 
 FILTERS = {
     "metric_name": METRICS.get,
     "shell_quoted": shlex.quote,
     **{f.__name__: f for f in (metrics_of, headline, score, share, number, counted)},
-    **{f.__name__: f for f in (cell, duration, label, moment, prose)},
+    **{f.__name__: f for f in (spread, changes, duration, label, moment, to_field)},
 }

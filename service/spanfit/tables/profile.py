@@ -34,6 +34,8 @@ def _profile(series: pl.Series, column: Column) -> dict[str, Any]:
         return summary | {"top": _top(present, column)}
     values = as_floats(present)
     low, middle, high = np.quantile(values, [0, 0.5, 1], method="lower")
+    if column.type is ColumnType.NUMBER:  # between two days there may be no day
+        middle = middle / 2 + np.quantile(values, 0.5, method="higher") / 2
     # Halved, so that the range of any two floats is a float.
     shares = (values / 2 - low / 2) / ((high / 2 - low / 2) or 1)
     histogram, _ = np.histogram(shares, BINS, (0, 1))

@@ -22,6 +22,8 @@ from spanfit.schema_fields import COMPONENTS, whole
 
 A_TIME = datetime(2027, 1, 4, 9, 30, tzinfo=UTC)
 A_JOB = "5f0c6a1d0b7e4c39a2d8e4b6c1f37a90"
+# Those of examples/churn.csv, so that the examples of requests work on the README's model.
+FEATURES = {"tenure": 3, "contract": "monthly", "charge": 70.5, "support_calls": 4}
 METRICS = {"on": "holdout", "rows": 704, "accuracy": 0.81, "baseline": {"accuracy": 0.73}}
 # The JSON schema of each record that a response holds, and of the records within, by name.
 _, RECORDS = msgspec.json.schema_components(
@@ -71,7 +73,7 @@ TABLE_BODY = {
     "content": {
         "application/json": {
             "schema": {"$ref": f"{COMPONENTS}Table"},
-            "example": {"rows": [{"tenure": 3, "contract": "monthly", "Churn": "Yes"}]},
+            "example": {"rows": [{"customer": "C09999", **FEATURES, "Churn": "Yes"}]},
         },
         **FILE_CONTENT,
         "multipart/form-data": {"schema": {"$ref": f"{COMPONENTS}TableForm"}},

@@ -49,7 +49,7 @@ _BODY = {
                 "type": "object",
                 "properties": {form: {} for form in _FORMS} | {"params": _PARAMS},
             },
-            "example": {"dataframe_records": [{"tenure": 3, "contract": "monthly"}]},
+            "example": {"dataframe_records": [schemas.FEATURES]},
         },
         **schemas.FILE_CONTENT,
     },

@@ -102,6 +102,8 @@ _EXAMPLE = {
     "inputs": [
         {"name": "tenure", "datatype": "FP64", "shape": [1], "data": [3]},
         {"name": "contract", "datatype": "BYTES", "shape": [1], "data": ["monthly"]},
+        {"name": "charge", "datatype": "FP64", "shape": [1], "data": [70.5]},
+        {"name": "support_calls", "datatype": "FP64", "shape": [1], "data": [4]},
     ],
 }
 _BODY = {

@@ -66,7 +66,8 @@ class UploadQuery(ReadOptionsSchema):
         load_default=None,
         metadata={
             "description": "The columns that identify a row, separated by commas. By default the "
-            "dataset keeps the id that it has, and an empty value removes it."
+            "dataset keeps the id that it has, and an empty value removes it.",
+            "example": "customer",
         },
     )
 

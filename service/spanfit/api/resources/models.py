@@ -126,7 +126,7 @@ def delete_model(name: str) -> None:
     "PUT",
     "/<name:name>/aliases/<name:alias>",
     body=AliasTargetSchema,
-    example={"version": 3},
+    example={"version": 1},
     returns={200: AssignmentSchema},
 )
 def set_alias(name: str, alias: str, body: dict[str, Any]) -> Document:

@@ -111,7 +111,7 @@ class ComparisonQuery(ReadOptionsSchema):
     versions = fields.String(
         required=True,
         validate=validate.Regexp(f"^{_REF},{_REF}$", error="Name two, as in ?versions=3,4."),
-        metadata={"description": "Two refs, separated by a comma.", "example": "3,4"},
+        metadata={"description": "Two refs, separated by a comma.", "example": "champion,latest"},
     )
 
 

@@ -24,6 +24,7 @@ def replace(
     table: Tables,
     id: Sequence[str] | None = None,
     idempotency: Idempotency | None = None,
+    on_commit: OnCommit | None = None,
 ) -> Document:
     """Creates the dataset if need be. Without `id` it keeps the one that it has."""
     rows = incoming.spooled(table)
@@ -33,6 +34,7 @@ def replace(
         lambda base: edits.replacement(base, rows, _id(base, id)),
         lambda: edits.replacement(None, rows, tuple(id or ())),
         idempotency,
+        on_commit,
     ).run()
 
 

@@ -54,8 +54,12 @@ def assign(
     actor: str,
     reason: str | None = None,
     canary: Split | None = None,
+    expected: int | None = None,
 ) -> Document:
-    """Without `canary`, it ends the one that the alias has."""
+    """Without `canary`, it ends the one that the alias has.
+
+    `expected` is the number of the version that the caller takes to hold the alias, or 0 for none.
+    """
     if alias == refs.LATEST or alias.isdigit():
         raise InvalidError(
             "reserved_alias", f"{alias!r} already means a version. Choose a name such as 'staging'."
@@ -63,6 +67,10 @@ def assign(
     with db.write() as session:
         model = entities.find(session, Model, name, lock=True)
         version = refs.find(session, name, ref)
+        held = holder(session, model, alias)
+        if held is not version and expected not in (None, held.number if held else 0):
+            now = f"version {held.number}" if held else "no version"
+            raise ConflictError("alias_moved", f"Meanwhile {alias!r} has moved to {now}.")
         _check_sound(session, version)
         move = move_alias(session, model, alias, version, "moved", actor, reason or "Set by hand.")
         _set_canary(session, model, alias, version, canary, actor)

@@ -55,6 +55,22 @@ def describe(db: Database, name: str) -> Document:
         return document | {"rollback_to": previous and previous.number}
 
 
+def orphans(db: Database, jobs: Sequence[Document]) -> set[str]:
+    """The ids of those jobs whose model or dataset is gone, though its name may be in use again."""
+    models = sa.select(Model.name, Model.created_at)
+    models = models.where(Model.name.in_({job["model"] for job in jobs}))
+    datasets = sa.select(Dataset.name).where(Dataset.name.in_({job["dataset"] for job in jobs}))
+    with db.read() as session:
+        made = dict(session.execute(models).all())
+        filled = set(session.scalars(datasets.where(Dataset.revision > 0)))
+    return {
+        job["id"]
+        for job in jobs
+        if job["dataset"] not in filled
+        and not (job["model"] in made and made[job["model"]] <= job["created_at"])
+    }
+
+
 def _documents(session: Session, models: Sequence[Any]) -> list[Document]:
     trends, unfinished = _trends(session, models), records.count_unfinished(session)
     failed = sa.select(Job.id, Job.finished_at, Job.error)
