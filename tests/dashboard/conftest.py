@@ -27,7 +27,7 @@ def browser():
 
 @pytest.fixture
 def refusals():
-    """The statuses and network errors that the test means to provoke, which Chromium logs as errors."""
+    """The statuses and network errors that the test means to provoke, which Chromium logs."""
     return set()
 
 

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import pytest
 from playwright.sync_api import expect
 
 CHURN = Path(__file__).parents[2] / "examples/churn.csv"
@@ -29,6 +30,7 @@ def calls(paths):
         yield method, path.format(**given["path"]), given["query"] | wait, body
 
 
+@pytest.mark.faults
 def test_they_work_on_the_readmes_data_and_leave_it_as_it_was(page, launch, sqlite_url):
     service = launch(sqlite_url)
     service.upload("churn", CHURN.read_text())
@@ -46,5 +48,10 @@ def test_they_work_on_the_readmes_data_and_leave_it_as_it_was(page, launch, sqli
         if response.is_error:
             refused[f"{method} {path}"] = response.json().get("code")
     assert len(made) > 40
-    assert refused == {}
+    assert refused == {  # each of which is true of that model
+        "GET /v1/models/churn/capture": "capture_not_found",
+        "GET /v1/models/churn/capture/rows": "capture_not_found",
+        "GET /v1/models/churn/schedule": "schedule_not_found",
+        "DELETE /v1/models/example/versions/1": "version_in_use",
+    }
     assert [service.read(path) for path in ours] == before

@@ -67,7 +67,8 @@ def test_each_act_is_done_once_on_what_was_seen(page, refusals, sqlite_service, 
 
     press_twice(page, "Train")
     expect(page.locator("#version-1")).to_contain_text("champion")
-    assert service.read(f"/v1/models/{name}/versions/1")["spec"]["ignore"] == [awkward, "new"]
+    asked = service.read(f"/v1/models/{name}/versions/1")["requested_spec"]
+    assert asked["ignore"] == [awkward, "new"]
     press_twice(page, "Retrain")
     expect(page.locator("#version-2")).to_be_visible()
     assert len(service.read("/v1/jobs", model=name)["items"]) == 2

@@ -78,5 +78,7 @@ document.addEventListener("input", (event) => {
   if (!target.form || place?.contains(target)) return;
   editedForms.add(target.form);
   edits.set(target.form, event);
-  if (target.type === "file" || place?.querySelector("[data-until-edited]")) place?.replaceChildren();
+  // An answer with data-until-edited holds only for the field that it names, or else for all.
+  const restsOn = place?.querySelector("[data-until-edited]")?.dataset.untilEdited;
+  if (target.type === "file" || ["", target.name].includes(restsOn)) place?.replaceChildren();
 });
