@@ -47,7 +47,7 @@ def actions():
     app.url_map.converters["name"] = NameConverter
     site.install(app)
     paths = (rule.rule for rule in app.url_map.iter_rules() if "POST" in rule.methods)
-    harmless = ("sign-in", "sign-out", "trial")
+    harmless = ("sign-in", "sign-out", "trial", "score", "compare")
     return [re.sub("<.*?>", "churn", path) for path in paths if not path.endswith(harmless)]
 
 

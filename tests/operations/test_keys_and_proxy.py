@@ -70,7 +70,8 @@ def scope_for(method, path):
     scoring = ("/predict", "/invocations", "/ping", "/health", "/version")
     if path.startswith("/v2") or path.endswith(scoring):
         return Scope.PREDICT
-    changes_nothing = method in ("GET", "HEAD") or path.endswith(("/evaluate", "/trial", "-out"))
+    looking = ("/evaluate", "/compare", "/trial", "/score", "-out")
+    changes_nothing = method in ("GET", "HEAD") or path.endswith(looking)
     return Scope.READ if changes_nothing else Scope.WRITE
 
 

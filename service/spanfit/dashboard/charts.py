@@ -7,6 +7,7 @@ from typing import Any
 
 from spanfit.dashboard import wording
 from spanfit.dashboard.pages import link
+from spanfit.modeling.evaluation.curves import rounded_probability
 from spanfit.registry.db.database import Document
 from spanfit.registry.models.aliases import CHAMPION
 
@@ -37,6 +38,52 @@ def across_versions(versions: Sequence[Document], metric: str) -> Document:
     ]
     axis = {"metric": wording.METRICS[metric], "isShare": metric in wording.SHARES}
     return {"kind": "versions", "points": points, **axis}
+
+
+def over_time(periods: Sequence[Document], marks: Sequence[Document], metric: str) -> Document:
+    def line(score: str) -> list[Document]:
+        return [
+            {
+                "x": each["period"].isoformat(),
+                "y": each[score],
+                "text": f"{wording.score(each[score], metric)} {score}, "
+                f"{wording.counted(each['outcomes'], 'outcome')}",
+            }
+            for each in periods
+            if each[score] is not None
+        ]
+
+    return {
+        "kind": "overTime",
+        "live": line("live"),
+        "promised": line("promised"),
+        "marks": [mark | {"period": mark["period"].isoformat()} for mark in marks],
+        "isShare": metric in wording.SHARES,
+    }
+
+
+def thresholds(version: Document) -> list[Document]:
+    """The stored curve and the version's own threshold, with each mistake's share of the rows."""
+    metrics, curve = version["metrics"], version["metrics"]["precision_recall"]
+    points = dict(
+        zip(curve["threshold"], zip(curve["precision"], curve["recall"], strict=True), strict=True)
+    )
+    own = rounded_probability(version.get("threshold") or 0.5)
+    if metrics.get("precision"):
+        points[own] = metrics["precision"], metrics["recall"]
+    positives = metrics["baseline"].get("average_precision") or 0  # their share, by weight
+    return [
+        {
+            "threshold": threshold,
+            "isOwn": threshold == own,
+            "precision": precision,
+            "recall": recall,
+            "falseAlarms": positives * recall * (1 / precision - 1),
+            "misses": positives * (1 - recall),
+        }
+        for threshold, (precision, recall) in sorted(points.items())
+        if positives
+    ]
 
 
 def learning_curve(history: Sequence[Document]) -> Document:

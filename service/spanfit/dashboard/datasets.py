@@ -1,4 +1,4 @@
-"""Datasets: the list, a profile of the columns, and writing rows."""
+"""Datasets: the list, their columns and revisions, and writing rows."""
 
 from contextlib import suppress
 from functools import partial
@@ -8,17 +8,21 @@ from marshmallow import Schema
 
 from spanfit import limits
 from spanfit.api.http import context, schemas
-from spanfit.api.http.context import db
+from spanfit.api.http.context import db, service
 from spanfit.api.http.routing import keeps_to_prefix
 from spanfit.dashboard import pages, sample, wording
 from spanfit.dashboard.pages import link
 from spanfit.errors import ConflictError, NotFoundError
+from spanfit.jobs import submitting
 from spanfit.learning.problem import Task
 from spanfit.modeling.algorithms.catalog import ALGORITHMS
+from spanfit.modeling.features.selected_rows import SelectedRows
+from spanfit.modeling.training.feature_selection import likely_uses
 from spanfit.names import check_name
-from spanfit.registry.datasets import store, uploads
+from spanfit.registry.datasets import history, store, uploads
 from spanfit.registry.db.database import Document
 from spanfit.registry.db.schema import Revision
+from spanfit.registry.jobs import sources
 from spanfit.tables.profile import profile
 from spanfit.tables.reading import read_tables
 from spanfit.tables.table import Table
@@ -27,6 +31,7 @@ from spanfit.temporary import Data
 routes = pages.PageBlueprint("datasets", __name__, url_prefix="/ui/datasets")
 LISTED_DATASETS = 25
 LISTED_COLUMNS = 50
+LISTED_REVISIONS = 8
 PROFILED_ROWS = 50_000
 PROFILED_CELLS = 2_000_000  # rows are stored whole, so every column counts
 
@@ -47,11 +52,19 @@ def show(name: str) -> str:
     return render_template(
         "dataset.html",
         dataset=store.describe(db(), name),
+        revisions=history.listing(db(), name, pages.page(LISTED_REVISIONS)),
+        source=_source(name),
         algorithms=list(ALGORITHMS),
         tasks=list(Task),
         listed=LISTED_COLUMNS,
         **pages.query(ColumnsQuery()),
     )
+
+
+def _source(name: str) -> Document | None:
+    with suppress(NotFoundError):
+        return sources.describe(db(), name)
+    return None
 
 
 @routes.get("/<name:name>/columns")
@@ -60,8 +73,14 @@ def columns(name: str) -> str:
     revision = store.revision_of(db(), name)
     count = min(PROFILED_ROWS, PROFILED_CELLS // len(revision.column_set.columns))
     table = store.newest_rows(db(), revision, count)
-    profiles = profile(Table(table.frame, table.columns[start : start + LISTED_COLUMNS]))
-    return render_template("columns.html", profiles=profiles, rows=len(table), total=revision.rows)
+    shown = Table(table.frame, table.columns[start : start + LISTED_COLUMNS], id=table.id)
+    return render_template(
+        "columns.html",
+        profiles=profile(shown),
+        uses=likely_uses(SelectedRows(shown)) if len(table) else {},
+        rows=len(table),
+        total=revision.rows,
+    )
 
 
 @routes.post("")
@@ -93,6 +112,20 @@ def append(name: str) -> Response:
     body, _ = context.uploaded_file()
     read = partial(read_tables, body, pages.read_options())
     return _written(uploads.append(db(), name, read, context.idempotency(body)))
+
+
+@routes.post("/<name:name>/id")
+def set_id(name: str) -> Response:
+    id = list(map(wording.from_field, dict.fromkeys(pages.form().getlist("id"))))
+    uploads.set_id(db(), name, id)
+    news = "The id is set." if id else "The dataset has no id."
+    return pages.done(news, link("datasets.show", name=name))
+
+
+@routes.post("/<name:name>/pull")
+def pull(name: str) -> Response:
+    submitting.pull(service().queue, name, reshape=False)
+    return pages.done("The pull has begun.", link("datasets.show", name=name))
 
 
 def _is_replaceable(name: str, revision: int) -> bool:

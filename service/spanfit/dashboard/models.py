@@ -1,5 +1,6 @@
-"""The list of models, a model's page, and its buttons."""
+"""The list of models, and a model's page."""
 
+from contextlib import suppress
 from operator import itemgetter
 
 from flask import render_template, request
@@ -8,17 +9,15 @@ from marshmallow import Schema
 from spanfit.api.http import schemas
 from spanfit.api.http.context import db
 from spanfit.api.http.routing import keeps_to_prefix
-from spanfit.api.resources.monitoring import VersionQuery
 from spanfit.dashboard import pages, sample, wording
-from spanfit.errors import ConflictError, DamagedError, ForbiddenError, InvalidError, NotFoundError
-from spanfit.modeling.evaluation.shifts import FEWEST_ROWS
-from spanfit.monitoring.drift import drift_report
+from spanfit.errors import NotFoundError
 from spanfit.registry.datasets import store
 from spanfit.registry.db.database import Document
 from spanfit.registry.db.paging import Page
 from spanfit.registry.db.schema import UNFINISHED
 from spanfit.registry.jobs import records, schedules
-from spanfit.registry.models import aliases, overview, versions
+from spanfit.registry.live import captures
+from spanfit.registry.models import aliases, catalog, overview, versions
 
 routes = pages.PageBlueprint("models", __name__)
 LISTED_MODELS = 25
@@ -56,6 +55,8 @@ def show(name: str) -> str:
         "model.html",
         model=model,
         schedule=model["plan"] and schedules.describe(db(), name),
+        capture=_capture(name) if model["captures"] else None,
+        canary=catalog.describe(db(), name)["canaries"].get(aliases.CHAMPION),
         charted=charted,
         metrics=metrics,
         metric=asked if asked in metrics else next(iter(metrics), None),
@@ -65,28 +66,14 @@ def show(name: str) -> str:
     )
 
 
+def _capture(name: str) -> Document | None:
+    with suppress(NotFoundError):  # it was stopped a moment ago
+        return captures.describe(db(), name)
+    return None
+
+
 def _unfinished_jobs(name: str) -> list[Document]:
     """Queued ones are read first, so that a job that starts meanwhile is not missed."""
     listings = (records.listing(db(), Page(LISTED_JOBS), name, state) for state in UNFINISHED)
     by_id = {job["id"]: job for page in listings for job in page["items"]}
     return sorted(by_id.values(), key=itemgetter("created_at"))
-
-
-@routes.get("/ui/models/<name:name>/drift")
-def drift(name: str) -> str:
-    return render_template("drift.html", **_drift(name))
-
-
-@routes.get("/ui/models/<name:name>/drift-badge")
-def drift_badge(name: str) -> str:
-    return render_template("drift_badge.html", **_drift(name))
-
-
-def _drift(name: str) -> Document:
-    """That the dataset is gone, or no longer fits the version, is a finding and not a failure."""
-    ref = pages.query(VersionQuery())["version"]
-    try:
-        report = drift_report(db(), name, ref)
-    except (NotFoundError, ConflictError, InvalidError, DamagedError, ForbiddenError) as error:
-        return {"obstacle": error.detail}
-    return {"drift": report | {"is_judged": report["rows"] >= FEWEST_ROWS}}

@@ -1,5 +1,6 @@
 """What all pages share: their routes' scopes, links, forms, and how an action answers."""
 
+from collections.abc import Sequence
 from typing import Any
 from urllib.parse import parse_qsl, urlencode
 
@@ -12,10 +13,14 @@ from spanfit.api.http import bodies, context
 from spanfit.api.http.context import service
 from spanfit.api.http.routing import load, usual_scope
 from spanfit.api.http.schemas import PageQuery
+from spanfit.errors import ConflictError, DamagedError, ForbiddenError, InvalidError, NotFoundError
 from spanfit.registry.db.idempotency import Idempotency
 from spanfit.registry.db.paging import Page
 from spanfit.tables.options import ReadOptions
 from spanfit.tables.options_schema import ReadOptionsSchema
+
+# That a dataset is gone, or no longer fits a version, is a finding on a page and not a failure.
+OBSTACLES = (NotFoundError, ConflictError, InvalidError, DamagedError, ForbiddenError)
 
 
 class PageBlueprint(Blueprint):
@@ -78,8 +83,9 @@ def is_from_script() -> bool:
     return "Spanfit-Fragment" in request.headers
 
 
-def done(news: str, location: str) -> Response:
+def done(news: str, location: str, warnings: Sequence[str] = ()) -> Response:
     """Ends an action. A script shows `news` if it is on that page, and otherwise goes there."""
     if is_from_script():
-        return Response(render_template("news.html", news=news), headers={"Location": location})
+        page = render_template("news.html", news=news, warnings=warnings)
+        return Response(page, headers={"Location": location})
     return redirect(location, 303, Response)  # type: ignore[return-value]

@@ -1,5 +1,6 @@
 """Puts the dashboard together: its pages, its files, and what holds for all of them."""
 
+import time
 from urllib.parse import urlsplit
 
 from flask import Flask, Response, g, render_template, request, send_from_directory
@@ -10,12 +11,15 @@ from spanfit.api.http.context import service
 from spanfit.api.http.routing import keeps_to_prefix, needs
 from spanfit.dashboard import (
     charts,
+    comparing,
     controls,
     datasets,
     jobs,
+    live,
     messages,
     models,
     pages,
+    scoring,
     sign_in,
     training,
     trial,
@@ -42,6 +46,7 @@ def install(app: Flask) -> None:
     app.jinja_env.filters |= wording.FILTERS | {"prose": messages.prose}
     app.jinja_env.globals |= {
         "charts": charts,
+        "this_minute": lambda: int(time.time() // 60),
         "link": pages.link,
         "link_here": pages.link_here,
         "may_write": lambda: g.caller.scope >= Scope.WRITE,
@@ -51,7 +56,10 @@ def install(app: Flask) -> None:
 
 
 routes = pages.PageBlueprint("dashboard", __name__, template_folder="templates")
-for _section in (models, controls, versions, trial, datasets, training, jobs, sign_in):
+for _section in (
+    *(models, controls, live, comparing, versions, trial, scoring),
+    *(datasets, training, jobs, sign_in),
+):
     routes.register_blueprint(_section.routes)
 routes.url_value_preprocessor(sign_in.offer_session)  # the one hook that precedes the API's guard
 routes.after_request(sign_in.remove_key_cookie)

@@ -12,9 +12,10 @@ from flask import render_template, request
 from spanfit.api.http.access import REQUEST_INFO
 from spanfit.api.http.context import db, service
 from spanfit.api.http.routing import needs
+from spanfit.api.predict import reasons
 from spanfit.dashboard import pages, wording
-from spanfit.errors import ConflictError, DamagedError, NotFoundError
-from spanfit.modeling.artifact.predictor import Prediction, Predictor
+from spanfit.errors import ConflictError, InvalidError
+from spanfit.modeling.artifact.predictor import Prediction, PredictionOptions, Predictor
 from spanfit.registry.access.keys import Scope
 from spanfit.registry.datasets import store
 from spanfit.registry.db.database import Document
@@ -28,6 +29,8 @@ routes = pages.PageBlueprint(
     "trial", __name__, url_prefix="/ui/models/<name:name>/versions/<name:ref>/trial"
 )
 MOST_FIELDS = 48  # a wider row is edited as JSON
+REASONS = 8
+RANGE = (0.1, 0.9)
 
 
 @routes.get("")
@@ -63,6 +66,7 @@ def _translate(scorer: Scorer) -> str:
     if body is None:
         cells = zip(version.predictor.columns, sent.getlist("cell"), strict=False)
         body = _body({column.name: _value(column, text) for column, text in cells})
+    scorer.ask(_options(version.predictor))
     prediction = scorer.at_once(version.reader.read(body.encode()))
     return render_template(
         "trial_answer.html",
@@ -73,10 +77,21 @@ def _translate(scorer: Scorer) -> str:
     )
 
 
+def _options(predictor: Predictor) -> PredictionOptions:
+    """Reasons and a range, from a version that can give them."""
+    options = PredictionOptions()
+    for wish in ({"explain": REASONS}, {"quantiles": RANGE}):
+        with suppress(InvalidError, ConflictError):
+            wanted = PredictionOptions(**options._asdict() | wish)
+            predictor.signature_for(wanted)
+            options = wanted
+    return options
+
+
 def _newest_row(dataset: str, columns: Sequence[Column]) -> Document:
     """Something to start from. A cell is empty if the dataset no longer has its column."""
     row: Document = dict.fromkeys(column.name for column in columns)
-    with suppress(NotFoundError, ConflictError, DamagedError):
+    with suppress(*pages.OBSTACLES):
         table = store.newest_rows(db(), store.revision_of(db(), dataset), 1)
         wanted = {(column.name, column.type) for column in columns}
         present = tuple(c for c in table.columns if (c.name, c.type) in wanted)
@@ -108,11 +123,29 @@ def _first_outcome(predictor: Predictor, prediction: Prediction) -> Document:
     if probabilities is not None and first is not None:
         names = predictor.classes or targets
         chances = list(zip(names, probabilities[0].tolist(), strict=True))
+    ranges = prediction.outputs.get("quantiles")
     return {
         "answers": list(zip(targets, values, strict=True)),
+        "ranges": None if ranges is None else ranges[0].reshape(-1, len(RANGE)).tolist(),
+        "reasons": _first_reasons(predictor, prediction, values[0]),
         "is_number": probabilities is None,
         "chances": sorted(chances, key=lambda chance: -chance[1]),
     }
+
+
+def _first_reasons(
+    predictor: Predictor, prediction: Prediction, answer: object
+) -> list[tuple[object, list[Document]]]:
+    """For each target: what a positive effect speaks for, and the reasons."""
+    if "reasons" not in prediction.outputs:
+        return []
+    outputs, targets = dict(prediction.outputs), [column.name for column in predictor.targets]
+    reasons.nest(outputs, len(targets))
+    if len(targets) > 1:
+        return list(zip(targets, outputs["reasons"][0], strict=True))
+    labels = predictor.labels
+    explained = answer if labels.positive is None else labels.positive_class
+    return [(explained if predictor.classes else targets[0], outputs["reasons"][0])]
 
 
 def _body(row: Document) -> str:
@@ -121,6 +154,9 @@ def _body(row: Document) -> str:
 
 def _curl(version: LoadedVersion, body: str) -> str:
     url = f"{pages.service_url()}/v1/models/{version.model}/predict?version={version.number}"
+    options = _options(version.predictor)
+    url += f"&explain={options.explain}" if options.explain else ""
+    url += f"&quantiles={','.join(map(str, options.quantiles))}" if options.quantiles else ""
     key = ['-H "Authorization: Bearer $SPANFIT_API_KEY"'] if service().guard.needs_key() else []
     # Unlike -d, --data-raw does not take a leading @ for the name of a file.
     return " ".join([f"curl {shlex.quote(url)}", *key, f"--data-raw {shlex.quote(body)}"])

@@ -6,7 +6,6 @@ from flask import render_template
 
 from spanfit.api.http.context import db
 from spanfit.dashboard import pages
-from spanfit.errors import ConflictError, DamagedError, ForbiddenError, InvalidError, NotFoundError
 from spanfit.monitoring.evaluation import importance_report
 from spanfit.registry.datasets import store
 from spanfit.registry.db.database import Document
@@ -30,7 +29,7 @@ def importance(name: str, ref: str) -> str:
     try:
         revision = store.revision_of(db(), version["dataset"]["name"])
         features = _ranked(name, version["version"], (version["job"], revision.id))
-    except (NotFoundError, ConflictError, InvalidError, DamagedError, ForbiddenError) as error:
+    except pages.OBSTACLES as error:
         return render_template("importance.html", obstacle=error.detail)
     return render_template("importance.html", features=features)
 

@@ -16,12 +16,25 @@ METRICS = {  # in the order of their importance
     "roc_auc": "ROC AUC",
     "average_precision": "Average precision",
     "log_loss": "Log loss",
+    "cost": "Cost per row",
     "rmse": "RMSE",
     "mae": "MAE",
     "r2": "R²",
 }
 SHARES = ("accuracy", "label_accuracy")
-IN_USERS_UNITS = ("rmse", "mae")
+IN_USERS_UNITS = ("cost", "rmse", "mae")
+USES = {  # how a column is learnt from, or why it is not
+    "number": "learnt as a quantity",
+    "category": "learnt as categories",
+    "text": "learnt as free text, if its words tell of the target",
+    "boolean": "learnt as yes or no",
+    "datetime": "learnt as a point in time",
+    "time_of_day": "learnt as a time of day",
+    "constant": "left out: it never varies",
+    "identifier": "left out: nearly every row has its own value",
+    "row_number": "left out: it seems to number the rows",
+    "id": "left out: it is the id",
+}
 NOTHING = "\N{EN DASH}"
 
 
@@ -107,6 +120,7 @@ def from_field(text: str) -> str:
 
 FILTERS = {
     "metric_name": METRICS.get,
+    "use": USES.get,
     "shell_quoted": shlex.quote,
     **{f.__name__: f for f in (metrics_of, headline, score, share, number, counted)},
     **{f.__name__: f for f in (spread, changes, duration, label, moment, to_field)},

@@ -11,7 +11,16 @@ export async function ask(url, options) {
   const { ok, status, headers } = response;
   if (status === 401) location.reload(); // which shows the sign-in page
   if (!headers.has("Spanfit-Page")) return { status, html: notice("bad", `A proxy answered with status ${status}.`) };
-  return { isOurs: true, ok, status, next: headers.get("Location"), html: await response.text() };
+  const fileName = headers.get("Content-Disposition")?.split("filename=")[1];
+  if (fileName) save(await response.blob(), fileName);
+  const html = fileName ? decodeURIComponent(headers.get("Spanfit-News")) : await response.text();
+  return { isOurs: true, ok, status, next: headers.get("Location"), html };
+}
+
+function save(blob, download) {
+  const href = URL.createObjectURL(blob);
+  Object.assign(document.createElement("a"), { href, download }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }
 
 export function announce(html) {

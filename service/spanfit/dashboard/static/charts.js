@@ -54,6 +54,61 @@ function versions({ points, metric, isShare }) {
   };
 }
 
+const DAY = 86_400_000;
+const dayName = new Intl.DateTimeFormat("en", { month: "short", day: "numeric", timeZone: "UTC" });
+
+// A line up the chart at each new champion, with its number wherever there is room.
+const championLines = {
+  id: "championLines",
+  beforeDatasetsDraw({ ctx, chartArea: { top, bottom }, scales, data }) {
+    let room = -Infinity;
+    ctx.save();
+    [ctx.strokeStyle, ctx.fillStyle, ctx.font] = [colour("edge"), colour("quiet"), `11px ${Chart.defaults.font.family}`];
+    for (const { x, name } of data.datasets.find(({ label }) => label === "New champion")?.data ?? []) {
+      const at = scales.x.getPixelForValue(x);
+      ctx.stroke(new Path2D(`M${at} ${top}V${bottom}`));
+      if (at < room) continue;
+      ctx.fillText(name, at + 5, bottom - 8);
+      room = at + ctx.measureText(name).width + 10;
+    }
+    ctx.restore();
+  },
+};
+
+function overTime({ live, promised, marks, isShare }) {
+  const dayOf = (date) => Date.parse(date) / DAY;
+  const dated = (points) => points.map((point) => ({ ...point, x: dayOf(point.x) }));
+  const champions = marks
+    .filter(({ champion }) => champion)
+    .map(({ period, champion }) => ({ x: dayOf(period), y: 0, name: `v${champion}`, text: `v${champion} took over` }));
+  const incidents = marks
+    .filter(({ incidents }) => incidents.length)
+    .map(({ period, incidents }) => ({ x: dayOf(period), y: 1, text: incidents.slice(-3).join("; ") }));
+  const days = [...dated(live), ...champions, ...incidents].map(({ x }) => x);
+  const nameOf = (x) => (Number.isInteger(x) ? dayName.format(x * DAY) : null);
+  const format = isShare ? { style: "percent", maximumFractionDigits: 1 } : undefined;
+  const mark = { yAxisID: "marks", pointRadius: 5, borderWidth: 2, hoverBorderWidth: 2 };
+  return {
+    datasets: [
+      line("Live", dated(live), "accent", { pointRadius: live.length > 50 ? 2 : 4 }),
+      line("Promised", dated(promised), "quiet", { borderDash: [4, 4], pointStyle: "line", pointRadius: 6 }),
+      dots("New champion", champions, "quiet", { ...mark, pointStyle: "triangle", pointRadius: 4 }),
+      dots("Incident", incidents, "bad", { ...mark, pointStyle: "crossRot" }),
+    ],
+    scales: {
+      x: axis("", {
+        min: Math.min(...days) - 0.5,
+        max: Math.max(...days) + 0.5,
+        grid: { display: false },
+        ticks: { precision: 0, includeBounds: false, callback: nameOf },
+      }),
+      y: axis("", { grace: "15%", ticks: { format }, max: isShare && live.some(({ y }) => y > 0.96) ? 1 : undefined }),
+      marks: { type: "linear", axis: "y", display: false, min: 0, max: 1 },
+    },
+    describe: ({ raw }) => `${nameOf(raw.x)}: ${raw.text}`,
+  };
+}
+
 function learning({ trainer, monitor }) {
   const losses = [...trainer, ...monitor].map((point) => point.y);
   const isSteep = Math.min(...losses) > 0 && Math.max(...losses) > 50 * Math.min(...losses);
@@ -88,12 +143,13 @@ function agreement({ points }) {
 
 function draw(container) {
   const data = JSON.parse(container.dataset.keep);
-  const { datasets, describe, ...options } = { versions, learning, agreement }[data.kind](data);
+  const { datasets, describe, ...options } = { versions, overTime, learning, agreement }[data.kind](data);
   Chart.defaults.color = colour("quiet");
   Chart.defaults.font.family = getComputedStyle(document.body).fontFamily;
   const labels = { usePointStyle: true, boxWidth: 7, boxHeight: 7, padding: 16 };
   return new Chart(container.querySelector("canvas"), {
     type: "scatter",
+    plugins: [championLines],
     data: { datasets: datasets.filter((dataset) => dataset.data.length) },
     options: {
       ...options,

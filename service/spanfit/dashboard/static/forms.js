@@ -54,6 +54,7 @@ async function submit(form, button) {
   place?.replaceChildren();
   editedForms.delete(form);
   form.reset();
+  for (const fragment of document.querySelectorAll("[data-load]:not(:has(form))")) fragment.ariaBusy = "true";
   await refresh();
   announce(answer.html);
 }

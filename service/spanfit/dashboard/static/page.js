@@ -2,6 +2,7 @@
 
 import { announce, notice } from "./answers.js";
 import "./forms.js";
+import "./threshold.js";
 
 const UNACCENTED = { ß: "ss", æ: "ae", œ: "oe", ø: "o", ł: "l", đ: "d", ð: "d", þ: "th", ı: "i" };
 

@@ -125,6 +125,21 @@ def telling_columns(data: SelectedRows, spec: Spec) -> list[str]:
     return likely or names
 
 
+def likely_uses(data: SelectedRows) -> dict[str, Kind | Exclusion]:
+    """How a default training will take each column, as far as can be told without the targets."""
+    spec, rows, names = Spec(dataset="", target=[]), np.arange(len(data)), list(data.columns)
+    kinds, nothing = _kinds(data, names, rows, spec), Targets(Task.CLASSIFICATION, 0 * rows, 1)
+    constants = dict.fromkeys(_constants(data, names, rows), Exclusion.CONSTANT)
+    left_out = constants | _barred(data, spec, None)
+    return {
+        name: left_out.get(name)
+        or kinds.get(name)
+        or _identifier(data, name, rows, nothing)
+        or USUAL_KINDS[column.type]
+        for name, column in data.columns.items()
+    }
+
+
 def _kinds(data: SelectedRows, names: list[str], rows: Index, spec: Spec) -> dict[str, Kind]:
     """Where they are not the usual for the columns' types."""
     kinds, declared = {}, spec.types or {}

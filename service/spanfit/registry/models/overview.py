@@ -9,6 +9,7 @@ from sqlalchemy.orm import Session
 
 from spanfit.registry.db import entities
 from spanfit.registry.db.database import Database, Document
+from spanfit.registry.db.live_schema import Capture
 from spanfit.registry.db.paging import Page
 from spanfit.registry.db.schema import Alias, Dataset, Job, JobState, Model, Schedule, Version
 from spanfit.registry.jobs import records
@@ -23,13 +24,21 @@ _LAST_FAILURE = (
     .correlate(Model)
     .scalar_subquery()
 )
+_CAPTURES = (
+    sa.select(Capture.is_on)
+    .where(Capture.model_id == Model.id)
+    .order_by(Capture.is_on.desc())
+    .limit(1)
+    .correlate(Model)
+    .scalar_subquery()
+)
 _MODELS = (
     sa.select(
         *(Model.id, Model.name, Model.description, Model.tags, Model.last_number),
         *(Version.number.label("champion"), Version.summary, Version.dataset, Version.revision),
         *(Version.watermark, Dataset.id.label("dataset_id"), Dataset.revision.label("newest")),
         *(Dataset.updated_at, Schedule.plan, Schedule.next_run_at),
-        _LAST_FAILURE.label("failure"),
+        *(_LAST_FAILURE.label("failure"), _CAPTURES.label("captures")),
     )
     .outerjoin_from(Model, Alias, aliases.IS_CHAMPION)
     .outerjoin(Version, Alias.version_id == Version.id)
@@ -84,6 +93,7 @@ def _documents(session: Session, models: Sequence[Any]) -> list[Document]:
             "champion": model.champion and _champion(model),
             "last_data_at": model.updated_at,
             "has_newer_data": _has_newer_data(model),
+            "captures": model.captures,  # false once it is stopped, and None if it never began
             "trend": trends[model.id],
             "plan": model.plan,
             "next_run_at": model.next_run_at,

@@ -30,6 +30,14 @@ def listing(db: Database, model: str, page: Page) -> Document:
         return {"items": _documents(session, model, rows), "next": cursor}
 
 
+def numbered(db: Database, model: str, numbers: Sequence[int]) -> list[Document]:
+    """Those of them that are still there."""
+    with db.read() as session:
+        query = sa.select(Version).filter_by(model_id=entities.find(session, Model, model).id)
+        found = session.scalars(query.where(Version.number.in_(numbers))).all()
+        return _documents(session, model, found)
+
+
 def weights(db: Database, version_id: int) -> bytes:
     with db.read() as session:
         if version := session.get(Version, version_id):
