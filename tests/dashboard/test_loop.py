@@ -10,7 +10,7 @@ import pytest
 from bs4 import BeautifulSoup
 from playwright.sync_api import expect
 
-from spanfit.dashboard.live import pooled
+from spanfit.dashboard.views.live import pooled
 from tests.dashboard.browsing import card, choose_file, fits_the_window, plotted, press, visit
 from tests.samples import customers
 from tests.service import eventually, ok

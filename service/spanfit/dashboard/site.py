@@ -9,22 +9,19 @@ from werkzeug.exceptions import HTTPException
 from spanfit.api.http import replies
 from spanfit.api.http.context import service
 from spanfit.api.http.routing import keeps_to_prefix, needs
-from spanfit.dashboard import (
-    charts,
+from spanfit.dashboard import charts, messages, pages, wording
+from spanfit.dashboard.views import (
     comparing,
     controls,
     datasets,
     jobs,
     live,
-    messages,
     models,
-    pages,
     scoring,
     sign_in,
     training,
     trial,
     versions,
-    wording,
 )
 from spanfit.errors import ForbiddenError, NotFoundError
 from spanfit.registry.access.keys import Scope

@@ -20,7 +20,7 @@ routes = pages.PageBlueprint(
 def show(name: str, ref: str) -> str:
     champion = catalog.describe(db(), name)["aliases"].get(aliases.CHAMPION)
     version = versions.describe(db(), name, ref)
-    return render_template("version.html", version=version, champion=champion)
+    return render_template("versions/version.html", version=version, champion=champion)
 
 
 @routes.get("/importance")
@@ -30,8 +30,8 @@ def importance(name: str, ref: str) -> str:
         revision = store.revision_of(db(), version["dataset"]["name"])
         features = _ranked(name, version["version"], (version["job"], revision.id))
     except pages.OBSTACLES as error:
-        return render_template("importance.html", obstacle=error.detail)
-    return render_template("importance.html", features=features)
+        return render_template("versions/importance.html", obstacle=error.detail)
+    return render_template("versions/importance.html", features=features)
 
 
 @lru_cache(maxsize=16)

@@ -49,7 +49,7 @@ def performance(name: str) -> str:
     periods = [pooled([*each], metric) for _, each in groupby(scored, itemgetter("period"))][::-1]
     marks = _marks(name, periods[0]["period"], 7 if by == "week" else 1) if periods else []
     return render_template(
-        "performance.html",
+        "models/performance.html",
         name=name,
         by=by,
         metric=metric,
@@ -112,12 +112,12 @@ def _events(name: str) -> Iterable[Document]:
 
 @routes.get("/drift")
 def drift(name: str) -> str:
-    return render_template("drift.html", **_drift(name))
+    return render_template("models/drift.html", **_drift(name))
 
 
 @routes.get("/drift-badge")
 def drift_badge(name: str) -> str:
-    return render_template("drift_badge.html", **_drift(name))
+    return render_template("models/drift_badge.html", **_drift(name))
 
 
 def _drift(name: str) -> Document:

@@ -32,16 +32,16 @@ def show(name: str) -> str:
     offered = [*versions.listing(db(), name, Page(OFFERED_VERSIONS))["items"], *pair]
     numbers = sorted({version["version"] for version in offered}, reverse=True)
     model = overview.describe(db(), name)
-    return render_template("compare.html", model=model, pair=pair, numbers=numbers)
+    return render_template("models/compare.html", model=model, pair=pair, numbers=numbers)
 
 
 @routes.get("/captured")
 def on_captured_rows(name: str) -> str:
     bring_up_to_date(name)
     try:
-        return render_template("comparison.html", found=_compared(name, b""))
+        return render_template("models/comparison.html", found=_compared(name, b""))
     except pages.OBSTACLES as error:
-        return render_template("comparison.html", obstacle=error.detail)
+        return render_template("models/comparison.html", obstacle=error.detail)
 
 
 @routes.post("")
@@ -50,7 +50,7 @@ def on_file(name: str) -> str:
     body, _ = context.uploaded_file()
     if not len(body):
         raise no_rows()
-    return render_template("comparison.html", found=_compared(name, body))
+    return render_template("models/comparison.html", found=_compared(name, body))
 
 
 def _compared(name: str, body: Data) -> Document:

@@ -46,6 +46,8 @@ def _csv(body: Data, scorer: Scorer) -> Response:
 def _news(scorer: Scorer, file: str) -> str:
     """What the page shows beside the download, with as many of the warnings as fit."""
     warnings = scorer.warnings
-    render = partial(render_template, "scored.html", rows=scorer.rows, file=file, warnings=warnings)
+    render = partial(
+        render_template, "versions/scored.html", rows=scorer.rows, file=file, warnings=warnings
+    )
     texts = (quote(render(shown=shown), " <>/=\"'") for shown in range(len(warnings), -1, -1))
     return next(text for text in texts if len(text) <= _NEWS_BYTES)

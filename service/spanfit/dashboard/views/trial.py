@@ -40,7 +40,7 @@ def form(name: str, ref: str) -> str:
     row = _newest_row(versions.describe(db(), name, ref)["dataset"]["name"], schema.columns)
     body = _body(row)
     return render_template(
-        "trial.html",
+        "versions/trial.html",
         version=version,
         columns=schema.columns if len(row) <= MOST_FIELDS else None,
         vocabularies={
@@ -69,7 +69,7 @@ def _translate(scorer: Scorer) -> str:
     scorer.ask(_options(version.predictor))
     prediction = scorer.at_once(version.reader.read(body.encode()))
     return render_template(
-        "trial_answer.html",
+        "versions/trial_answer.html",
         curl=_curl(version, body),
         rows=scorer.rows,
         warnings=scorer.warnings,

@@ -44,13 +44,13 @@ class ColumnsQuery(Schema):
 @keeps_to_prefix
 def index() -> str:
     page = store.listing(db(), pages.page(LISTED_DATASETS))
-    return render_template("datasets.html", datasets=page)
+    return render_template("datasets/datasets.html", datasets=page)
 
 
 @routes.get("/<name:name>")
 def show(name: str) -> str:
     return render_template(
-        "dataset.html",
+        "datasets/dataset.html",
         dataset=store.describe(db(), name),
         revisions=history.listing(db(), name, pages.page(LISTED_REVISIONS)),
         source=_source(name),
@@ -75,7 +75,7 @@ def columns(name: str) -> str:
     table = store.newest_rows(db(), revision, count)
     shown = Table(table.frame, table.columns[start : start + LISTED_COLUMNS], id=table.id)
     return render_template(
-        "columns.html",
+        "datasets/columns.html",
         profiles=profile(shown),
         uses=likely_uses(SelectedRows(shown)) if len(table) else {},
         rows=len(table),
@@ -93,7 +93,7 @@ def upload() -> Response:
     with suppress(NotFoundError):
         dataset = store.describe(db(), name)
         if not _is_replaceable(name, dataset["revision"]):
-            return Response(render_template("name_clash.html", dataset=dataset), 409)
+            return Response(render_template("datasets/name_clash.html", dataset=dataset), 409)
     return _replace(name, body)
 
 

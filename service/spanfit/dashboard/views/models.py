@@ -37,10 +37,12 @@ def index() -> str:
     search = pages.query(SearchQuery()).get("q", "").strip()
     models = overview.listing(db(), pages.page(LISTED_MODELS), search)
     if models["total"] or search:
-        return render_template("models.html", models=models, search=search)
+        return render_template("models/models.html", models=models, search=search)
     newest = store.listing(db(), Page(1))["items"]
     url = pages.service_url()
-    return render_template("welcome.html", datasets=newest, service_url=url, sample=sample.NAME)
+    return render_template(
+        "models/welcome.html", datasets=newest, service_url=url, sample=sample.NAME
+    )
 
 
 @routes.get("/ui/models/<name:name>")
@@ -52,7 +54,7 @@ def show(name: str) -> str:
     metrics = wording.metrics_of((model["champion"] or charted[0])["metrics"]) if charted else []
     asked = request.args.get("metric")
     return render_template(
-        "model.html",
+        "models/model.html",
         model=model,
         schedule=model["plan"] and schedules.describe(db(), name),
         capture=_capture(name) if model["captures"] else None,

@@ -1,0 +1,1 @@
+"""The routes of the dashboard, with a module for each part of a page."""
