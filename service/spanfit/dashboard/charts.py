@@ -65,9 +65,8 @@ def over_time(periods: Sequence[Document], marks: Sequence[Document], metric: st
 def thresholds(version: Document) -> list[Document]:
     """The stored curve and the version's own threshold, with each mistake's share of the rows."""
     metrics, curve = version["metrics"], version["metrics"]["precision_recall"]
-    points = dict(
-        zip(curve["threshold"], zip(curve["precision"], curve["recall"], strict=True), strict=True)
-    )
+    pairs = zip(curve["precision"], curve["recall"], strict=True)
+    points = dict(zip(curve["threshold"], pairs, strict=True))
     own = rounded_probability(version.get("threshold") or 0.5)
     if metrics.get("precision"):
         points[own] = metrics["precision"], metrics["recall"]
