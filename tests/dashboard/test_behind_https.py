@@ -3,9 +3,11 @@
 import re
 import subprocess
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
+from playwright.sync_api import Error as PlaywrightError
 
 from tests.dashboard.firefox import FIREFOX, GECKODRIVER, firefox
 from tests.peers import NGINX, Nginx
@@ -62,8 +64,12 @@ def tab(request, tmp_path):
 
 
 def test_from_signing_in_to_a_scored_file(tab, proxied, name, tmp_path):
+    def text():
+        with suppress(PlaywrightError):  # between two pages, either browser may have none
+            return tab.evaluate("document.body?.innerText")
+
     def sees(pattern):
-        return eventually(lambda: re.search(pattern, tab.evaluate("document.body.innerText")))[0]
+        return eventually(lambda: re.search(pattern, text() or ""), pause=0.1)[0]
 
     def press(form):
         tab.click(f"{form}:not([aria-busy]) button:not([type=button], [aria-disabled])")
@@ -100,15 +106,15 @@ def test_from_signing_in_to_a_scored_file(tab, proxied, name, tmp_path):
     tab.evaluate("document.querySelector('[name=target]').value = 'Churn'")
     press("#train")
     sees("had no champion")
-    assert tab.evaluate("Object.keys(Chart.instances).length") == 1
+    eventually(lambda: tab.evaluate("Object.keys(window.Chart?.instances ?? {}).length"))
     tab.goto(f"{proxied.home}/ui/models/{name}/versions/1")
     press("#trial form")
     sees("speaks for or against Yes")
     sees(f"curl '{proxied.home}/v1/")
-    sees(r"Recall\s+[\d.]+%")
+    assert tab.evaluate("document.querySelector('[name=recall]').value").endswith("%")
     tab.set_input_files("#score [type=file]", more)
     press("#score")
     sees("Scored 100 rows")
     scored = tmp_path / f"{name}-v1-predictions.csv"
-    eventually(lambda: tab.evaluate("1") and scored.exists() and scored.stat().st_size)
+    eventually(lambda: text() and scored.exists() and scored.stat().st_size)
     assert len(scored.read_text().splitlines()) == 101

@@ -8,9 +8,14 @@ from datetime import date
 
 import pytest
 from bs4 import BeautifulSoup
+from flask import render_template
 from playwright.sync_api import expect
 
+from spanfit.api.app import create_app
+from spanfit.dashboard import site
 from spanfit.dashboard.views.live import pooled
+from spanfit.registry.db.database import Database
+from spanfit.settings import Settings
 from tests.dashboard.browsing import card, choose_file, fits_the_window, plotted, press, visit
 from tests.samples import customers
 from tests.service import eventually, ok
@@ -106,6 +111,23 @@ def test_a_period_weighs_its_versions_by_their_outcomes():
     lines.append(day | {"outcomes": 1, "live": 5.0, "promised": 2.0})
     assert pooled(lines, "mae") == day | {"outcomes": 4, "live": 2.0, "promised": 2.0}
     assert pooled(lines, "rmse")["live"] == pytest.approx(7**0.5)
+
+
+def test_gradual_drift_needs_no_new_row_and_a_few_rows_get_no_bars(sqlite_service, name):
+    service = sqlite_service
+    service.upload(name, customers())
+    service.train(name, target="left")
+    service.append(name, customers(10, seed=1))
+    early = service.get(f"/ui/models/{name}/drift")
+    assert "too early" in text_of(early)
+    assert "<progress" not in early.text
+
+    drift = service.read(f"/v1/models/{name}/drift") | {"rows": 0, "drifted": True, "gradual": True}
+    app = create_app(Settings(), Database("sqlite:///unused.db"))
+    site.install(app)
+    with app.test_request_context():
+        for template in ("models/drift.html", "models/drift_badge.html"):
+            assert "drifted gradually" in render_template(template, drift=drift)
 
 
 def test_rows_that_were_set_aside_can_be_let_in(sqlite_service, name):

@@ -27,8 +27,9 @@ document.addEventListener("input", ({ target }) => {
   }
 });
 
+// Enter would press a form's first button: not meant in a search, and a guess where there are two.
 document.addEventListener("keydown", (event) => {
-  if (event.key === "Enter" && event.target.matches("[data-filter]")) event.preventDefault(); // it would train
+  if (event.key === "Enter" && event.target.matches("[data-filter], form:has([formaction]) input:not([type=file])")) event.preventDefault();
 });
 
 document.addEventListener("click", async ({ target }) => {
