@@ -78,7 +78,7 @@ def test_signing_in_and_out(page, refusals, keyed, name, tmp_path):
     assert cookie["path"] == "/tools/spanfit"
 
     press(page, "Retrain")
-    page.locator("#version-2").get_by_role("link").click()
+    page.locator("#version-2").get_by_role("link", name="v2").click()
     command = page.locator(".command code").text_content()
     assert run_in_shell(command, tmp_path, SPANFIT_API_KEY=key)["version"] == 2
     assert key not in page.content()

@@ -30,9 +30,9 @@ def trained(page, sqlite_service, name):
 def predicted(page, folder):
     """What the form answers, and what its curl line does."""
     press(page, "Predict")
-    expect(page.locator(".answers")).to_be_visible()
+    expect(page.locator("#trial .answers")).to_be_visible()
     [from_curl] = run_in_shell(page.locator(".command code").text_content(), folder)["predictions"]
-    return page.locator(".answers dd").all_text_contents(), from_curl
+    return page.locator("#trial .answers dt + dd").all_text_contents(), from_curl
 
 
 def test_a_classifier(page, trained, sqlite_service, name, tmp_path):
@@ -52,7 +52,7 @@ def test_a_classifier(page, trained, sqlite_service, name, tmp_path):
     page.get_by_label("plan", exact=True).fill("gold")
     expect(page.locator(".command")).to_have_count(0)  # which was for another row
     press(page, "Predict")
-    expect(page.locator("[data-answer]")).to_contain_text("'gold' in 'plan'")
+    expect(page.locator("#trial [data-answer]")).to_contain_text("'gold' in 'plan'")
 
 
 def test_several_numbers_with_decimal_commas_and_dates(page, trained, tmp_path):
