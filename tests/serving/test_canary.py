@@ -27,6 +27,14 @@ def test_a_share_of_ids_or_of_requests_always_meets_the_canary(sqlite_service, n
     assert versions(shop, nameless) == met
 
 
+def test_a_request_that_lacks_the_canarys_new_input_is_still_answered(sqlite_service, name):
+    shop, new = Shop(sqlite_service, name), orders(3, 1000)
+    shop.train(features=["size"], promote="always")
+    ok(set_canary(shop, 2, version=1, share=1))
+    assert versions(shop, new) == [1] * 3
+    assert versions(shop, only(new, "size")) == [2] * 3
+
+
 def test_a_canary_is_spared_until_its_alias_is_set_or_rolled_back(service, name):
     shop, row = Shop(service, name), orders(1)
     for _ in range(2):

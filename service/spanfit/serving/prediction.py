@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeVar
 
 from spanfit import budget, limits
 from spanfit.counters import SharedCounters
-from spanfit.errors import TooLargeError
+from spanfit.errors import InvalidError, TooLargeError
 from spanfit.modeling.artifact.predictor import PLAIN, Prediction, PredictionOptions
 from spanfit.registry.access.keys import Caller
 from spanfit.serving import canary
@@ -59,7 +59,9 @@ def serve(
         with suppress(canary.ForCanaryError):
             check = partial(canary.check, route, peek())
             return _answer(version, buffer, request, target, translate, check)
-        version = route.canary
+        peek()
+        with suppress(InvalidError):  # it may need an input that this caller does not send yet
+            return _answer(route.canary, buffer, request, target, translate)
         peek()
     return _answer(version, buffer, request, target, translate)
 
