@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from spanfit.modeling.artifact.version import TrainedVersion
-from spanfit.modeling.evaluation.expectations import Outcomes
+from spanfit.modeling.drift.expectations import Outcomes
 from spanfit.modeling.evaluation.importance import importance
 from spanfit.modeling.evaluation.version_on_data import VersionOnData
 from spanfit.tables.table import ColumnType, Table

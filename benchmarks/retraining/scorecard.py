@@ -13,7 +13,7 @@ from benchmarks.markdown import print_table
 from benchmarks.retraining import peer
 from benchmarks.retraining.incidents import Feed, Incident, incidents, slow_shifts
 from spanfit.modeling.artifact.version import TrainedVersion
-from spanfit.modeling.evaluation.drift import drift
+from spanfit.modeling.drift.report import drift
 from spanfit.modeling.pipeline import Outcome, retrain, train
 from spanfit.modeling.spec import Retrain
 from spanfit.tables.reading import read_table

@@ -7,7 +7,7 @@ import os
 import sys
 from unittest import mock
 
-from spanfit import allocators
+from spanfit.memory import allocators
 from tests.service import Service
 
 STOCK_WORKERS = {
@@ -23,7 +23,7 @@ REPLACEMENTS = {
     ),
     "inline": ("spanfit.server.http.inline.InlinePolicy.admits", lambda *_: False),
     "balancer": ("spanfit.server.http.worker.WebWorker._has_fewest", lambda _: True),
-    "malloc": ("spanfit.allocators.keep_freed_memory", lambda: None),
+    "malloc": ("spanfit.memory.allocators.keep_freed_memory", lambda: None),
     "gc": ("gc.set_threshold", lambda *_: None),
 }
 

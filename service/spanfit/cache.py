@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable
 from concurrent.futures import Future
 from typing import Generic, TypeVar
 
-from spanfit import budget
+from spanfit.memory import budget
 
 Key = TypeVar("Key", bound=Hashable)
 Item = TypeVar("Item")

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from spanfit import __version__, allocators, budget, limits, logs, temporary
+from spanfit import __version__, limits, logs, temporary
 from spanfit.errors import SpanfitError
 from spanfit.jobs import children
+from spanfit.memory import allocators, budget
 from spanfit.settings import Connections, Settings, read_connections, read_memory
 
 if TYPE_CHECKING:

@@ -7,8 +7,9 @@ from dataclasses import dataclass, field
 from ipaddress import ip_address
 from math import ceil
 
-from spanfit import cgroups, limits
+from spanfit import limits
 from spanfit.errors import InvalidError
+from spanfit.memory import cgroups
 from spanfit.names import NAME
 
 Connections = Mapping[str, str]  # URLs by name

@@ -9,9 +9,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from spanfit import budget
 from spanfit.errors import OverloadedError
 from spanfit.limits import MEGABYTE
+from spanfit.memory import budget
 
 IN_MEMORY_BYTES = 4 * MEGABYTE
 _DISK_STEP = 8 * MEGABYTE  # taken from the budget at a time

@@ -89,6 +89,6 @@ def test_a_window_by_time_needs_every_row():
 
 
 def test_what_web_processes_import_leaves_scipy_out():
-    modules = ", ".join(f"spanfit.modeling.{name}" for name in ("spec", "evaluation.drift"))
+    modules = ", ".join(f"spanfit.modeling.{name}" for name in ("spec", "drift.report"))
     code = f"import sys, {modules}; sys.exit('scipy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

@@ -12,7 +12,7 @@ from tests.tables.samples import parquet
 
 pytestmark = pytest.mark.faults
 QUICK_TO_SHRINK = """
-from spanfit import allocators
+from spanfit.memory import allocators
 allocators.configure()
 from spanfit import cli
 from spanfit.jobs import pool

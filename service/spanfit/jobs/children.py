@@ -15,8 +15,8 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from spanfit import allocators
 from spanfit.errors import SpanfitError, UnavailableError
+from spanfit.memory import allocators
 
 REFUSED = 78  # EX_CONFIG: the exit status of a command that it is useless to start again
 _parent: int | None = None

@@ -10,7 +10,7 @@ from multiprocessing.connection import Connection
 import msgspec
 import polars as pl
 
-from spanfit import allocators, budget, logs
+from spanfit import logs
 from spanfit.errors import (
     OverloadedError,
     SpanfitError,
@@ -19,6 +19,7 @@ from spanfit.errors import (
 from spanfit.jobs.pool import DONE, INTERRUPTED, TrainerReport
 from spanfit.jobs.training import execute
 from spanfit.learning import parallel
+from spanfit.memory import allocators, budget
 from spanfit.modeling.pipeline import train
 from spanfit.registry.datasets.stored_table import RowsErasedError
 from spanfit.registry.db import purges

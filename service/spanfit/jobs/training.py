@@ -14,7 +14,7 @@ from spanfit.errors import (
 )
 from spanfit.learning.problem import Progress
 from spanfit.modeling.artifact.version import DamagedVersion, TrainedVersion, summary_of
-from spanfit.modeling.evaluation.drift import is_drifting
+from spanfit.modeling.drift.report import is_drifting
 from spanfit.modeling.gate.rules import after_erasure, judge
 from spanfit.modeling.pipeline import retrain, train
 from spanfit.modeling.spec import Retrain

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from spanfit.learning.problem import Progress
 from spanfit.modeling.artifact.version import DamagedVersion, TrainedVersion
-from spanfit.modeling.evaluation.drift import NewRows
+from spanfit.modeling.drift.report import NewRows
 from spanfit.modeling.evaluation.version_on_data import VersionOnData
 from spanfit.modeling.features.row_source import RowSource
 from spanfit.modeling.gate import noise, refresh_policy

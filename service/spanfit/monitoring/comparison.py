@@ -9,9 +9,9 @@ import polars as pl
 from numpy.typing import NDArray
 from sqlalchemy.orm import Session
 
-from spanfit import budget
 from spanfit.errors import ConflictError, InvalidError, NotFoundError
 from spanfit.learning.problem import Matrix
+from spanfit.memory import budget
 from spanfit.modeling.artifact.version import TrainedVersion
 from spanfit.modeling.evaluation import criteria
 from spanfit.modeling.evaluation.paired import PairedLosses

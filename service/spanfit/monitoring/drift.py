@@ -3,7 +3,7 @@
 from msgspec import to_builtins
 
 from spanfit.modeling.artifact.version import TrainedVersion
-from spanfit.modeling.evaluation.drift import drift
+from spanfit.modeling.drift.report import drift
 from spanfit.monitoring.stored import load, newest_rows, present_rows
 from spanfit.registry.datasets.store import revision_of
 from spanfit.registry.db.database import Database, Document

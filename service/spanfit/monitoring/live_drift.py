@@ -6,7 +6,7 @@ from msgspec import to_builtins
 
 from spanfit.errors import DamagedError
 from spanfit.modeling.artifact.version import TrainedVersion
-from spanfit.modeling.evaluation.drift import drift
+from spanfit.modeling.drift.report import drift
 from spanfit.monitoring.stored import load
 from spanfit.registry.db import entities
 from spanfit.registry.db.database import Database, Document

@@ -10,7 +10,7 @@ from msgspec import structs
 
 from spanfit.modeling.artifact.summary import SetAside, StoredRange
 from spanfit.modeling.artifact.version import DamagedVersion, TrainedVersion
-from spanfit.modeling.evaluation.drift import NewRows
+from spanfit.modeling.drift.report import NewRows
 from spanfit.modeling.evaluation.version_on_data import VersionOnData
 from spanfit.modeling.features.hashing import Hashes
 from spanfit.modeling.features.selected_rows import SelectedRows

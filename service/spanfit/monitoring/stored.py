@@ -1,6 +1,6 @@
 """A stored version, loaded whole, and the rows that its dataset holds now."""
 
-from spanfit import budget
+from spanfit.memory import budget
 from spanfit.modeling.artifact.version import TrainedVersion
 from spanfit.modeling.training.sampling.reading import most_rows, needed_columns
 from spanfit.monitoring import screening

@@ -4,9 +4,10 @@ import subprocess
 import sys
 from typing import TYPE_CHECKING, NoReturn
 
-from spanfit import allocators, budget, temporary
+from spanfit import temporary
 from spanfit.errors import InvalidError
 from spanfit.jobs import children
+from spanfit.memory import allocators, budget
 from spanfit.settings import Settings, is_loopback, web_processes
 
 if TYPE_CHECKING:

@@ -14,9 +14,9 @@ from contextlib import suppress
 from queue import SimpleQueue
 
 from spanfit import limits
-from spanfit.budget import is_alive
 from spanfit.counters import SharedCounters
 from spanfit.errors import ConflictError, NotFoundError, SpanfitError, UnavailableError
+from spanfit.memory.budget import is_alive
 from spanfit.modeling.artifact.predictor import Prediction
 from spanfit.monitoring import traffic
 from spanfit.registry.db.database import Database

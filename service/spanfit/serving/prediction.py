@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple, TypeVar
 
-from spanfit import budget, limits
+from spanfit import limits
 from spanfit.counters import SharedCounters
 from spanfit.errors import InvalidError, TooLargeError
+from spanfit.memory import budget
 from spanfit.modeling.artifact.predictor import PLAIN, Prediction, PredictionOptions
 from spanfit.registry.access.keys import Caller
 from spanfit.serving import canary

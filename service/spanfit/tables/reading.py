@@ -5,8 +5,9 @@ from dataclasses import replace
 
 import polars as pl
 
-from spanfit import budget, limits
+from spanfit import limits
 from spanfit.errors import InvalidError, excerpt, near_miss
+from spanfit.memory import budget
 from spanfit.tables.formats.detection import read_grid
 from spanfit.tables.formats.grid import Grid, check_size, no_rows, refusal
 from spanfit.tables.gathering import Expected, GatheredCells, gather

@@ -10,8 +10,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from spanfit import budget
 from spanfit.errors import InvalidError, near_miss
+from spanfit.memory import budget
 from spanfit.tables.cells import Cells
 
 UTC_TIME = pl.Datetime("us", "UTC")

@@ -5,8 +5,8 @@ import polars as pl
 import pytest
 
 from spanfit.errors import InvalidError
+from spanfit.modeling.drift.report import drift
 from spanfit.modeling.encoders import wide_training
-from spanfit.modeling.evaluation.drift import drift
 from spanfit.modeling.evaluation.importance import importance
 from tests.modeling.business import SCRIPTS, daily_sales, effects, loads, reviews, visits
 from tests.modeling.generated import (

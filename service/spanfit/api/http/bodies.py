@@ -9,8 +9,9 @@ import orjson
 from werkzeug.formparser import FormDataParser
 from werkzeug.http import parse_options_header
 
-from spanfit import budget, limits
+from spanfit import limits
 from spanfit.errors import InvalidError, TooLargeError, UnparsableError
+from spanfit.memory import budget
 from spanfit.temporary import IN_MEMORY_BYTES, Data, Spool, loaded, stream
 
 _RECEIVING = "Receiving this body"

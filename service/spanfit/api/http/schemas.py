@@ -15,7 +15,7 @@ from marshmallow import Schema, fields, validate
 from spanfit import names
 from spanfit.limits import LARGEST_COUNT
 from spanfit.modeling.artifact.summary import Summary
-from spanfit.modeling.evaluation.drift import Drift
+from spanfit.modeling.drift.report import Drift
 from spanfit.modeling.evaluation.importance import FeatureImportance
 from spanfit.modeling.gate.rules import Verdict
 from spanfit.schema_fields import COMPONENTS, whole

@@ -10,7 +10,7 @@ from spanfit.api.http.routing import Blueprint
 from spanfit.api.http.schemas import METRICS, like
 from spanfit.api.resources.traffic import bring_up_to_date
 from spanfit.modeling.artifact.summary import Metrics
-from spanfit.modeling.evaluation.drift import Drift
+from spanfit.modeling.drift.report import Drift
 from spanfit.modeling.evaluation.importance import FeatureImportance
 from spanfit.monitoring import live_drift
 from spanfit.monitoring.drift import drift_report

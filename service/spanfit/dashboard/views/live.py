@@ -14,7 +14,7 @@ from spanfit.api.http.context import db
 from spanfit.api.resources.monitoring import VersionQuery, measure_drift
 from spanfit.api.resources.traffic import bring_up_to_date
 from spanfit.dashboard import pages, wording
-from spanfit.modeling.evaluation.shifts import FEWEST_ROWS
+from spanfit.modeling.drift.shifts import FEWEST_ROWS
 from spanfit.monitoring.performance import report
 from spanfit.registry.db.database import Document
 from spanfit.registry.db.paging import Page

@@ -1,1 +1,1 @@
-"""How a version fares on rows: metrics, drift and feature importance."""
+"""How a version fares on rows: its metrics, its losses beside another's, and feature importance."""

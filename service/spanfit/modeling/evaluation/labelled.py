@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 from msgspec import structs
 
-from spanfit import budget
 from spanfit.errors import InvalidError
 from spanfit.learning.networks.base import Outputs
 from spanfit.learning.problem import Matrix, Task
+from spanfit.memory import budget
 from spanfit.modeling.artifact.predictor import Predictor
 from spanfit.modeling.artifact.summary import Metrics
 from spanfit.modeling.evaluation import metrics

@@ -12,8 +12,8 @@ from spanfit.errors import InvalidError
 from spanfit.learning.networks.base import Outputs
 from spanfit.learning.problem import Index, Mask, Matrix
 from spanfit.modeling.artifact.version import TrainedVersion
+from spanfit.modeling.drift.expectations import Outcomes
 from spanfit.modeling.evaluation import criteria
-from spanfit.modeling.evaluation.expectations import Outcomes
 from spanfit.modeling.evaluation.metrics import constant_outputs
 from spanfit.modeling.evaluation.paired import PairedLosses
 from spanfit.modeling.evaluation.version_on_data import VersionOnData

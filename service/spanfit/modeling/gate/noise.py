@@ -11,7 +11,7 @@ import numpy as np
 
 from spanfit.learning.problem import Index, Task
 from spanfit.modeling.artifact.version import TrainedVersion
-from spanfit.modeling.evaluation.expectations import Outcomes
+from spanfit.modeling.drift.expectations import Outcomes
 from spanfit.modeling.evaluation.version_on_data import VersionOnData
 from spanfit.modeling.features.selected_rows import subsample
 

@@ -7,8 +7,8 @@ from spanfit.learning.problem import Task
 from spanfit.modeling.algorithms.base import FEWEST_LEVEL_ROWS
 from spanfit.modeling.artifact.trend import LEVELS, LOSS
 from spanfit.modeling.artifact.version import TrainedVersion
-from spanfit.modeling.evaluation.drift import NewRows
-from spanfit.modeling.evaluation.expectations import Outcomes
+from spanfit.modeling.drift.expectations import Outcomes
+from spanfit.modeling.drift.report import NewRows
 from spanfit.modeling.evaluation.version_on_data import VersionOnData
 from spanfit.modeling.gate.noise import familiar
 from spanfit.modeling.gate.rules import CERTAIN, Verdict, has_lost_skill

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from spanfit.learning.problem import Task
 from spanfit.modeling.artifact.summary import Record, Summary
 from spanfit.modeling.artifact.version import DamagedVersion, TrainedVersion
-from spanfit.modeling.evaluation.drift import NewRows
+from spanfit.modeling.drift.report import NewRows
 from spanfit.modeling.evaluation.paired import PairedLosses
 from spanfit.modeling.evaluation.version_on_data import VersionOnData
 from spanfit.modeling.evaluation.wording import distinct_figures, listed

@@ -17,9 +17,9 @@ from spanfit.modeling.artifact.fingerprint import Origin
 from spanfit.modeling.artifact.predictor import Predictor
 from spanfit.modeling.artifact.summary import Coverage, Metrics, Summary, Training
 from spanfit.modeling.artifact.version import TrainedVersion, scored_rows
+from spanfit.modeling.drift.expectations import Outcomes
 from spanfit.modeling.evaluation import flattery
 from spanfit.modeling.evaluation.curves import plotted_rows
-from spanfit.modeling.evaluation.expectations import Outcomes
 from spanfit.modeling.evaluation.metrics import with_curves
 from spanfit.modeling.evaluation.version_on_data import VersionOnData
 from spanfit.modeling.features.inputs import Kind

@@ -9,9 +9,9 @@ from itertools import chain
 import numpy as np
 import polars as pl
 
-from spanfit import budget
 from spanfit.errors import DamagedError, InvalidError
 from spanfit.limits import MEGABYTE
+from spanfit.memory import budget
 from spanfit.modeling.features.hashing import Hashes, number_duplicates
 from spanfit.registry.datasets import chunks, ids, index
 from spanfit.registry.datasets.incoming import Rows, Tally, joined

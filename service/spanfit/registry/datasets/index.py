@@ -17,8 +17,8 @@ from numpy.typing import NDArray
 from sqlalchemy.orm import Session
 
 from spanfit import limits
-from spanfit.budget import need
 from spanfit.cache import Cache
+from spanfit.memory.budget import need
 from spanfit.modeling.features.hashing import Hashes
 from spanfit.registry.datasets import chunks, tombstones
 from spanfit.registry.datasets.incoming import Tally

@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 from sqlalchemy.orm import Session
 
-from spanfit import budget
+from spanfit.memory import budget
 from spanfit.registry.datasets import chunks as dataset_chunks
 from spanfit.registry.datasets import edits, ids, index, revisions
 from spanfit.registry.datasets.edits import Edit

@@ -10,7 +10,6 @@ import polars as pl
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
-from spanfit import budget
 from spanfit.errors import (
     DamagedError,
     InvalidError,
@@ -19,6 +18,7 @@ from spanfit.errors import (
     excerpt,
 )
 from spanfit.learning.problem import Task
+from spanfit.memory import budget
 from spanfit.modeling.features.labels import Labels, check_numbers
 from spanfit.registry.db.database import Database
 from spanfit.registry.db.live_schema import Capture, CaptureChunk

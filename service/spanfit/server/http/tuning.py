@@ -6,8 +6,8 @@ import sys
 
 from threadpoolctl import threadpool_limits
 
-from spanfit import allocators
 from spanfit.jobs import children
+from spanfit.memory import allocators
 
 
 def tune_process(open_files: int) -> None:

@@ -27,8 +27,8 @@ from wsgiref.types import WSGIEnvironment
 from gunicorn.arbiter import Arbiter
 from gunicorn.workers.base import Worker
 
-from spanfit import allocators, budget
 from spanfit.errors import UnparsableError
+from spanfit.memory import allocators, budget
 from spanfit.server.http.connection import Connection
 from spanfit.server.http.inline import InlinePolicy, Watchdog
 from spanfit.server.http.parsing import HEAD_BYTES

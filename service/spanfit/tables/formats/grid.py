@@ -8,8 +8,9 @@ from unicodedata import normalize
 
 import polars as pl
 
-from spanfit import budget, limits
+from spanfit import limits
 from spanfit.errors import InvalidError, TooLargeError, UnparsableError, excerpt, near_miss
+from spanfit.memory import budget
 from spanfit.tables.parsing.mixed import mixed
 from spanfit.tables.parsing.numbers import EXACT, NO_HINTS, DecimalHints
 from spanfit.tables.parsing.words import CellError, as_number, fold, spell

@@ -9,8 +9,9 @@ from typing import Any, Self
 import fastsimdjson
 import numpy as np
 
-from spanfit import budget, limits
+from spanfit import limits
 from spanfit.errors import TooLargeError, UnparsableError
+from spanfit.memory import budget
 from spanfit.tables.formats.grid import USE_BINARY
 from spanfit.temporary import Data, pieces
 

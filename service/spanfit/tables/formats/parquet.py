@@ -7,9 +7,9 @@ from collections.abc import Iterator, Sequence
 import polars as pl
 from polars.datatypes import DataTypeClass
 
-from spanfit import budget
 from spanfit.errors import InvalidError, excerpt
 from spanfit.limits import MEGABYTE
+from spanfit.memory import budget
 from spanfit.tables.formats.grid import (
     Grid,
     check_cells,

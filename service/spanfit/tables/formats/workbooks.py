@@ -11,8 +11,9 @@ from xml.etree.ElementTree import ParseError
 
 import polars as pl
 
-from spanfit import budget, limits
+from spanfit import limits
 from spanfit.errors import InvalidError, UnparsableError
+from spanfit.memory import budget
 from spanfit.tables.formats.footers import TAIL_ROWS, without_footer, without_totals
 from spanfit.tables.formats.grid import (
     Grid,

@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from spanfit import budget, limits
+from spanfit import limits
 from spanfit.errors import InvalidError, TooLargeError, UnparsableError, excerpt
+from spanfit.memory import budget
 from spanfit.tables.cells import Cells, join_cells
 from spanfit.tables.formats.detection import read_grid
 from spanfit.tables.formats.documents import document_grid

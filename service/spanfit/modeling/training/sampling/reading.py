@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from spanfit import budget
 from spanfit.learning.parallel import in_order
 from spanfit.learning.problem import Index, Task
+from spanfit.memory import budget
 from spanfit.modeling.artifact.version import TrainedVersion
 from spanfit.modeling.features.row_source import RowSource
 from spanfit.modeling.features.selected_rows import Excerpt, SelectedRows, subsample

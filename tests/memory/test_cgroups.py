@@ -1,7 +1,8 @@
 import pytest
 
-from spanfit import cgroups, settings
+from spanfit import settings
 from spanfit.errors import InvalidError
+from spanfit.memory import cgroups
 
 GIB = 2**30
 V1 = "4:memory:/docker/abc\n2:cpu,cpuacct:/docker/abc\n1:name=systemd:/\n"

@@ -7,7 +7,7 @@ import pytest
 from msgspec import to_builtins
 
 from spanfit.errors import ConflictError
-from spanfit.modeling.evaluation.drift import drift
+from spanfit.modeling.drift.report import drift
 from tests.modeling.generated import (
     XOR,
     bills,

@@ -6,10 +6,11 @@ from unittest import mock
 
 import pytest
 
-from spanfit import budget, temporary
-from spanfit.budget import Share, Use
+from spanfit import temporary
 from spanfit.errors import OverloadedError, TooLargeError
 from spanfit.limits import MEGABYTE
+from spanfit.memory import budget
+from spanfit.memory.budget import Share, Use
 
 
 @pytest.fixture(autouse=True)

@@ -11,8 +11,8 @@ from spanfit.modeling.artifact.profile import Counts, Profile
 from spanfit.modeling.artifact.summary import Metrics, Record
 from spanfit.modeling.artifact.trend import LEVELS, LOSS, SKILL, Checks, Trend
 from spanfit.modeling.artifact.version import TrainedVersion
-from spanfit.modeling.evaluation.expectations import Outcomes, checked_outputs
-from spanfit.modeling.evaluation.shifts import FEWEST_ROWS, FeatureShift, shifts
+from spanfit.modeling.drift.expectations import Outcomes, checked_outputs
+from spanfit.modeling.drift.shifts import FEWEST_ROWS, FeatureShift, shifts
 from spanfit.modeling.evaluation.version_on_data import VersionOnData
 from spanfit.modeling.evaluation.wording import distinct_figures, listed
 from spanfit.modeling.features.selected_rows import subsample

@@ -1,0 +1,1 @@
+"""What memory a node has, how its work shares it, and how it is given back."""
