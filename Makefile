@@ -3,16 +3,20 @@ BIN := .venv/bin
 PYTEST := $(BIN)/pytest -n 3 --dist worksteal
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
-.PHONY: run test test-faults test-clients lint bench-setup openapi
+.PHONY: run bytecode test test-faults test-clients lint bench-setup openapi
 
 run: .venv/.run
 	@exec $(BIN)/spanfit serve
 
-test: .venv/.test
+test: bytecode
 	$(PYTEST) -m 'not faults'
 
-test-faults: .venv/.test
+test-faults: bytecode
 	$(PYTEST) -m faults
+
+# Or, where Python may not write its own, each of the tests' many processes compiles the source.
+bytecode: .venv/.test
+	$(BIN)/python -m compileall -q service migrations
 
 test-clients: .venv/.lint
 	PYTHONPATH=$(CURDIR) $(CURDIR)/$(BIN)/python .ci/clients/check.py

@@ -84,7 +84,7 @@ def test_only_the_data_folder_need_be_writable(sqlite_url, tmp_path, launch, mon
     service = launch(sqlite_url)
     assert_trains(service)
     rows = "age,plan\n" + "30,basic\n" * 200_000  # the answer is too large to stay in memory
-    service.train("m", target="left", features=["age", "plan"])
+    service.train("m", target="left", features=["age", "plan"], promote="always")
     assert len(service.predict("m", rows)["predictions"]) == 200_000
 
 

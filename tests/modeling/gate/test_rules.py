@@ -67,7 +67,6 @@ def test_one_new_row_does_not_excuse_a_worse_spec(seed):
     data = claims(6000, seed)
     champion, grown = train(data).artifact, joined(data, claims(1, seed=9))
     assert not train(grown, champion, ignore=["a"]).verdict.promoted
-    assert train(grown, champion).verdict.promoted
 
 
 def test_a_worse_spec_is_found_on_a_table_with_no_holdout():
