@@ -88,8 +88,8 @@ def test_a_job_under_way_starts_again_without_the_rows(launch, database_url):
         if not answers:
             answers.append(erasing.erase(queue, "d", erasing.Erasure("customer", [WHO]), "test"))
 
-    assert not trainer._execute(db, attempt, erase_once)
-    assert trainer._execute(db, attempt, erase_once)
+    assert not training.execute(db, attempt, erase_once)
+    assert training.execute(db, attempt, erase_once)
     with db.read() as session:
         _, champion = trainer._champion(session, "d")
     assert champion.fingerprint.rows == len(TABLE) - 8
