@@ -15,6 +15,14 @@ from tests.service import Process, Service, postgres_database  # noqa: E402
 _SHARED_SETTINGS = {"workers": 2, "webhook_hosts": "127.0.0.1"}
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Starting a service takes seconds, so a test with one of its own runs with the slow ones."""
+    for item in items:
+        if "launch" in item.fixturenames:
+            item.add_marker(pytest.mark.faults)
+
+
 @pytest.fixture(scope="session")
 def shared_data():
     if not (folder := os.environ.get("SPANFIT_TEST_DATA")):

@@ -22,6 +22,7 @@ from tests.peers import INITDB, Postgres
 from tests.samples import customers
 from tests.service import COMMAND, free_port, spanfit
 
+pytestmark = pytest.mark.faults
 CONNECTIONS_LOGGED = """
 import os, sys, psycopg
 from spanfit.cli import main

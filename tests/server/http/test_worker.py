@@ -270,6 +270,7 @@ def state(client):
     return client.echo(request("/", start="GET {} HTTP/1.1"))
 
 
+@pytest.mark.faults
 def test_a_quick_request_that_blocks_holds_up_nobody():
     with echo_server(workers=1) as server:
         blocked, other = server.connect(), server.connect()
@@ -283,6 +284,7 @@ def test_a_quick_request_that_blocks_holds_up_nobody():
         eventually(lambda: state(other)["threads"] == 3)  # main, the loop and this request's
 
 
+@pytest.mark.faults
 def test_threads_are_bounded_and_blocked_writers_leave_some_for_readers():
     with echo_server(workers=1) as server:
         reader, writers = server.connect(), [server.connect() for _ in range(THREADS + 50)]
@@ -293,6 +295,7 @@ def test_threads_are_bounded_and_blocked_writers_leave_some_for_readers():
         assert {writer.echo()["path"] for writer in writers} == {"/write"}
 
 
+@pytest.mark.faults
 def test_paused_requests_have_no_threads_and_go_when_their_clients_do():
     with echo_server(workers=1, keepalive=1) as server:
         client, waiters = server.connect(), [server.connect() for _ in range(200)]
@@ -338,6 +341,7 @@ def test_slow_and_waiting_clients_hold_up_nobody(server, client):
     assert len(not_reading.response().body) > 20_000_000
 
 
+@pytest.mark.faults
 def test_idle_connections_are_closed_to_make_room():
     with echo_server(workers=1, keepalive=1, worker_connections=2) as server:
         silent, dawdling, third = server.connect(), server.connect(), server.connect()
@@ -347,6 +351,7 @@ def test_idle_connections_are_closed_to_make_room():
         assert dawdling.is_closed()
 
 
+@pytest.mark.faults
 def test_connections_are_spread_over_the_processes_and_nothing_else_listens():
     with echo_server(workers=2) as server:
         started = set()
@@ -359,6 +364,7 @@ def test_connections_are_spread_over_the_processes_and_nothing_else_listens():
         assert [each.laddr.port for each in master.net_connections("all")] == [server.port]
 
 
+@pytest.mark.faults
 def test_stopping_finishes_the_requests_in_flight():
     with echo_server(workers=1) as server:
         idle, uploading = server.connect(), server.connect()
@@ -374,6 +380,7 @@ def test_stopping_finishes_the_requests_in_flight():
         assert server.process.wait(10) == 0
 
 
+@pytest.mark.faults
 def test_workers_leave_when_the_master_dies():
     with echo_server(workers=1) as server:
         client = server.connect()
