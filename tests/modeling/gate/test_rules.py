@@ -233,6 +233,6 @@ def test_a_forecast_may_miss_a_turn_but_not_by_orders_of_magnitude(factor, promo
     data = sales(3000) | {"t": np.arange(3000)}
     champion = train(taken(data, slice(2000)), order_by="t", ignore=["t"]).artifact
     data["y"][2000:2700] *= factor
-    verdict = retrain(data, champion).verdict
+    verdict = retrain(data, champion, mode="full").verdict
     assert verdict.challenger > 2 * verdict.champion
     assert verdict.promoted == promoted

@@ -200,8 +200,10 @@ def _worse(comparison: Comparison) -> str | None:
         return None
     # The network that was scored had to foresee the newest rows, and may have missed a turn that
     # the served one has learnt since. So there it only has to be no disaster.
-    is_tolerable = alone.in_stretches().t_statistic > -CERTAIN
-    if comparison.ordered and (skill <= 0 or (is_tolerable and comparison.new_rows >= len(pair))):
+    is_own_fit = comparison.challenger.version.summary.mode == "full"
+    may_miss = is_own_fit and comparison.new_rows >= len(pair)
+    is_tolerable = may_miss and alone.in_stretches().t_statistic > -CERTAIN
+    if comparison.ordered and (skill <= 0 or is_tolerable):
         return None
     return f"It is significantly worse than the champion ({_scores(comparison, pair, _FAIR)})."
 
