@@ -66,7 +66,8 @@ def tab(request, tmp_path):
 def test_from_signing_in_to_a_scored_file(tab, proxied, name, tmp_path):
     def text():
         with suppress(PlaywrightError):  # between two pages, either browser may have none
-            return tab.evaluate("document.body?.innerText")
+            # A page that has not yet run its scripts would miss what is done to it.
+            return tab.evaluate("document.readyState == 'complete' && document.body.innerText")
 
     def sees(pattern):
         return eventually(lambda: re.search(pattern, text() or ""), pause=0.1)[0]
@@ -79,6 +80,7 @@ def test_from_signing_in_to_a_scored_file(tab, proxied, name, tmp_path):
     tab.goto(f"{proxied.home}/ui/datasets")
     tab.fill("[name=key]", KEY)
     press("form")
+    sees("Sign out")
 
     file.write_text("".join([header, *lines[:50], "1,2,3,4,5,6,7,8,9\n"]))
     tab.set_input_files("[type=file]", file)
