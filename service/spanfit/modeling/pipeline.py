@@ -60,8 +60,8 @@ def retrain(
         reason = "A refresh was asked for." if forced else "The hidden layers still fit."
         refreshed = refresh(training, reason, champion, started)
         verdict = judge(refreshed, champion)
-        why_full = refresh_policy.shortfall(refreshed, champion, verdict)
-        if forced or why_full is None:
+        why_full = None if forced else refresh_policy.shortfall(refreshed, champion, verdict)
+        if why_full is None:
             return Outcome(_with_trend(refreshed, champion), verdict)
     full = train_in_full(training, why_full, progress, started)
     return Outcome(_with_trend(full, champion), judge(full, champion))

@@ -14,7 +14,7 @@ from spanfit.learning.problem import Index, Mask, Matrix
 from spanfit.modeling.artifact.version import TrainedVersion
 from spanfit.modeling.drift.expectations import Outcomes
 from spanfit.modeling.evaluation import criteria
-from spanfit.modeling.evaluation.metrics import constant_outputs
+from spanfit.modeling.evaluation.metrics import constant_outputs, for_constant_guess
 from spanfit.modeling.evaluation.paired import PairedLosses
 from spanfit.modeling.evaluation.version_on_data import VersionOnData
 from spanfit.modeling.features.labels import Labels, Truth
@@ -86,10 +86,9 @@ class Comparison:
     @cached_property
     def against_constant(self) -> PairedLosses:
         labels, constant = self.labels, constant_outputs(self.labels, len(self.rows))
-        even = labels.costs.for_second_class(labels.positive).break_even if labels.costs else None
         return PairedLosses(
             self._losses(labels, self.rows, self.outputs, self.truth),
-            self._losses(replace(labels, threshold=even), self.rows, constant, self.truth),
+            self._losses(for_constant_guess(labels), self.rows, constant, self.truth),
         )
 
     def association(self, rows: Index) -> float:
