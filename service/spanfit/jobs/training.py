@@ -86,9 +86,8 @@ def execute(db: Database, attempt: Attempt, progress: Progress) -> bool:
 def _screening(
     db: Database, job: Job, revision: Revision, version: Version | None, champion: _Champion | None
 ) -> Screening:
-    if not (version and champion and _can_repeat(version, job, revision)) or job.request.get(
-        "let_in"
-    ):
+    is_let_in = job.request.get("let_in")
+    if is_let_in or not (version and champion and _can_repeat(version, job, revision)):
         return Screening([])
     if isinstance(champion, DamagedVersion) or job.request.get("promote") == "always":
         return Screening(inherited(db, revision, version, champion))

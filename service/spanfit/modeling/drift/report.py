@@ -181,9 +181,9 @@ def _level(version: TrainedVersion, checks: Checks, at: int) -> str:
 
 
 def _reason(found: _Findings, rows: int, corrected: int, gradual: bool) -> str:
-    findings = found.surprises + [f"the values of {listed(found.shifted)} have shifted"] * bool(
-        found.shifted
-    )
+    findings = list(found.surprises)
+    if found.shifted:
+        findings.append(f"the values of {listed(found.shifted)} have shifted")
     if gradual:
         return f"Over the last retrainings, {', and '.join(findings)}."
     aside = f" Corrected rows are not judged, and there are {corrected:,}." if corrected else ""
