@@ -19,6 +19,7 @@ import numpy as np
 import polars as pl
 import psutil
 
+from benchmarks.capped import CappedService
 from benchmarks.large.tables import UNSEEN, Maker, log_loss, mixed, numbers, parquet, pieces, stored
 from benchmarks.markdown import print_table
 from spanfit.modeling import pipeline
@@ -32,11 +33,13 @@ TEST_ROWS = 100_000
 
 
 @contextmanager
-def serving(folder: Path, cores: int | None = None) -> Iterator[Service]:
+def serving(
+    folder: Path, cores: int | None = None, kind: type[Service] = Service
+) -> Iterator[Service]:
     """Warm, and at rest. Its processes inherit the cores."""
     every = os.sched_getaffinity(0)
     os.sched_setaffinity(0, sorted(every)[:cores])
-    with Service(f"sqlite:///{folder}/spanfit.db") as service:
+    with kind(f"sqlite:///{folder}/spanfit.db") as service:
         os.sched_setaffinity(0, every)
         service.upload("warm", customers(1000))
         service.train("warm", target="left")
@@ -85,7 +88,7 @@ def memory(folder: Path, lengths: list[int]) -> Iterator[dict]:
     for rows in lengths or [2_000_000, 20_000_000]:
         with serving(folder) as service:
             name = stored(service, mixed, rows)
-        with serving(folder) as service:
+        with serving(folder, kind=CappedService) as service:
             with watching(service) as seen:
                 train(service, name)
             yield {
@@ -95,6 +98,7 @@ def memory(folder: Path, lengths: list[int]) -> Iterator[dict]:
                 "Idle MB": f"{seen.idle:.0f}",
                 "Peak MB above idle": f"{seen.peak - seen.idle:.0f}",
                 "Log loss": f"{tested(service, name, mixed):.4f}",
+                **service.cap(),
             }
 
 
