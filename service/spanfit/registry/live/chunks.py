@@ -27,6 +27,7 @@ from spanfit.tables.table import Table
 # One outcome reads and rewrites a part of its chunk, and `performance` reads a line of each.
 MOST_ROWS, MOST_BYTES = 32_768, 4 * MEGABYTE
 DAY = 86_400_000_000  # microseconds
+_ALL = slice(None)
 _OF_CHUNK = CapturedRequests.chunk_id == sa.bindparam("chunk_id")
 _ANSWERED = (
     sa.select(CapturedRequests.labels, CapturedRequests.answers, CaptureChunk.outcomes)
@@ -163,9 +164,12 @@ def load(session: Session, chunk: ChunkInfo) -> CapturedRows:
     return CapturedRows(chunk.version, labels, decoded(stored.answers), outcomes)
 
 
-def with_features(session: Session, chunk: ChunkInfo, rows: CapturedRows) -> CapturedRows:
+def with_features(
+    session: Session, chunk: ChunkInfo, rows: CapturedRows, offsets: pl.Series | slice = _ALL
+) -> CapturedRows:
+    """`rows` are the chunk's at `offsets`."""
     data = _part(session, chunk.id, CapturedRequests.features)
-    return replace(rows, features=decoded(data) if data else None)
+    return replace(rows, features=decoded(data)[offsets] if data else None)
 
 
 def load_whole(session: Session, chunk: ChunkInfo) -> CapturedRows:

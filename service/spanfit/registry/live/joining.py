@@ -33,6 +33,7 @@ class Matches(NamedTuple):
     chunk: ChunkInfo
     # `offset` in the chunk, `row` of the outcome, `at`, `learnt_at`, and whether it has `changed`.
     rows: pl.DataFrame
+    before: CapturedRows  # the same rows, with their ids and the outcomes that they had
 
 
 @dataclass(slots=True)
@@ -47,7 +48,7 @@ class Join:
     def ids(self, *, changed: bool = False) -> pl.Series:
         """Of the outcomes that have a prediction, or only of those that told something new."""
         wanted = np.zeros(len(self.outcomes), bool)
-        for _, rows in self.matches:
+        for _, rows, _ in self.matches:
             wanted[(rows.filter("changed") if changed else rows)["row"].to_numpy()] = True
         return self.outcomes.answers["id"].filter(wanted)
 
@@ -119,7 +120,7 @@ def _match(rows: CapturedRows, chunk: ChunkInfo, likely: Index, join: Join) -> N
     differs = pl.DataFrame([new[name].ne_missing(old[name]) for name in names]).max_horizontal()
     changed = differs & is_known
     found = pairs.drop("id").with_columns(learnt_at=old["learnt_at"], changed=changed)
-    join.matches.append(Matches(chunk, found))
+    join.matches.append(Matches(chunk, found, replace(rows, answers=pairs, outcomes=old)))
     if changed.any():
         offsets, new = pairs["offset"].filter(changed), new.filter(changed)
         outcomes = rows.outcomes.with_columns(

@@ -86,7 +86,8 @@ def gather(session: Session, capture: Capture, champion: Version, join: Join) ->
 def _with_times_learnt(join: Join) -> pl.DataFrame:
     """The matched predictions. `learnt` is when each one's id joined the dataset, or joins it."""
     matched = pl.concat(
-        rows.with_columns(chunk=pl.lit(at)) for at, (_, rows) in enumerate(join.matches)
+        match.rows.with_row_index("place").with_columns(chunk=pl.lit(at))
+        for at, match in enumerate(join.matches)
     )
     earlier = pl.col("learnt_at").min().over("row")
     # Another node's clock may be ahead.
@@ -100,7 +101,8 @@ def _captured(
     """The chosen rows in order, with the outcomes that they had before the join."""
     frames, places = [], []
     for (at,), part in chosen.with_row_index().group_by("chunk"):
-        rows = chunks.load_whole(session, join.matches[at].chunk).take(part["offset"])
+        chunk, _, before = join.matches[at]
+        rows = chunks.with_features(session, chunk, before.take(part["place"]), part["offset"])
         frames.append(reading.frame_of(rows, capture.id_column, columns))
         places.append(part["index"])
     return pl.concat(frames)[pl.concat(places).arg_sort()]

@@ -26,6 +26,7 @@ from spanfit.tables.parsing.numbers import (
     not_finite,
     read_numbers,
 )
+from spanfit.tables.parsing.typed_columns import parse
 from spanfit.tables.parsing.words import CellError, as_number, read_booleans, read_text, spell
 from spanfit.tables.table import Column, ColumnType, as_floats, by_row
 
@@ -73,10 +74,10 @@ class RowReader:
     def tidied(self, cells: Cells) -> Cells:
         """From text as it was written. Only the distinct strings need a look. In place."""
         for at, column in enumerate(self._texts):
-            codes, levels = _code(cells.levels[at], column)
-            if levels != cells.levels[at]:
+            written = pl.Series(cells.levels[at], dtype=pl.String)
+            if not parse(written, column, NO_HINTS).equals(written):
+                codes, cells.levels[at] = _code(cells.levels[at], column)
                 cells.codes[:, at] = np.array([*codes, -1])[cells.codes[:, at]]
-                cells.levels[at] = levels
         return cells
 
     def _values(self, rows: Any, column: Column) -> list[Any]:
