@@ -31,7 +31,10 @@ def test_the_interval_is_of_the_paired_difference(sqlite_service, name):
 
     shop.train(target="size", features=["colour"], promote="never")
     shop.train(target="size", features=["fate"], promote="never")
-    refusal(compare(shop, "1,3", rows), 422)
+    canary = {"version": 1, "canary": {"version": 3, "share": 0.5}}
+    as_canary = sqlite_service.put(f"{shop.path}/aliases/champion", json=canary)
+    for response in (compare(shop, "1,3", rows), as_canary):
+        assert "its target is 'size', not 'fate'" in refusal(response, 422)
     found = ok(compare(shop, "3,4", rows))
     exact = ok(sqlite_service.post(f"{shop.path}/evaluate?version=4", json=rows))["metrics"]
     assert found["scores"]["4"] == pytest.approx(exact["rmse"])

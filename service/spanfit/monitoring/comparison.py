@@ -17,6 +17,7 @@ from spanfit.modeling.evaluation import criteria
 from spanfit.modeling.evaluation.paired import PairedLosses
 from spanfit.modeling.evaluation.version_on_data import VersionOnData
 from spanfit.modeling.features.selected_rows import SelectedRows
+from spanfit.modeling.gate.interface import changed_target
 from spanfit.monitoring.live_drift import readable, table_for
 from spanfit.monitoring.stored import ROWS_LOOKED_AT, load
 from spanfit.registry.datasets import chunks, revisions, tombstones
@@ -46,10 +47,9 @@ def compare(
 ) -> Document:
     first, second = pair = [_Contestant(*load(db, name, ref)) for ref in refs]
     numbers = [each.stored.number for each in pair]
-    if any(first.stored.summary[f] != second.stored.summary[f] for f in ("targets", "task")):
-        raise InvalidError(
-            "not_comparable", f"Versions {numbers[0]} and {numbers[1]} differ in target or task."
-        )
+    if change := changed_target(second.trained.summary, first.trained.summary):
+        detail = f"Version {numbers[1]} cannot be compared with version {numbers[0]}: {change}."
+        raise InvalidError("not_comparable", detail)
     warnings: list[str] = []
     if len(body):
         tables = [_read(each.trained, body, options, warnings) for each in pair]

@@ -7,6 +7,8 @@ from sqlalchemy.orm import Session
 
 from spanfit import prefixes
 from spanfit.errors import ConflictError, InvalidError, NotFoundError
+from spanfit.modeling.artifact.version import summary_of
+from spanfit.modeling.gate.interface import changed_target
 from spanfit.registry.db import entities
 from spanfit.registry.db.database import Database, Document
 from spanfit.registry.db.live_schema import Canary, Capture
@@ -106,11 +108,11 @@ def _check_canary(session: Session, held: Version, canary: Version) -> None:
         raise InvalidError(
             "invalid_canary", f"Version {held.number} holds the alias. Name another as its canary."
         )
-    if any(canary.summary[field] != held.summary[field] for field in ("targets", "task")):
+    if change := changed_target(summary_of(canary.summary), summary_of(held.summary)):
         raise InvalidError(
             "invalid_canary",
-            f"Versions {held.number} and {canary.number} differ in their target or task, so they "
-            "cannot answer the same callers.",
+            f"Version {canary.number} cannot answer the callers of version {held.number}: "
+            f"{change}.",
         )
     _check_sound(session, canary)
 
