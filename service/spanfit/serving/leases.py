@@ -9,8 +9,8 @@ import threading
 import time
 from collections.abc import Callable, Hashable
 from concurrent.futures import Future, wait
+from contextvars import Context
 from dataclasses import dataclass
-from queue import SimpleQueue
 from typing import Generic, TypeVar
 
 from spanfit.errors import UnavailableError
@@ -30,7 +30,7 @@ class _Lookup(Generic[Value]):
 
 
 class Leases(Generic[Key, Value]):
-    """`fetch` runs on a thread, so that during an outage no caller has to wait for it."""
+    """The first caller runs `fetch` for all. In an outage a thread does, so none has to wait."""
 
     def __init__(self, fetch: Callable[[Key], Value], is_away: Callable[[], bool]) -> None:
         self._fetch, self._is_away = fetch, is_away
@@ -38,8 +38,6 @@ class Leases(Generic[Key, Value]):
         self._lookups: dict[Key, _Lookup[Value]] = {}
         self._lock = threading.Lock()
         self._has_failed = False  # the database may answer others, yet have our table locked
-        self._requests: SimpleQueue[tuple[Key, _Lookup[Value]]] = SimpleQueue()
-        self._idle_threads = 0
 
     def get(self, key: Key) -> Value:
         asked = time.monotonic()
@@ -57,8 +55,8 @@ class Leases(Generic[Key, Value]):
         while True:
             lookup = self._join_or_start(key)
             timeout = lookup.began + OUTAGE_WAIT_SECONDS - time.monotonic()
-            while not wait([lookup.answer], timeout).done:
-                if self._has_failed or self._is_away():
+            while not (lookup.answer.done() or wait([lookup.answer], timeout).done):
+                if self._is_in_outage():
                     raise UnavailableError(
                         "database_unavailable", "The database does not answer. Try again shortly."
                     )
@@ -67,21 +65,20 @@ class Leases(Generic[Key, Value]):
             if has_failed or asked < lookup.began + CACHE_SECONDS:
                 return lookup.answer.result()
 
+    def _is_in_outage(self) -> bool:
+        return self._has_failed or self._is_away()
+
     def _join_or_start(self, key: Key) -> _Lookup[Value]:
         with self._lock:
-            lookup = self._lookups.get(key)
-            if lookup is None:
-                if self._idle_threads:
-                    self._idle_threads -= 1
-                else:  # a daemon, unlike an executor's, so that a hung lookup cannot stop an exit
-                    threading.Thread(target=self._work, daemon=True).start()
-                lookup = self._lookups[key] = _Lookup(time.monotonic(), Future())
-                self._requests.put((key, lookup))
-            return lookup
-
-    def _work(self) -> None:
-        while True:
-            self._run(*self._requests.get())
+            if key in self._lookups:
+                return self._lookups[key]
+            lookup: _Lookup[Value] = _Lookup(time.monotonic(), Future())
+            if is_apart := self._is_in_outage():  # a daemon, or a hung lookup would stop an exit
+                threading.Thread(target=self._run, args=(key, lookup), daemon=True).start()
+            self._lookups[key] = lookup
+        if not is_apart:  # without this request's prefix, since others share the answer
+            Context().run(self._run, key, lookup)
+        return lookup
 
     def _run(self, key: Key, lookup: _Lookup[Value]) -> None:
         outcome: Value | BaseException
@@ -90,7 +87,6 @@ class Leases(Generic[Key, Value]):
         except BaseException as error:  # a panic too, or the callers would wait for ever
             outcome = error
         with self._lock:
-            self._idle_threads += 1
             del self._lookups[key]
             self._has_failed = isinstance(outcome, UnavailableError)
             if not isinstance(outcome, BaseException):
