@@ -22,6 +22,7 @@ from spanfit.registry import transfer
 from spanfit.registry.db.database import Database
 from tests.samples import customers
 from tests.service import Service, ok, postgres_database
+from tests.stored import orders
 
 FOLDER = Path(__file__).parent
 SPECS = {
@@ -47,12 +48,14 @@ def populate(database):
         for model, spec in SPECS.items():
             service.train(model, dataset="customers", **spec)
         answers = {model: service.predict(model, asked) for model in SPECS}
+        orders.populate(service)
+        of_orders = orders.answers(service)
         service.stop()
     with Service(database, workers=0) as service:
         service.append("customers", rows(30, seed=1))
         ok(service.put("/v1/models/regression/schedule", json={"every": "1s"}))
         queued = ok(service.post("/v1/models/auto/retrain", json={"mode": "refresh"}))
-    return {"rows": asked, "answers": answers, "queued_job": queued["id"]}
+    return {"rows": asked, "answers": answers, "orders": of_orders, "queued_job": queued["id"]}
 
 
 def forget_this_machine(connection, engine_schema):

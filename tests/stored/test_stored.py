@@ -7,7 +7,6 @@ import gzip
 import json
 import re
 
-import numpy as np
 import psycopg
 import pytest
 
@@ -16,9 +15,11 @@ from spanfit.registry.access import keys
 from spanfit.registry.db.database import Database
 from tests.registry.db.test_migration import differences_from_schema
 from tests.service import Service, eventually, ok, spanfit
+from tests.stored import orders
 from tests.stored.make import FOLDER
 
 RELEASES = sorted(path.stem for path in FOLDER.glob("*.json"))
+of_the_first_release = pytest.mark.parametrize("release", ["0.1.0"], indirect=True)
 
 
 @pytest.fixture(scope="module", params=RELEASES)
@@ -55,6 +56,7 @@ def assert_work_resumes(service, expected):
     eventually(lambda: service.get("/v1/models/regression/versions/2").is_success)
     assert service.append("customers", expected["rows"][:5])["rows"] == 185
     assert service.retrain("cc4")["result"]["version"] == 2
+    assert_orders_carry_on(service, expected)
 
 
 def test_every_algorithm_is_in_a_stored_database():
@@ -62,14 +64,34 @@ def test_every_algorithm_is_in_a_stored_database():
     assert set(ALGORITHMS) <= {model for release in stored for model in release["answers"]}
 
 
+def assert_still_says(now, then, where=""):
+    """A later release may add fields, word its warnings anew, and need other space."""
+    if isinstance(then, dict):
+        for field in then.keys() - {"warnings", "bytes"}:
+            assert_still_says(now[field], then[field], f"{where}/{field}")
+    elif isinstance(then, list):
+        for at, pair in enumerate(zip(now, then, strict=True)):
+            assert_still_says(*pair, f"{where}/{at}")
+    elif isinstance(then, float):  # CPUs round float32 sums differently
+        assert now == pytest.approx(then, rel=1e-4, abs=1e-5), where
+    else:
+        assert now == then, where
+
+
 def assert_predicts_as_it_did(service, expected):
-    for model, now in answers(service, expected).items():
-        then = expected["answers"][model]
-        for field in then.keys() - {"warnings"}:
-            if np.asarray(then[field]).dtype.kind == "f":  # CPUs round float32 sums differently
-                np.testing.assert_allclose(now[field], then[field], rtol=1e-4, atol=1e-5)
-            else:
-                assert now[field] == then[field], model
+    assert_still_says(answers(service, expected), expected["answers"])
+
+
+def assert_orders_carry_on(service, expected):
+    if "orders" not in expected:  # as in 0.1.0
+        return
+    assert_still_says(orders.answers(service), expected["orders"])
+    joined = orders.send_outcomes(service, range(930, 960))
+    assert (joined["matched"], joined["learnt"]) == (30, 30)
+    changes = service.append("orders", orders.orders([0, 1, 2]))["changes"]
+    assert changes == {"added": 1, "updated": 1, "removed": 0}
+    orders.refresh(service, range(840, 850))
+    assert service.predict("units", orders.orders([0]))["version"] == 4
 
 
 def test_its_profile_still_knows_its_categories(opened):
@@ -85,6 +107,7 @@ def test_it_predicts_as_it_did_and_its_job_and_schedule_run(opened, expected):
     assert differences_from_schema(opened.database) == []
 
 
+@of_the_first_release
 def test_reasons_need_the_retraining_that_the_refusal_names(opened, expected):
     asked = {"json": expected["rows"], "params": {"explain": 1}}
     refused = opened.post("/v1/models/backprop/predict", **asked)
@@ -93,6 +116,7 @@ def test_reasons_need_the_retraining_that_the_refusal_names(opened, expected):
     assert ok(opened.post("/v1/models/backprop/predict", **asked))["reasons"][0][0]["effect"]
 
 
+@of_the_first_release
 def test_quantiles_need_a_retraining_and_a_refresh_will_do(opened, expected):
     path = "/v1/models/regression/predict?quantiles=0.1,0.9"
     refused = opened.post(f"{path}&version=1", json=expected["rows"])
