@@ -7,7 +7,6 @@ from typing import NamedTuple
 from spanfit.learning.problem import Progress
 from spanfit.modeling.artifact.version import DamagedVersion, TrainedVersion
 from spanfit.modeling.drift.report import NewRows
-from spanfit.modeling.evaluation.version_on_data import VersionOnData
 from spanfit.modeling.features.row_source import RowSource
 from spanfit.modeling.gate import noise, refresh_policy
 from spanfit.modeling.gate.rules import Verdict, judge
@@ -64,12 +63,13 @@ def retrain(
         if why_full is None:
             return Outcome(_with_trend(refreshed, champion), verdict)
     full = train_in_full(training, why_full, progress, started)
-    return Outcome(_with_trend(full, champion), judge(full, champion))
+    verdict = judge(full, champion)
+    return Outcome(_with_trend(full, champion), verdict)
 
 
 def _with_trend(candidate: Candidate, champion: TrainedVersion) -> Candidate:
     """The champion's, brought up to date, if both count the same things."""
-    version, known = candidate.version, VersionOnData(champion, candidate.training.data)
+    version, known = candidate.version, candidate.training.beside(champion)
     counted = [
         (each.predictor.schema.block_names, each.fingerprint.profile.kinds, each.predictor.classes)
         for each in (version, champion)

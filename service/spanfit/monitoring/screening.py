@@ -12,7 +12,7 @@ from spanfit.modeling.artifact.summary import SetAside, StoredRange
 from spanfit.modeling.artifact.version import DamagedVersion, TrainedVersion
 from spanfit.modeling.drift.report import NewRows
 from spanfit.modeling.evaluation.version_on_data import VersionOnData
-from spanfit.modeling.features.hashing import Hashes
+from spanfit.modeling.features.hashing import Hashes, find_run
 from spanfit.modeling.features.selected_rows import SelectedRows
 from spanfit.modeling.gate import noise
 from spanfit.modeling.training.sampling.reading import needed_columns
@@ -94,10 +94,10 @@ def _evidence(table: StoredTable, champion: TrainedVersion, start: int, stop: in
 def _found_again(db: Database, revision: Revision, trained: TrainedVersion) -> Iterator[SetAside]:
     """In a table that was stored afresh: those that are still side by side, and unchanged."""
     table = StoredTable(db, revision)
-    sums = np.append(np.uint64(0), _contents(table, trained, 0, len(table)).cumsum())
+    contents = _contents(table, trained, 0, len(table))
     for each in trained.summary.set_aside:
-        runs, digest = sums[each.rows :] - sums[: -each.rows], each.stored.digest
-        for start in np.flatnonzero(runs == np.uint64(int(digest, 16)))[:1].tolist():
+        digest = each.stored.digest
+        if (start := find_run(contents, each.rows, int(digest, 16))) is not None:
             stored = _range(table, revision, start, start + each.rows, digest)
             yield structs.replace(each, stored=stored)
 

@@ -1,7 +1,10 @@
 import numpy as np
 import pytest
 
+from spanfit.modeling import pipeline
+from spanfit.modeling.artifact.predictor import Predictor
 from spanfit.modeling.gate.rules import judge
+from spanfit.modeling.spec import Retrain
 from tests.modeling.generated import (
     accuracy,
     claims,
@@ -10,6 +13,7 @@ from tests.modeling.generated import (
     loaded,
     retrain,
     sales,
+    table,
     taken,
     train,
     with_shuffled_labels,
@@ -41,6 +45,21 @@ def test_newer_rows_are_promoted_with_both_scores(champion):
     )
     assert max(verdict.challenger, verdict.champion) < verdict.baseline / 2
     assert judge(outcome.candidate, loaded(champion)) == verdict
+
+
+@pytest.mark.parametrize("mode", ["full", "refresh"])
+def test_the_champion_predicts_each_new_row_once(champion, mode, monkeypatch):
+    known, outputs, predicted = loaded(champion), Predictor.outputs, []
+
+    def counting(predictor, cells):
+        if predictor is known.predictor:
+            predicted.append(len(cells))
+        return outputs(predictor, cells)
+
+    monkeypatch.setattr(Predictor, "outputs", counting)
+    data = table(joined(DATA, customers(500, seed=1)))
+    pipeline.retrain(data, known, Retrain(mode=mode), lambda _: None)
+    assert sum(predicted) == 500
 
 
 @pytest.mark.parametrize("order", [{}, {"order_by": "t"}])

@@ -11,7 +11,7 @@ from spanfit.learning.problem import Index, Mask
 from spanfit.modeling.artifact import tensor_file
 from spanfit.modeling.artifact.profile import Profile
 from spanfit.modeling.artifact.trend import Calibration, Trend
-from spanfit.modeling.features.hashing import Hashes, RowHashes
+from spanfit.modeling.features.hashing import Hashes, RowHashes, find_run
 from spanfit.modeling.features.selected_rows import SelectedRows
 
 MOST_REMEMBERED = 2**17
@@ -159,13 +159,9 @@ class Fingerprint:
     def new_rows(self, hashes: RowHashes, *, windowed: bool) -> Mask:
         """The rows that arrived after these. A row whose label has changed is one of them."""
         places = np.arange(len(hashes.contents))
-        sums = np.append(np.uint64(0), hashes.contents.cumsum())
-        runs = sums[self.rows :] - sums[: max(len(sums) - self.rows, 0)]
-        starts = np.flatnonzero(runs == np.uint64(self.digest))
-        if len(starts):  # they are all still here, side by side
-            added: Mask = (places >= starts[0] + self.rows) | (
-                places < (0 if windowed else starts[0])
-            )
+        start = find_run(hashes.contents, self.rows, self.digest)
+        if start is not None:  # they are all still here, side by side
+            added: Mask = (places >= start + self.rows) | (places < (0 if windowed else start))
             return added
         new = self.seen.lacks(hashes.rows)
         if windowed and len(known := np.flatnonzero(self.seen.holds(hashes.rows))):

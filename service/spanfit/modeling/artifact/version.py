@@ -1,7 +1,7 @@
 """A version in memory: its summary, its predictor and the fingerprint of its rows."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -52,8 +52,11 @@ class TrainedVersion:
     @cached_property
     def holdout_model(self) -> Predictor:
         """The network that its metrics describe, which has not learnt from the holdout."""
-        weights = self.fingerprint.holdout_weights
-        return Predictor.load(weights) if weights else self.predictor
+        if not (weights := self.fingerprint.holdout_weights):
+            return self.predictor
+        model, schema = Predictor.load(weights), self.predictor.schema
+        # Sharing an equal schema spares a second index of its long lists.
+        return replace(model, schema=schema) if model.schema == schema else model
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from spanfit.modeling.artifact.predictor import Predictor
 from spanfit.modeling.artifact.version import TrainedVersion
 from spanfit.modeling.evaluation.metrics import losses
 from spanfit.modeling.evaluation.paired import PairedLosses
-from spanfit.modeling.features.hashing import hash_rows, mix
+from spanfit.modeling.features.hashing import hash_contents, hash_rows
 from spanfit.modeling.features.selected_rows import SelectedRows, subsample
 from spanfit.tables.cells import Cells
 from spanfit.tables.table import ColumnType
@@ -67,5 +67,5 @@ def _learnt_and_others(version: TrainedVersion, cells: Cells) -> tuple[int, int]
         hash_rows(len(cells), {name: values[name] for name in names}, levels)
         for names in (known.hashed, version.spec.targets)
     )
-    contents = mix(inputs + targets)
+    contents = hash_contents(inputs, targets)
     return int(known.seen.holds(contents).sum()), int(known.seen.lacks(contents).sum())

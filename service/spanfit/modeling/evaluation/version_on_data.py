@@ -17,8 +17,28 @@ from spanfit.tables.cells import Cells
 from spanfit.tables.table import Table
 
 
+class _Predicted:
+    """The outputs that some of so many rows have got so far."""
+
+    def __init__(self, rows: int) -> None:
+        self._places, self._parts, self._count = np.full(rows, -1), list[Outputs](), 0
+
+    def lacking(self, rows: Index) -> Index:
+        return rows[self._places[rows] < 0]
+
+    def add(self, rows: Index, outputs: Outputs) -> None:
+        self._places[rows] = self._count + np.arange(len(rows))
+        self._parts.append(outputs)
+        self._count += len(rows)
+
+    def of(self, rows: Index) -> Outputs:
+        return Outputs.join(self._parts).take(self._places[rows])
+
+
 @dataclass(frozen=True)
 class VersionOnData:
+    """It predicts each row once, though the gate, the search for noise and the trend all ask."""
+
     version: TrainedVersion
     data: SelectedRows
     all_new: bool = False  # the caller knows that every row arrived after the training
@@ -98,15 +118,18 @@ class VersionOnData:
 
     def outputs(self, rows: Index) -> Outputs:
         """For a row of its own holdout, those of the network that had not yet learnt from it."""
-        version = self.version
-        new = self.new[rows] & ~version.fingerprint.identity.was_held(self.hashes.groups[rows])
-        if version.holdout_model is version.predictor or new.all():
-            return version.predictor.outputs(self.cells(rows))
-        held = version.holdout_model.outputs(self.cells(rows[~new]))
-        if not new.any():
-            return held
-        both = Outputs.join([held, version.predictor.outputs(self.cells(rows[new]))])
-        return both.take(new.argsort(kind="stable").argsort())
+        version, lacking = self.version, self._predicted.lacking(rows)
+        was_held = version.fingerprint.identity.was_held(self.hashes.groups[lacking])
+        new = self.new[lacking] & ~was_held
+        if len(old := lacking[~new]):
+            self._predicted.add(old, version.holdout_model.outputs(self.cells(old)))
+        if new.any():
+            self._predicted.add(lacking[new], version.predictor.outputs(self.cells(lacking[new])))
+        return self._predicted.of(rows)
+
+    @cached_property
+    def _predicted(self) -> _Predicted:
+        return _Predicted(len(self.data))
 
     def weights(self, rows: Index) -> Matrix | None:
         return self.data.weights(self.version.predictor.labels.weight, rows)

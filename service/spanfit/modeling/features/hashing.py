@@ -69,6 +69,19 @@ def hash_rows(
     return mix(hashes)
 
 
+def hash_contents(inputs: Hashes, targets: Hashes) -> Hashes:
+    """Of labelled rows. The sum of these over some rows is their digest."""
+    return mix(inputs + targets)
+
+
+def find_run(contents: Hashes, rows: int, digest: int) -> int | None:
+    """Where so many neighbouring rows with this digest first begin, if anywhere."""
+    sums = np.append(np.uint64(0), contents.cumsum())
+    runs = sums[rows:] - sums[: max(len(sums) - rows, 0)]
+    starts = np.flatnonzero(runs == np.uint64(digest))
+    return int(starts[0]) if len(starts) else None
+
+
 def number_duplicates(hashes: Hashes) -> Hashes:
     """A different hash for the first, second and later copies of a row, so that copies count."""
     ordered = np.sort(hashes)

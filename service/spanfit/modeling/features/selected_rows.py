@@ -11,8 +11,8 @@ from spanfit.modeling.features.hashing import (
     Draw,
     Hashes,
     RowHashes,
+    hash_contents,
     hash_rows,
-    mix,
     number_duplicates,
     uniform,
 )
@@ -164,7 +164,7 @@ class SelectedRows:
     ) -> RowHashes:
         if (wanted := (tuple(hashed), tuple(targets), key, tuple(id))) not in self._row_hashes:
             groups = self.hashes((id or hashed) if key is None else [key])
-            contents = mix(self.hashes(hashed) + self.hashes(targets))
+            contents = hash_contents(self.hashes(hashed), self.hashes(targets))
             self._row_hashes[wanted] = RowHashes(hashed, groups, contents, self.is_sample)
         return self._row_hashes[wanted]
 

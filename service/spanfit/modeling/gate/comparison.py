@@ -55,8 +55,8 @@ class Comparison:
     def of(cls, candidate: Candidate, champion: TrainedVersion, *, thorough: bool) -> Self | None:
         """None if the candidate has no holdout, and cross-validation was not wanted."""
         data, metric = candidate.training.data, criteria.metric_for(candidate.version, champion)
-        own, bound = VersionOnData(candidate.version, data), VersionOnData(champion, data)
-        labels = candidate.version.holdout_model.labels
+        own, bound = VersionOnData(candidate.version, data), candidate.training.beside(champion)
+        labels = candidate.labels
         other = None if bound.unreadable() else bound
         is_held = len(candidate.training.holdout) >= FEWEST_ROWS
         if not (is_held or thorough):
@@ -188,7 +188,7 @@ def _stand_in(champion: TrainedVersion, candidate: Candidate, rows: Index) -> Ri
         return None
     order = places.argsort()
     at = order[places.searchsorted(wanted[shared], sorter=order)]
-    labels = stand_in.version.holdout_model.labels
+    labels = stand_in.labels
     return Rival(shared, labels, outputs.take(at), training.truth(scored[at], labels))
 
 

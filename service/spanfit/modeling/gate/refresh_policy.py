@@ -65,7 +65,7 @@ def _worth_it(training: TrainingSet, champion: TrainedVersion) -> str | None:
         return f"A full training takes under {CHEAP_SECONDS:g} s."
     if not len(training.holdout):
         return "There is no holdout on which to check a refresh."
-    known = VersionOnData(champion, data)
+    known = training.beside(champion)
     if known.unreadable():
         return "The champion cannot tell which of these rows it has learnt."
     new = data.count(known.new)
@@ -108,7 +108,7 @@ def shortfall(refreshed: Candidate, champion: TrainedVersion, verdict: Verdict) 
 
 def _misses_new_levels(refreshed: Candidate, champion: TrainedVersion) -> bool:
     """It can make a new level differ only in ways in which the known ones do."""
-    known = VersionOnData(champion, refreshed.training.data)
+    known = refreshed.training.beside(champion)
     rows = NewRows(known).labelled
     if len(rows := np.setdiff1d(rows, familiar(known, rows))) < FEWEST_LEVEL_ROWS:
         return False

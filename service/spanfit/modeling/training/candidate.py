@@ -21,8 +21,8 @@ from spanfit.modeling.drift.expectations import Outcomes
 from spanfit.modeling.evaluation import flattery
 from spanfit.modeling.evaluation.curves import plotted_rows
 from spanfit.modeling.evaluation.metrics import with_curves
-from spanfit.modeling.evaluation.version_on_data import VersionOnData
 from spanfit.modeling.features.inputs import Kind
+from spanfit.modeling.features.labels import Labels
 from spanfit.modeling.reasons.background import SAMPLE_ROWS, Background
 from spanfit.modeling.training.calibration import Unlearnt, calibrate
 from spanfit.modeling.training.fingerprinting import fingerprint, holdout_loss
@@ -39,6 +39,7 @@ class Candidate:
 
     version: TrainedVersion
     training: TrainingSet
+    labels: Labels  # of the network that was scored
     scored: Index  # of the holdout, or without one of the training rows
     outputs: Outputs
 
@@ -92,7 +93,7 @@ def refresh(
     training: TrainingSet, reason: str, parent: TrainedVersion, started: float
 ) -> Candidate:
     """What is scored starts from the parent's network that has not seen the holdout."""
-    known, rows = VersionOnData(parent, training.data), training.labelled
+    known, rows = training.beside(parent), training.labelled
     new = known.new[rows] if not known.unreadable() else np.ones(len(rows), bool)
     unseen = new if new.all() else new | known.unseen(rows)
     model = parent.holdout_model if training.learns_holdout else parent.predictor
@@ -175,7 +176,8 @@ def _summarise(
     if held:
         known = replace(known, calibration=Outcomes(labels, outputs, truth, weights).calibration())
     served = replace(run.served, background=background or _background(training, run.served))
-    return Candidate(TrainedVersion(None, summary, served, known), training, rows, outputs)
+    version = TrainedVersion(None, summary, served, known)
+    return Candidate(version, training, labels, rows, outputs)
 
 
 def _background(training: TrainingSet, served: Predictor) -> Background | None:

@@ -60,8 +60,7 @@ def holdout_loss(
         return loss
     if not len(old := rows[~data.stored_last(parent.later_rows or 0)[rows]]):
         return loss
-    model = parent.holdout_model
-    here = _loss(training, model, old, model.outputs(data.cells(model.columns, old)))
+    here = _loss(training, parent.holdout_model, old, training.beside(parent).outputs(old))
     if not (here.mean and here.relative):
         return loss
     scale = before.mean / here.mean

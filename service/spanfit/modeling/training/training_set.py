@@ -11,6 +11,7 @@ from spanfit.learning.problem import Index, Matrix, Task
 from spanfit.modeling.artifact.fingerprint import Identity
 from spanfit.modeling.artifact.summary import IgnoredColumn
 from spanfit.modeling.artifact.version import TrainedVersion
+from spanfit.modeling.evaluation.version_on_data import VersionOnData
 from spanfit.modeling.features.hashing import RowHashes
 from spanfit.modeling.features.labels import Labels, Truth, check_varies
 from spanfit.modeling.features.row_source import RowSource, TableSource
@@ -48,10 +49,20 @@ class TrainingSet:
     warnings: list[str]
     identity: Identity
     source: RowSource
-    champion: TrainedVersion | None
+    known: VersionOnData | None  # the champion, beside `data`
     survey: Survey | None  # if `data` is a sample
     target_range: TargetRange | None  # of a sample with numbers as targets
     no_refresh: str | None  # why these rows will not do for a refresh
+
+    @property
+    def champion(self) -> TrainedVersion | None:
+        return self.known.version if self.known else None
+
+    def beside(self, version: TrainedVersion) -> VersionOnData:
+        """For the champion always the same, so that nothing about it is worked out twice."""
+        if self.known and self.known.version is version:
+            return self.known
+        return VersionOnData(version, self.data)
 
     @property
     def is_partial(self) -> bool:
@@ -166,7 +177,7 @@ def _prepare(
         warnings=warnings,
         identity=split.identity,
         source=source,
-        champion=champion,
+        known=VersionOnData(champion, data) if champion else None,
         survey=survey,
         target_range=target_range,
         no_refresh=no_refresh,
