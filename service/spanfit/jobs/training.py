@@ -42,7 +42,7 @@ def execute(db: Database, attempt: Attempt, progress: Progress) -> bool:
         if job is None:
             return True
         revision = session.get_one(Revision, job.revision_id)
-        version, champion = _champion(session, job.model)
+        version, champion, bases = _champion(session, job.model)
         drift_is_awaited = subscriptions.subscribers(session, Event.DRIFT_DETECTED, job.model)
     screening = _screening(db, job, revision, version, champion)
     table, erasures = table_without(db, revision, screening.set_aside), revision.dataset.erasures
@@ -68,9 +68,9 @@ def execute(db: Database, attempt: Attempt, progress: Progress) -> bool:
         )
 
     trained = with_set_aside(candidate.version, screening.set_aside)
-    while not publish(db, attempt, trained, verdict, parent, drift, erasures):
+    while not publish(db, attempt, trained, verdict, parent, bases, drift, erasures):
         with db.read() as session:
-            version, champion = _champion(session, job.model)
+            version, champion, _ = _champion(session, job.model)
             dataset = session.get(Dataset, revision.dataset_id)
         if not dataset or dataset.erasures != erasures or (version and version.taint):
             return False
@@ -141,12 +141,16 @@ def _can_repeat(champion: Version, job: Job, revision: Revision) -> bool:
     return same_targets and champion.dataset == revision.dataset.name
 
 
-def _champion(session: Session, model: str) -> tuple[Version, _Champion] | tuple[None, None]:
+def _champion(
+    session: Session, model: str
+) -> tuple[Version, _Champion, artifacts.Bases | None] | tuple[None, None, None]:
     version = aliases.holder(session, entities.find(session, Model, model))
     if version is None:
-        return None, None
+        return None, None, None
     try:
-        return version, TrainedVersion.load(artifacts.load(session, version))
+        artifact, bases = artifacts.load_with_bases(session, version)
+        return version, TrainedVersion.load(artifact), bases
     except DamagedError:
         can_predict = artifacts.can_predict(session, version)
-        return version, DamagedVersion(version.number, summary_of(version.summary), can_predict)
+        damaged = DamagedVersion(version.number, summary_of(version.summary), can_predict)
+        return version, damaged, None

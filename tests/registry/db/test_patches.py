@@ -18,9 +18,9 @@ def session(sqlite_url):
 
 
 def store(session, value, similar):
-    packed = patches.pack(session, value, similar)
+    packed = patches.pack(value, patches.read(session, similar).next_base)
     blob = patches.add(session, packed)
-    assert patches.read(session, blob) == value
+    assert patches.read(session, blob).value == value
     return blob, packed
 
 
@@ -29,7 +29,7 @@ def test_bytes_in_common_cost_nothing_though_they_have_moved(session, size):
     old = Random(0).randbytes(size)
     new = b"longer" + old[size // 2 :] + b"new layer" + old[: size // 2]
     _, packed = store(session, new, blobs.add(session, old))
-    assert len(packed.data) < 100 + size / 8000
+    assert len(packed.data) < 100 + size / 40_000
 
 
 def test_a_drifting_value_costs_a_few_times_its_change_and_frees_all_that_it_took(session):
@@ -52,7 +52,7 @@ def test_a_patch_keeps_only_the_blobs_that_it_builds_on(session):
         ids.append(store(session, old + bytes(step), ids[-1])[0])
     assert patches.release(session, ids[:-1])[0] == []
     assert session.scalars(sa.select(Blob.id)).all() == [ids[step] for step in (0, 4, 6, 7)]
-    assert patches.read(session, ids[7]) == old + bytes(7)
+    assert patches.read(session, ids[7]).value == old + bytes(7)
     assert patches.release(session, ids[-1:])[0] == ids[:1]
 
 

@@ -21,6 +21,7 @@ else:
     from backports import zstd
 
 _SMALLEST_WINDOW_BITS, _LARGEST_WINDOW_BITS = 10, 31
+_SHORTEST_LONG_MATCH = 256  # bytes; shorter ones are mostly chance repeats, far away
 _LARGEST_PATCH_SHARE = 0.75
 _RELEASED_AT_ONCE = 1000
 _SIZE = sa.func.length(Blob.data, type_=sa.Integer)
@@ -36,29 +37,39 @@ class Packed(NamedTuple):
     step: int = 0
 
 
+class Base(NamedTuple):
+    """What the value at `step` will be a patch on."""
+
+    value: bytes
+    blob_id: int
+    step: int
+
+
+class Unpacked(NamedTuple):
+    value: bytes
+    next_base: Base  # which was passed on the way, so the next step need not read it again
+
+
 class _Link(NamedTuple):
     blob_id: int
     step: int
 
 
-def pack(session: Session, value: bytes, previous_id: int) -> Packed:
-    """The step after the blob `previous_id`; or the start of a new line, if that is as small."""
-    chain = _chain(session, previous_id)
-    step = chain[-1].step + 1
-    bases = [link for link in chain if link.step <= step & (step - 1)]
-    if (base := _apply(session, bases)) is None:
-        return Packed(value)
-    window = (len(base) + len(value)).bit_length()
+def pack(value: bytes, base: Base) -> Packed:
+    """A patch; or the start of a new line, if that is about as small."""
+    window = (len(base.value) + len(value)).bit_length()
     option = zstd.CompressionParameter
     options: dict[int, int] = {
         option.compression_level: 1,  # the fastest, and it misses less of a long base than 3 does
         option.window_log: min(max(window, _SMALLEST_WINDOW_BITS), _LARGEST_WINDOW_BITS),
         option.enable_long_distance_matching: True,
+        option.ldm_min_match: _SHORTEST_LONG_MATCH,
         option.checksum_flag: True,
     }
-    patch = zstd.compress(value, options=options, zstd_dict=_prefix(base))
+    # Each unchanged block leaves nearly the same few bytes, which are a third of a small patch.
+    patch = zstd.compress(zstd.compress(value, options=options, zstd_dict=_prefix(base.value)))
     is_worthwhile = len(patch) < _LARGEST_PATCH_SHARE * len(value)
-    return Packed(patch, bases[-1].blob_id, step) if is_worthwhile else Packed(value)
+    return Packed(patch, base.blob_id, base.step) if is_worthwhile else Packed(value)
 
 
 def add(session: Session, packed: Packed) -> int:
@@ -69,9 +80,18 @@ def add(session: Session, packed: Packed) -> int:
     return blob_id
 
 
-def read(session: Session, blob_id: int) -> bytes | None:
+def read(session: Session, blob_id: int) -> Unpacked | None:
     """The whole value. None if the blob or one that it builds on is lost or damaged."""
-    return _apply(session, _chain(session, blob_id))
+    chain = _chain(session, blob_id)
+    step, value = chain[-1].step + 1, b""
+    for link in chain:
+        stored = blobs.read(session, link.blob_id)
+        if (whole := _patched(value, stored) if stored and link.step else stored) is None:
+            return None
+        value = whole
+        if link.step <= step & (step - 1):
+            base = Base(value, link.blob_id, step)
+    return Unpacked(value, base)
 
 
 def release(session: Session, ids: Sequence[int]) -> tuple[list[int], int]:
@@ -106,17 +126,12 @@ def _chain(session: Session, blob_id: int) -> list[_Link]:
     return [_Link(blob_id, 0), *reversed(chain)]
 
 
-def _apply(session: Session, chain: Sequence[_Link]) -> bytes | None:
+def _patched(base: bytes, patch: bytes) -> bytes | None:
     options: dict[int, int] = {zstd.DecompressionParameter.window_log_max: _LARGEST_WINDOW_BITS}
-    value = blobs.read(session, chain[0].blob_id)
-    for link in chain[1:]:
-        if value is None or (patch := blobs.read(session, link.blob_id)) is None:
-            return None
-        try:
-            value = zstd.decompress(patch, _prefix(value), options)
-        except zstd.ZstdError:
-            return None
-    return value
+    try:
+        return zstd.decompress(zstd.decompress(patch), _prefix(base), options)
+    except zstd.ZstdError:
+        return None
 
 
 def _prefix(base: bytes) -> tuple[zstd.ZstdDict, int]:

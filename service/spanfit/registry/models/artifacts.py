@@ -1,43 +1,54 @@
 """A version's two blobs: what to store of them, and reading them as they were stored."""
 
 from hashlib import sha256
+from typing import NamedTuple
 
 from sqlalchemy.orm import Session
 
 from spanfit.errors import DamagedError
 from spanfit.modeling.artifact.stored import Artifact
 from spanfit.registry.db import patches
-from spanfit.registry.db.patches import Packed
+from spanfit.registry.db.patches import Base, Packed, Unpacked
 from spanfit.registry.db.schema import Model, Version
 
 
-def pack(session: Session, artifact: Artifact, refreshed: Version | None) -> tuple[Packed, Packed]:
-    """The weights and the fingerprint, less what they have in common with the version `refreshed`.
+class Bases(NamedTuple):
+    """What a refresh of a version is stored as patches on."""
+
+    version_id: int
+    weights: Base
+    fingerprint: Base
+
+
+def pack(artifact: Artifact, bases: Bases | None) -> tuple[Packed, Packed]:
+    """The weights and the fingerprint; of a refresh, less what they share with its parent's.
 
     A full training shares nothing, so that no bytes of a version with erased rows can live on in a
     clean one.
     """
-    if refreshed is None:
+    if bases is None or artifact.summary["mode"] != "refresh":
         return Packed(artifact.weights), Packed(artifact.fingerprint)
     return (
-        patches.pack(session, artifact.weights, refreshed.weights_id),
-        patches.pack(session, artifact.fingerprint, refreshed.fingerprint_id),
+        patches.pack(artifact.weights, bases.weights),
+        patches.pack(artifact.fingerprint, bases.fingerprint),
     )
 
 
 def weights(session: Session, version: Version) -> bytes:
-    data = patches.read(session, version.weights_id)
-    if data is None or sha256(data).hexdigest() != version.sha256:
-        raise _damaged(session, version, "its weights do not match their checksum")
-    return data
+    return _weights(session, version).value
 
 
 def load(session: Session, version: Version) -> Artifact:
-    network, fingerprint = weights(session, version), patches.read(session, version.fingerprint_id)
+    return load_with_bases(session, version)[0]
+
+
+def load_with_bases(session: Session, version: Version) -> tuple[Artifact, Bases]:
+    network, fingerprint = _weights(session, version), patches.read(session, version.fingerprint_id)
     size = patches.stored_size(session, version.weights_id, version.fingerprint_id)
     if fingerprint is None or size != version.size:
         raise _damaged(session, version, "its record of its rows does not match its checksum")
-    return Artifact(version.number, network, fingerprint, version.summary)
+    artifact = Artifact(version.number, network.value, fingerprint.value, version.summary)
+    return artifact, Bases(version.id, network.next_base, fingerprint.next_base)
 
 
 def can_predict(session: Session, version: Version) -> bool:
@@ -46,6 +57,13 @@ def can_predict(session: Session, version: Version) -> bool:
     except DamagedError:
         return False
     return True
+
+
+def _weights(session: Session, version: Version) -> Unpacked:
+    found = patches.read(session, version.weights_id)
+    if found is None or sha256(found.value).hexdigest() != version.sha256:
+        raise _damaged(session, version, "its weights do not match their checksum")
+    return found
 
 
 def _damaged(session: Session, version: Version, fault: str) -> DamagedError:

@@ -36,18 +36,17 @@ def publish(
     trained: TrainedVersion,
     verdict: Verdict,
     parent: int | None,
+    bases: artifacts.Bases | None,
     drift: Document | None,
     erasures: int = 0,
 ) -> bool:
     """False, with nothing stored, if the verdict is on a version that is no longer champion, or
     if the dataset's count of `erasures` is no longer what it was before the rows were read.
 
-    Does nothing if the job is no longer this attempt's. `drift` is the parent's, if any was found.
+    Does nothing if the job is no longer this attempt's. `bases` and `drift` are the parent's.
     """
     artifact = trained.dump()
-    with db.read() as session:  # compressing must not hold up other writers
-        refreshed = _refreshed(session, attempt.model, artifact, parent)
-        packed = artifacts.pack(session, artifact, refreshed)
+    packed = artifacts.pack(artifact, bases)  # compressing must not hold up other writers
     with db.write() as session:
         model = session.scalar(sa.select(Model).filter_by(name=attempt.model).with_for_update())
         job = session.scalar(sa.select(Job).where(attempt.holds_job).with_for_update())
@@ -59,8 +58,8 @@ def publish(
         champion = aliases.holder(session, model)
         if (champion and champion.number) != verdict.champion_version:
             return False
-        if refreshed and session.get(Version, refreshed.id) is None:  # its blobs may be gone too
-            packed = artifacts.pack(session, artifact, None)
+        if bases and session.get(Version, bases.version_id) is None:  # its blobs may be gone too
+            packed = artifacts.pack(artifact, None)
         version = _add_version(session, model, job, artifact, packed, verdict, parent)
         metrics, warnings = artifact.summary["metrics"], artifact.summary["warnings"]
         reason, actor = verdict.reason, f"gate ({job.trigger})"
@@ -85,16 +84,6 @@ def publish(
         unused = retention.apply(session, model, job.created_at)
     blobs.discard(db, unused)
     return True
-
-
-def _refreshed(
-    session: Session, model: str, artifact: Artifact, parent: int | None
-) -> Version | None:
-    """The version whose hidden layers the artifact has kept."""
-    if artifact.summary["mode"] != "refresh":
-        return None
-    query = sa.select(Version).filter_by(number=parent).join(Model).filter_by(name=model)
-    return session.scalar(query)
 
 
 def _add_version(

@@ -77,13 +77,17 @@ def select(
 
 
 def most_rows(source: RowSource, names: set[str]) -> int:
-    """That can be held of these columns, by the look of the last rows."""
+    """That can be held of these columns, by the look of the latest rows.
+
+    Those of the last part are passed over: it may be many small appends, each a cost to read.
+    """
     cells = len(names) + ROW_CELLS
     if len(source.edges) <= 2:  # the store had no need to divide them
         return max(HELD_CELLS // cells, 4 * len(source))
     if texts := [c.name for c in source.named(names) if c.type is ColumnType.TEXT]:
-        start = max(min(source.edges[-2], len(source) - FEW_ROWS), 0)
-        for column in source.read(start, len(source), texts).frame.tail(FEW_ROWS).get_columns():
+        start, stop = source.edges[-3:-1]
+        start = max(min(start, stop - FEW_ROWS), 0)
+        for column in source.read(start, stop, texts).frame.tail(FEW_ROWS).get_columns():
             distinct = column.alias("").unique()
             size = distinct.str.len_bytes().sum() + ROW_CELLS * len(distinct)
             cells += 1 + int(size) // len(column)
@@ -170,7 +174,7 @@ def _survey(
     first_new, new_rate = len(source) - new, FEW_ROWS / max(new, 1)
     rare = RareValues(glance, spec)
     surveyor = Surveyor(source, spec, names, split, window, first_new, new_rate, rare)
-    return surveyor.run(window.sides > Side.OUTSIDE, room, rates)
+    return surveyor.run(window.inside, room, rates)
 
 
 def _survey_for_refresh(
@@ -182,7 +186,7 @@ def _survey_for_refresh(
     first_new = len(source) - (champion.later_rows or 0)
     split = holdout.Split(known.hashed, known.identity, share)
     surveyor = Surveyor(source, spec, names, split, window, first_new, 1, known=known.record)
-    room, inside = _room(REFRESH_SAMPLE, most), window.sides > Side.OUTSIDE
+    room, inside = _room(REFRESH_SAMPLE, most), window.inside
     if (labels := champion.predictor.labels).values:
         wanted = ROWS_OF_RAREST / max(labels.constant.min(), 1 / most) / room[Side.HOLDOUT]
         room[Side.HOLDOUT] *= np.clip(wanted, 1, RARE_GROWTH)
@@ -211,7 +215,7 @@ def _spread(source: RowSource, window: Window, stop: int) -> list[slice]:
     """A few parts, from all over either side of the rows before `stop`."""
     parts = [part for part in source.parts() if part.start < stop]
     counts = [
-        np.cumsum([0, *(np.count_nonzero(window.sides[part] == side) for part in parts)])
+        np.cumsum([0, *(window.count(side, part) for part in parts)])
         for side in (Side.TRAIN, Side.HOLDOUT)
     ]
     counts = [ends for ends in counts if ends[-1]]

@@ -49,21 +49,29 @@ class Reservoir:
 
     def add(self, offered: Drawn) -> None:
         """`sides` has these rows' by now."""
-        self._parts.append(kept := offered.take(offered.forced | self.draws(offered.places)))
-        drawn = kept.places[~kept.forced]
+        drawn = offered.places[self.draws(offered.places) & ~offered.forced]
         self._counts += np.bincount(self._sides[drawn], minlength=len(self._room))
         if (full := self._counts > SLACK * self._room).any():
             self.rates[full] *= self._room[full] / self._counts[full]
             self._counts[full] = self._room[full]
-            self._parts = [self.rows()]
+            self._parts = [self._thinned(_joined([*self._parts, offered]))]
+        else:
+            self._parts.append(self._thinned(offered))
 
     def draws(self, places: Index) -> Mask:
         return uniform(places) < self.rates[self._sides[places]]
 
     def rows(self) -> Drawn:
-        frames, places, forced = zip(*self._parts, strict=True)
-        whole = Drawn(pl.concat(frames, rechunk=True), *map(np.concatenate, (places, forced)))
-        return whole.take(whole.forced | self.draws(whole.places))
+        whole = _joined(self._parts)
+        return whole._replace(frame=whole.frame.rechunk())
+
+    def _thinned(self, rows: Drawn) -> Drawn:
+        return rows.take(rows.forced | self.draws(rows.places))
+
+
+def _joined(parts: list[Drawn]) -> Drawn:
+    frames, places, forced = zip(*parts, strict=True)
+    return Drawn(pl.concat(frames, rechunk=False), *map(np.concatenate, (places, forced)))
 
 
 class RareValues:

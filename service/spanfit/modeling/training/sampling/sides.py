@@ -36,6 +36,14 @@ class Window(NamedTuple):
     in_order: bool = True  # its rows were stored last, and oldest first
     released: Mask | None = None  # the rows that have left a champion's holdout of the newest
 
+    @property
+    def inside(self) -> Mask:
+        return self.sides.astype(bool)
+
+    def count(self, side: Side, rows: slice) -> int:
+        # Beside an enum, numpy would first widen every byte to eight.
+        return int(np.count_nonzero(self.sides[rows] == side.value))
+
 
 def usable(rows: SelectedRows, spec: Spec) -> Sides:
     """TRAIN for each row that can be learnt from."""

@@ -151,10 +151,10 @@ class Surveyor:
 
     def _of_whole_window(self, counts: Index) -> Matrix:
         """The old rows that were not read are taken to be like those that were."""
-        old, read = self.window.sides[: self.first_new], counts[:, Side.UNLABELLED :].sum(axis=1)
+        old, read = slice(self.first_new), counts[:, Side.UNLABELLED :].sum(axis=1)
         whole = read.copy()
-        whole[_Age.OLD] = np.count_nonzero(old == Side.TRAIN) - read[_Age.RELEASED]
-        whole[_Age.OLD_HOLDOUT] = np.count_nonzero(old == Side.HOLDOUT)
+        whole[_Age.OLD] = self.window.count(Side.TRAIN, old) - read[_Age.RELEASED]
+        whole[_Age.OLD_HOLDOUT] = self.window.count(Side.HOLDOUT, old)
         scaled: Matrix = counts * (whole / read.clip(1))[:, None]
         return scaled
 
