@@ -5,10 +5,12 @@ python -m benchmarks.large {memory,accuracy,cores,beside,ticks,small} [--folder 
 
 import argparse
 import os
+import sqlite3
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
+from itertools import pairwise
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
@@ -28,7 +30,8 @@ from spanfit.tables.reading import read_table
 from tests.samples import customers
 from tests.service import Service
 
-MB = 10**6
+KB, MB = 10**3, 10**6
+STRETCHES = 5  # of the ticks
 TEST_ROWS = 100_000
 
 
@@ -172,25 +175,45 @@ def beside(folder: Path, lengths: list[int]) -> Iterator[dict]:
             }
 
 
+def totals(service: Service, folder: Path, name: str) -> np.ndarray:
+    """CPU seconds; and KB of the model's blobs, of the dataset's rows, and of all pages in use."""
+    with closing(sqlite3.connect(folder / "spanfit.db")) as db:
+        pages, free, size = (
+            db.execute(f"PRAGMA {pragma}").fetchone()[0]
+            for pragma in ("page_count", "freelist_count", "page_size")
+        )
+    blobs, rows = (service.read(f"/v1/{kind}/{name}")["bytes"] for kind in ("models", "datasets"))
+    return np.array([cpu_seconds(service), blobs / KB, rows / KB, (pages - free) * size / KB])
+
+
 def ticks(folder: Path, lengths: list[int], count: int) -> Iterator[dict]:
-    """Each appends 10 rows and retrains. Both count, in all processes."""
+    """Each appends 10 rows and retrains. Both count, in all processes.
+
+    There is a line for each stretch of the ticks, which would show a creep, and one for all.
+    """
     for rows in lengths or [200_000, 4_000_000]:
         with serving(folder) as service:
             train(service, name := stored(service, mixed, rows))
-            first, cpu = service.read(f"/v1/models/{name}")["bytes"], cpu_seconds(service)
-            for tick in range(count):
-                service.append(name, mixed(10, time.time_ns() + tick).write_csv())
-                service.retrain(name)
-            cpu, model = cpu_seconds(service) - cpu, service.read(f"/v1/models/{name}")
-            versions = service.read(f"/v1/models/{name}/versions", limit=min(count, 100))["items"]
-            yield {
-                "Rows": f"{rows:,}",
-                "Ticks": count,
-                "Refreshed, of the last 100": sum(v["mode"] == "refresh" for v in versions),
-                "CPU s a tick": f"{cpu / count:.3f}",
-                "KB a version": f"{(model['bytes'] - first) / count / 1000:.1f}",
-                "KB of the first": f"{first / 1000:,.0f}",
-            }
+            edges = sorted({count * at // STRETCHES for at in range(STRETCHES + 1)})
+            after, refreshed = {0: totals(service, folder, name)}, []
+            for start, stop in [*pairwise(edges), (0, count)]:
+                for tick in range(len(refreshed), stop):
+                    service.append(name, mixed(10, time.time_ns() + tick).write_csv())
+                    number = service.retrain(name)["result"]["version"]
+                    version = service.read(f"/v1/models/{name}/versions/{number}")
+                    refreshed.append(version["mode"] == "refresh")
+                after[stop] = totals(service, folder, name)
+                cpu, blobs, appended, database = (after[stop] - after[start]) / (stop - start)
+                yield {
+                    "Rows": f"{rows:,}",
+                    "Ticks": f"{start + 1:,} to {stop:,}",
+                    "Refreshed": sum(refreshed[start:stop]),
+                    "CPU s a tick": f"{cpu:.3f}",
+                    "KB of weights and fingerprint": f"{blobs:.1f}",
+                    "KB a version, with all records": f"{database - appended:.1f}",
+                    "KB of database, with the rows": f"{database:.1f}",
+                    "KB of the first version": f"{after[0][1]:,.0f}",
+                }
 
 
 def small(folder: Path, lengths: list[int]) -> Iterator[dict]:

@@ -54,9 +54,12 @@ class TrainedVersion:
         """The network that its metrics describe, which has not learnt from the holdout."""
         if not (weights := self.fingerprint.holdout_weights):
             return self.predictor
-        model, schema = Predictor.load(weights), self.predictor.schema
+        model, served = Predictor.load(weights), self.predictor.schema
+        schema = replace(
+            model.schema, vocabularies=model.schema.vocabularies or served.vocabularies
+        )
         # Sharing an equal schema spares a second index of its long lists.
-        return replace(model, schema=schema) if model.schema == schema else model
+        return replace(model, schema=served if schema == served else schema)
 
 
 @dataclass(frozen=True)
@@ -66,6 +69,15 @@ class DamagedVersion:
     number: int
     summary: Summary
     can_predict: bool
+
+
+def holdout_weights(model: Predictor, served: Predictor) -> bytes:
+    """What `holdout_model` reads. It leaves out the vocabularies if they are the served model's."""
+    if model is served:
+        return b""
+    if model.schema.vocabularies == served.schema.vocabularies:
+        model = replace(model, schema=replace(model.schema, vocabularies=[]))
+    return model.dump()
 
 
 def summary_of(stored: Mapping[str, Any]) -> Summary:

@@ -16,6 +16,7 @@ from spanfit.modeling.artifact.fingerprint import (
 )
 from spanfit.modeling.artifact.predictor import Predictor
 from spanfit.modeling.artifact.profile import Profile
+from spanfit.modeling.artifact.version import holdout_weights
 from spanfit.modeling.evaluation.metrics import constant_outputs, losses
 from spanfit.modeling.training.training_set import TrainingSet
 
@@ -41,7 +42,7 @@ def fingerprint(
         record.digest,
         record.seen,
         record.trained,
-        b"" if served is holdout_model else holdout_model.dump(),
+        holdout_weights(holdout_model, served),
         _profile(training, served, origin),
         loss,
         origin,

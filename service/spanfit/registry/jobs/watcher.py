@@ -16,6 +16,7 @@ from spanfit.registry.db.schema import UNFINISHED, Job
 _SHORTEST_PAUSE_SECONDS = 0.002
 _PAUSE_SECONDS_PER_WAIT = 0.0001  # a look at many jobs costs more, so it is taken less often
 _LONGEST_PAUSE_SECONDS = 0.25
+_STATES = sa.select(Job.key, Job.state).where(Job.key.in_(sa.bindparam("keys", expanding=True)))
 log = logging.getLogger(__name__)
 
 
@@ -74,8 +75,9 @@ class JobWatcher:
 
     def _unfinished(self, keys: set[str]) -> set[str]:
         try:
-            rows = self._db.select(sa.select(Job.key, Job.state).where(Job.key.in_(keys)))
-            return {key for key, state in rows if state in UNFINISHED}
+            with self._db.autocommit() as connection:
+                rows = connection.execute(_STATES, {"keys": list(keys)})
+                return {key for key, state in rows if state in UNFINISHED}
         except UnavailableError:
             return keys  # the database may be back in time
         except Exception:

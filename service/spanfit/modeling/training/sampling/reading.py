@@ -33,6 +33,7 @@ GLANCE = 1 / 32
 
 FEW_ROWS = 2_000  # of a kind that is not learnt from, or of the new rows that the gate tries
 GLANCED_PARTS = 6
+REFRESHED_PARTS = 4  # reading each is a tenth of what a small refresh costs
 FEWEST_SCORED = 100
 ROWS_OF_RAREST = 30  # class, that a refresh would like to score
 RARE_GROWTH = 4  # times the usual holdout, at most, to find those
@@ -155,7 +156,7 @@ def _survey(
     window = window_of(source, spec, share, None)
     some = [
         subsample(part.start + np.flatnonzero(window.sides[part]), int(GLANCE * most))
-        for part in _spread(source, window, len(source))
+        for part in _spread(source, window, len(source), GLANCED_PARTS)
     ]
     rows = np.count_nonzero(window.sides)
     places = subsample(np.concatenate(some), int(GLANCE * most))
@@ -194,7 +195,7 @@ def _survey_for_refresh(
     needed[first_new:] = True
     # So many rows fill the sample. A holdout by time has parts of its own.
     enough = room[Side.HOLDOUT] / (share if share and spec.order_by is None else 1 / 2)
-    few, spread = np.zeros(len(source), bool), _spread(source, window, first_new)
+    few, spread = np.zeros(len(source), bool), _spread(source, window, first_new, REFRESHED_PARTS)
     for part in spread:
         few[subsample(part.start + np.flatnonzero(inside[part]), int(enough) // len(spread))] = True
     for drawn in few, inside:
@@ -211,15 +212,15 @@ def _room(shares: dict[Side, float], most: int) -> Index:
     return np.array([0, few, few, *learnable], np.intp)
 
 
-def _spread(source: RowSource, window: Window, stop: int) -> list[slice]:
-    """A few parts, from all over either side of the rows before `stop`."""
+def _spread(source: RowSource, window: Window, stop: int, count: int) -> list[slice]:
+    """So many parts, from all over either side of the rows before `stop`."""
     parts = [part for part in source.parts() if part.start < stop]
     counts = [
         np.cumsum([0, *(window.count(side, part) for part in parts)])
         for side in (Side.TRAIN, Side.HOLDOUT)
     ]
     counts = [ends for ends in counts if ends[-1]]
-    each = GLANCED_PARTS // max(len(counts), 1)
+    each = count // max(len(counts), 1)
     chosen = {
         int(at) - 1
         for ends in counts
