@@ -2,6 +2,7 @@
 
 import io
 from datetime import date, time
+from pathlib import Path
 
 import orjson
 import pytest
@@ -12,6 +13,8 @@ from spanfit.tables.options import ReadOptions
 from spanfit.tables.prediction_input.batches import CellReader
 from spanfit.tables.reading import read_table
 from spanfit.tables.writing import to_json
+
+FILES = Path(__file__).parent / "formats" / "files"  # in formats that no dependency writes
 
 
 def read(body, known=(), **options):

@@ -29,6 +29,7 @@ class ReadOptions:
     missing: tuple[str, ...] = ()
     sheet: str | None = None
     date_format: str | None = None
+    zones: tuple[str, ...] = ()
     dates: tuple[str, ...] = ()
     numbers: tuple[str, ...] = ()
     text: tuple[str, ...] = ()
@@ -41,7 +42,7 @@ class ReadOptions:
     def from_query(cls, query: Mapping[str, Any], charset: str | None = None) -> "ReadOptions":
         """From what `ReadOptionsSchema` or a subclass loaded, and the request's charset."""
         given = {name: query[name] for name in _OPTIONS.intersection(query)}
-        for name in given.keys() & {"columns", "missing", "dates", "numbers", "text"}:
+        for name in given.keys() & {"columns", "missing", "zones", "dates", "numbers", "text"}:
             given[name] = tuple(item.strip() for item in given[name].split(","))
         if separator := given.get("separator"):
             given["separator"] = SEPARATOR_NAMES.get(separator, separator)

@@ -34,6 +34,7 @@ class ReadOptionsSchema(ma.Schema):
     missing = _option("More spellings of a missing value, separated by commas, such as `-200`.")
     sheet = _option("A workbook's sheet, by name or by number from 1, or a zip's file.")
     date_format = _option("How dates are written, in strftime notation, such as `%d/%m/%Y`.")
+    zones = _option("What zones' names mean, such as `IST=Asia/Kolkata`, separated by commas.")
     dates = _option("Columns of numbers that are dates, separated by commas.")
     numbers = _option("Columns that look like codes but are numbers, separated by commas.")
     text = _option("Columns to keep as text, separated by commas.")

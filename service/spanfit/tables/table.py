@@ -47,6 +47,8 @@ class Column:
     other_spellings: tuple[str, ...] = ()  # of those, in another case
     date_format: str = ""
     years_ahead: int | None = None  # how far past the present a two-digit year may be, or to 2069
+    zones: tuple[str, ...] = ()  # what the caller said that names mean, as in IST=Asia/Kolkata
+    unwraps: bool = False  # whether the text ="0123" is 0123, which it was not in 0.1.0
 
     @property
     def dtype(self) -> pl.DataType:

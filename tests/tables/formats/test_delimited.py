@@ -213,3 +213,21 @@ def test_each_row_of_a_file_to_score_gets_an_answer():
 
 def test_the_index_of_joined_frames_is_left_out():
     assert read(",a\n0,5\n1,6\n0,7\n1,8\n").frame.columns == ["a"]
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        '"logger","site","model","7"\na,b\nm,kg\n1.5,2\n3.5,4\n',
+        "# one, two\n# by a program\na,b\n1.5,2\n3.5,4\n",
+        "a,b\n3,1.5,2\n7,3.5,4\n",
+        "a b\n3 1.5 2\n7 3.5 4\n",
+    ],
+)
+def test_wide_titles_and_the_row_numbers_of_a_subset_are_left_out(body):
+    assert records(body) == [{"a": 1.5, "b": 2}, {"a": 3.5, "b": 4}]
+
+
+def test_r_escapes_its_quotes_between_spaces():
+    body = '"a" "b"\n"1" "5\\" bolt" 2\n"2" "x" 3\n'
+    assert records(body) == [{"a": '5" bolt', "b": 2}, {"a": "x", "b": 3}]

@@ -1,3 +1,4 @@
+import bz2
 import gzip
 import io
 import json
@@ -180,3 +181,23 @@ def test_the_largest_sheet_is_read_unless_one_is_named():
     assert "?sheet=" in read(body, missing=("oops",)).warnings[0]
     assert records(body, sheet="notes") == records(body, sheet="1") == [{"note": "hi"}]
     assert "'notes'" in refusal(read, body, sheet="nope").detail
+
+
+@pytest.mark.parametrize(
+    "names",
+    [["d/a.txt", "d/a.pdf"], ["a.csv", "datapackage.json"], ["licenses.csv"], ["a.csv.gz", "a.md"]],
+)
+def test_the_table_in_a_zip_is_told_from_its_papers(names):
+    table, file = b"a,b\n1,2\n", io.BytesIO()
+    with zipfile.ZipFile(file, "w") as archive:
+        archive.writestr(names[0], gzip.compress(table) if names[0].endswith("gz") else table)
+        for name in names[1:]:
+            archive.writestr(name, "{}")
+    assert records(file.getvalue()) == [{"a": 1, "b": 2}]
+
+
+@pytest.mark.parametrize(
+    "body", [b"<html>\n<table></table>\n</html>\n", bz2.compress(b"a\n1\n"), b"ARROW1\0\0"]
+)
+def test_a_format_that_is_not_read_is_named(body):
+    assert "which is not read" in refusal(read, body).detail

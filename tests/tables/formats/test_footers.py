@@ -60,3 +60,21 @@ def test_the_output_of_a_database_is_a_table():
     aligned = "name n\n---- --\nAnn   1\nBob   2\n\n(2 rows affected)\n"
     assert records(boxed) == records(aligned) == records(body)
     assert records(" n \n---\n 1\n 2\n(2 rows)\n") == [{"n": 1}, {"n": 2}]
+
+
+@pytest.mark.parametrize(
+    "footer",
+    [
+        "Summe,,21.00\n",
+        "Total (6 items),,$21.00\n",
+        "Closing balance,,1021.00\n",
+        "TRAILER,6\n",
+        ",Total,21.00\n,Average,3.50\n",
+        ",,21.00\n",
+    ],
+)
+def test_rows_that_sum_up_are_skipped(footer):
+    table = "day,shop,amount\n" + "".join(f"2024-01-1{i},a,{i}.00\n" for i in range(1, 7))
+    assert records(table + footer) == records(table)
+    assert "?skip_footer=0" in read(table + footer).warnings[0]
+    assert len(read(table + ",,20.00\n")) == len(read(table + ",Total,5.00\n")) == 7

@@ -57,3 +57,24 @@ def test_a_column_of_json_text_stays_one():
     table = read(json.dumps(NESTED), text=("user",))
     assert table.frame.columns == ["user", "y"]
     assert records('{"user": {"age": 1}, "y": 0}', table.columns) == [{"user": '{"age":1}', "y": 0}]
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        '{"data": {"shop": {"orders": {"nodes": [{"a": 1, "b": 2}, {"a": 3, "b": 4}]}}}}',
+        '{"data": [{"a": 1, "b": 2}, {"a": 3, "b": 4}], "links": [{"rel": "self"}]}',
+        '{"range": "A1:B3", "values": [["a", "b"], [1, 2], [3, 4]]}',
+        '{"place": 7, "hourly": {"a": [1, 3], "b": [2, 4]}}',
+        '{"columns": [{"name": "a"}, {"name": "b"}], "rows": [[1, 2], [3, 4]]}',
+    ],
+)
+def test_the_table_in_an_answer_of_an_api_is_found(body):
+    assert records(body) == [{"a": 1, "b": 2}, {"a": 3, "b": 4}]
+    assert scored(body, read(body).columns) == [[1, 2], [3, 4]]
+
+
+def test_an_index_that_is_left_out_is_reported():
+    body = '{"columns": ["a"], "index": %s, "data": [[1]]}'
+    assert "reset_index" in read(body % '["x"]').warnings[0]
+    assert not read(body % "[0]").warnings

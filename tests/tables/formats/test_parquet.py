@@ -5,7 +5,7 @@ import polars as pl
 
 from spanfit.tables.formats.detection import read_grid
 from spanfit.tables.options import NO_OPTIONS
-from tests.tables.samples import parquet, read, records, scored
+from tests.tables.samples import FILES, parquet, read, records, scored
 
 
 def extension(name, storage, metadata, cells):
@@ -68,3 +68,9 @@ def test_an_interval_does_not_make_a_file_damaged():
     body = one_column(b"\x15\x0e\x15\x18\x15\x00\x18\x01v\x25\x2a", [bytes(12)])
     grid = read_grid(body, NO_OPTIONS, ())
     assert (grid.names, "['v']" in grid.warnings[0]) == ([], True)
+
+
+def test_a_decimal_of_256_bits_is_read_or_left_out_by_name():
+    body = (FILES / "decimal256.parquet").read_bytes()
+    assert records(body) == [{"short": -2.25}]
+    assert "['long']" in read(body).warnings[0]

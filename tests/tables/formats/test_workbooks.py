@@ -4,7 +4,7 @@ import zipfile
 import pytest
 import xlsxwriter
 
-from tests.tables.samples import read, records, refusal, scored, workbook
+from tests.tables.samples import FILES, read, records, refusal, scored, workbook
 
 
 def formatted(cells, number_format):
@@ -60,3 +60,26 @@ def test_units_and_notes_are_skipped():
 def test_an_empty_row_gets_an_answer():
     body = workbook(data=[["a", "b"], [1, 2], [], [3, 4]])
     assert scored(body, read(body).columns) == [[1, 2], [None, None], [3, 4]]
+
+
+def test_an_xls_is_read_but_not_taken_at_its_word_for_percentages():
+    body = (FILES / "stock.xls").read_bytes()
+    row = {"share": 0.45, "day": "2024-01-13", "wait": 129_600, "code": "0123", "price": 1.25}
+    assert records(body) == [row | {"sold": True}]
+    assert scored(body, read("price\n2.5\n").columns) == [[1.25]]
+    assert refusal(scored, body, read("share\n50%\n").columns).code == "ambiguous_number"
+
+
+@pytest.mark.parametrize("shown", [1, 2])
+def test_only_the_cells_that_are_shown_in_percent_are_scaled(shown):
+    file = io.BytesIO()
+    with xlsxwriter.Workbook(file, {"in_memory": True}) as book:
+        sheet = book.add_worksheet()
+        sheet.write_column(0, 0, ["v", 45, 45, 45])
+        sheet.write_column(1, 0, [0.45] * shown, book.add_format({"num_format": "0%"}))
+    assert records(file.getvalue()) == [{"v": 45}] * 3
+
+
+def test_a_duration_in_seconds_is_not_taken_for_hours_or_minutes():
+    columns = read("v\n26:45\n").columns
+    assert "h:mm or m:ss" in refusal(scored, formatted([1.5], "[h]:mm"), columns).detail

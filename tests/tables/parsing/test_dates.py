@@ -37,6 +37,22 @@ TEN = "2024-01-13T10:00:00Z"
         ("2024-Jan-13", "2024-01-13"),
         *((month, "2024-02-01") for month in ("Feb-24", "Feb 2024", "February 2024", "02/2024")),
         *((month, "2024-02-01") for month in ("2024/02", "2024M02", "2024-Feb", "Feb '24")),
+        ("2024-01-13 11:00:00 Europe/Paris", TEN),
+        ("2024-07-13 06:00 [America/New_York]", "2024-07-13T10:00:00Z"),
+        ("2024-01-13T11:00:00+01:00[Europe/Paris]", TEN),
+        ("2024-01-13 11:00:00 Etc/GMT-1", TEN),
+        ("2024-01-13 15:30:00 +0530 IST", TEN),
+        ("2024-01-13 11:00 (CET)", TEN),
+        ("Sat, 13 Jan 2024 02:00:00 -0800 (PST)", TEN),
+        ("01/13/2024 5:00 a.m. ET", TEN),
+        ("10:00 13/01/2024", TEN),
+        ("Samstag, 13. Januar 2024 um 10:00 Uhr", TEN),
+        *((day, "2024-08-01") for day in ("1er août 2024", "jueves, 1 de agosto de 2024")),
+        *((day, "2024-10-13") for day in ("13. Okt. 2024", "13/out/2024", "13 października 2024")),
+        *((day, "2024-07-13") for day in ("13 juil. 2024", "13-lug-24", "13 июля 2024")),
+        *((quarter, "2024-04-01") for quarter in ("2024Q2", "Q2 2024", "2024-Q2", "2Q24", "Q2'24")),
+        *((month, "2024-02-01") for month in ("FEB-24", "2/2024", "02.2024", "2024年2月")),
+        ("2024-W03", "2024-01-15"),
         ("9999-12-31 23:59:59.999999", "9999-12-31T23:59:59.999999Z"),
     ],
 )
@@ -49,7 +65,7 @@ def test_each_cell_has_its_own_zone_in_a_stated_format_too():
     assert values(cells, date_format="%Hh%M %d.%m.%Y %Z") == [TEN, TEN]
 
 
-@pytest.mark.parametrize("cell", ["2024-01-13 10:00:00 IST", "13 janvier 2024", "10:00 13/01/2024"])
+@pytest.mark.parametrize("cell", ["2024-01-13 10:00:00 local", "13 sijecnja 2024"])
 def test_a_date_that_is_not_understood_is_reported(cell):
     table = read(column_file([cell]))
     assert table.column("v").type == "text"
@@ -63,6 +79,10 @@ def test_a_date_that_is_not_understood_is_reported(cell):
         ["2008/09", "2009/10"],
         [f"{year}-{(year + 1) % 100:02}" for year in range(1999, 2013)],
         ["Jan-01", "Jan-02", "Feb-03"],
+        ["Jan 15", "Feb 15"],
+        ["Pro 2020", "Pro 2021"],
+        ["FY24 Q1", "FY24 Q2"],
+        ["Sold 15 Jan 2024"],
     ],
 )
 def test_seasons_and_days_are_no_months(cells):
@@ -135,3 +155,36 @@ def test_a_date_column_takes_serials_and_milliseconds_and_no_other_number():
     assert records("v\n45304\n2024-01-14\n", days) == [{"v": "2024-01-13"}, {"v": "2024-01-14"}]
     for number in (1705140000, 1728000000, 20100, 202401131000):
         assert "?date_format=" in refusal(scored, json.dumps({"v": number}), days).detail
+
+
+@pytest.mark.parametrize(
+    "cells", [["janv.-24", "mars-24"], ["Jan 24", "Mär 24"], ["enero de 2024", "marzo de 2024"]]
+)
+def test_months_are_read_in_other_languages(cells):
+    assert values(cells) == ["2024-01-01", "2024-03-01"]
+    assert values(cells[1:], read(column_file(cells)).columns) == ["2024-03-01"]
+
+
+@pytest.mark.parametrize(
+    ("time", "zone"),
+    [
+        ("15:30 IST", "IST=Asia/Kolkata"),
+        ("10:00 IST", "IST=Europe/Dublin"),
+        ("18:00 CST", "CST=PRC"),
+    ],
+)
+def test_a_zone_with_several_meanings_has_to_be_stated_once(time, zone):
+    cells = [f"2024-01-13 {time}"]
+    assert f"?zones={zone[:4]}" in refusal(values, cells).detail
+    assert values(cells, zones=(zone,)) == [TEN]
+    assert values(cells, read(column_file(cells), zones=(zone,)).columns) == [TEN]
+    in_utc = read(column_file([TEN])).columns
+    assert scored(column_file(cells), in_utc[1:], zones=(zone,)) == [[1705140000]]
+
+
+def test_a_zone_is_never_guessed_or_ignored():
+    assert values(["2024-01-13 04:00 CST", "2024-01-13 05:00 EST"]) == [TEN, TEN]
+    cells, columns = ["2024-01-13 15:30 IST"], read(column_file([TEN])).columns
+    assert refusal(values, cells, columns).code == "ambiguous_date"
+    assert refusal(values, cells, date_format="%Y-%m-%d %H:%M %Z").code == "ambiguous_date"
+    assert refusal(values, cells, zones=("IST=Asia/Bombay",)).code == "unknown_zone"

@@ -1,5 +1,7 @@
 import pytest
 
+from spanfit.tables.prediction_input.batches import CellReader
+from spanfit.tables.table import Column, ColumnType
 from tests.tables.samples import column_file, read, records, refusal, scored, values
 
 
@@ -25,6 +27,16 @@ from tests.tables.samples import column_file, read, records, refusal, scored, va
         (["8:45:00", "26:45:13", "-0:00:30.5"], [31500, 96313, -30.5]),
         (["0 days 08:45:00", "1 day, 2:45:13", "-1 days +23:00:00"], [31500, 96313, -3600]),
         (["PT8H45M", "P1DT2H45M13S"], [31500, 96313]),
+        (["1.02:45:13", "1 hr 30 mins", "2 hours, 5 minutes"], [96313, 5400, 7500]),
+        (["26:45", "8:30", "-0:15"], [26.75, 8.5, -0.25]),
+        (["59:30", "1:02:10"], [3570, 3730]),
+        (["1:23.5", "2:00"], [83.5, 120]),
+        (["R 12.50", "-R 1 200.00", "R 3"], [12.5, -1200, 3]),
+        (["R12,50", "R1 200,00"], [12.5, 1200]),
+        (["S/. 12.50", "S/ 3.00"], [12.5, 3]),
+        (["N1,200.50", "N3.00"], [1200.5, 3]),
+        (["12,50 lei", "3 lei"], [12.5, 3]),
+        (["$12.50 USD", "$3.00 USD"], [12.5, 3]),
         (["8h 45m", "45m", "2m 3s"], [31500, 2700, 123]),
     ],
 )
@@ -52,14 +64,62 @@ def test_codes_keep_their_spelling(cells, copies):
     assert values(cells * copies, numbers=("v",))[:3] == [*map(float, (cells * copies)[:3])]
 
 
-@pytest.mark.parametrize("cells", [["08:45:00", "24:00:00"], ["5m", "12m"], ["3:45", "12:10"]])
-def test_times_of_day_and_distances_are_no_durations(cells):
+@pytest.mark.parametrize(
+    "cells",
+    [
+        *(["08:45:00", "24:00:00"], ["5m", "12m"], ["3:45", "12:10"], ["50:50", "70:30"]),
+        *(["78:55", "102:99"], ["A 12", "A 13"], ["R 12", "R 13"], ["R10.13", "R11.10"]),
+        *(["V 1.10", "V 2.05"], ["R 12.50", "Q 3.00"]),
+    ],
+)
+def test_times_of_day_distances_ratios_and_codes_are_no_amounts(cells):
     assert values(cells) == cells
 
 
-def test_doubt_about_spellings_and_durations_is_reported():
+@pytest.mark.parametrize(
+    ("name", "cell", "expected"),
+    [
+        ("Hours worked", "8:30", 30_600),
+        ("pace", "5:30", 330),
+        ("duration", "00:05:30", 330),
+        ("price", "R 12", 12),
+        ("price", "Lek 12.50", 12.5),
+    ],
+)
+def test_a_name_tells_what_a_column_holds(name, cell, expected):
+    assert records(f"{name},n\n{cell},1\n")[0][name] == expected
+
+
+def test_hours_or_minutes_are_not_guessed_for_a_column_of_seconds():
+    assert (
+        "Write it as h:mm:ss" in refusal(scored, "v\n1:30\n", read("v\n26:45:00\n").columns).detail
+    )
+
+
+def test_any_one_unit_can_be_left_out_on_request():
+    cells = [f"{i}.5 kg" for i in range(30)]
+    assert "?numbers=" in read(column_file(cells)).warnings[0]
+    assert values(["7 kg"], read(column_file(cells), numbers=("v",)).columns) == [7]
+
+
+def test_a_cell_that_is_wrapped_for_excel_is_its_content():
+    body = 'zip,price,day\n="0123",="1.5",="2024-01-13"\n="",2,=""\n'
+    rows = [
+        {"zip": "0123", "price": 1.5, "day": "2024-01-13"},
+        {"zip": None, "price": 2, "day": None},
+    ]
+    assert records(body) == records(body, read(body).columns) == rows
+    assert CellReader(read(body).columns).read(body.encode()).cells.levels == [["0123"]]
+
+
+def test_a_text_column_from_the_first_release_keeps_the_wrapping():
+    stored, body = [Column("zip", ColumnType.TEXT)], b'zip\n="0123"\n'
+    assert records(body, stored) == [{"zip": '="0123"'}]
+    assert CellReader(stored).read(body).cells.levels == [['="0123"']]
+
+
+def test_doubt_about_spellings_is_reported():
     assert "became one number" in read(column_file(["250.0", "250.00", "1.75"])).warnings[0]
-    assert "hours or in minutes" in read(column_file(["3:45", "72:10"])).warnings[0]
 
 
 def test_a_cell_in_another_unit_is_not_to_be_marked_missing():

@@ -47,11 +47,24 @@ FORMATS = {
 _CODECS = {"windows-31j": "cp932", "windows-874": "cp874", "macintosh": "mac-roman"}  # IANA's names
 _NOT_ASCII = bytes(range(128, 256))
 _WORKBOOK_PARTS = frozenset({"xl/workbook.xml", "xl/workbook.bin", "content.xml"})
-_NO_TABLE = re.compile(r"(?i)/$|(?:^|/)(?:\.|__MACOSX|readme|licen[cs]e)")
+_NO_TABLE = re.compile(
+    r"(?i)/$|(?:^|/)(?:\.|__MACOSX|readme|licen[cs]e\b|datapackage\.|(?:dataset-)?metadata[._])"
+)
+_TABLE_NAMES = (rf"(?i)\.(?:{'|'.join(FORMATS)})(?:\.gz)?$", r"(?i)\.(?:txt|tab|data?)$", "")
+# Sound files that would otherwise be taken for text, or for text in an unknown encoding.
+_NOT_READ = {
+    "HTML or XML": rb"(?i)(?:\xef\xbb\xbf)?\s*<(?:\?xml|!doctype|html|table)\b",
+    "an archive but no zip or gzip": rb"(?s)BZh\d1AY|\xfd7zXZ|7z\xbc|Rar!\x1a|.{257}ustar *\0",
+    "an Arrow, PDF or SQLite file": rb"ARROW1\0|%PDF-|SQLite format 3\0",
+}
 
 
 def read_grid(body: Data, options: ReadOptions, expected: Sequence[str]) -> Grid:
-    data = unpack(body, options.sheet)
+    data = unpack(unpack(body, options.sheet), options.sheet)  # a zip may hold a gzipped file
+    for kind, signature in _NOT_READ.items() if not options.format else ():
+        if re.match(signature, data[:1000]):
+            problem = f"The body is {kind}, which is not read. Save its table as CSV or xlsx."
+            raise UnparsableError("unknown_format", problem)
     need_memory(len(data) // 2)
     if reader := _recognise(data, options, binary=True):
         grid = reader(data, options, expected)
@@ -99,11 +112,11 @@ def _zipped_table(source: IO[bytes], member: str | None) -> IO[bytes] | None:
     names = [name for name in archive.namelist() if not _NO_TABLE.search(name)]
     if not _WORKBOOK_PARTS.isdisjoint(names):
         return None
-    tables = [name for name in names if name == member]
-    tables = tables or [name for name in names if name.lower().rpartition(".")[2] in FORMATS]
-    if len(tables := tables or names) != 1:
+    kinds = (list(filter(re.compile(kind).search, names)) for kind in _TABLE_NAMES)
+    tables = [member] if member and member in archive.namelist() else next(filter(None, kinds), [])
+    if len(tables) != 1:
         fix = "Send the table alone, or name its file with ?sheet=."
-        raise InvalidError("unknown_sheet", f"The zip holds {excerpt(names)}. {fix}")
+        raise InvalidError("unknown_sheet", f"The zip holds {excerpt(archive.namelist())}. {fix}")
     try:
         return archive.open(tables[0])
     except RuntimeError:

@@ -116,8 +116,9 @@ def records(data: Data, dialect: Dialect, offset: int = 0, line: int = 1) -> Ite
             if len(taken) > 1 and dialect.are_rows(taken):
                 lines.rewind(1)
                 fields = Repaired(taken[0].rstrip("\r\n").split(dialect.separator))
-            elif len(fields) != dialect.width > 0 and '\\"' in taken[0]:
-                fields = _repaired(lines, dialect)
+            elif len(fields) != dialect.width and '\\"' in taken[0]:
+                is_sound = not dialect.width and '"' not in "".join(fields)
+                fields = fields if is_sound else _repaired(lines, dialect)
         if len(fields) > limits.COLUMNS and b"\n" in data:  # one line gets the hint on curl
             check_size(0, len(fields))
         if len(fields) > 1 or (fields and taken[0].strip()):

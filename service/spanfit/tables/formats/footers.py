@@ -23,7 +23,16 @@ from spanfit.tables.formats.header_layout import (
 TAIL_ROWS = 60  # enough for a footer, and as many rows again to compare it with
 PLAIN_ROWS = 10
 _EMPTY_ROWS = 2_000  # that a spreadsheet may have saved below the footer
-_TOTAL = re.compile(r"(?:grand )?totals?:?|sum:?", re.IGNORECASE)
+_TOTAL = re.compile(
+    r"(?:(?:grand |sub-?)?tota+l[es]?(?: amount| g[eé]n[eé]ral)?|sum(?:me|m?a)?|somme|razem|celkem|"
+    r"gesamt(?:summe|betrag|ergebnis)?|итого|合[計计])(?: ?\(.*\))?:?",
+    re.IGNORECASE,
+)
+_SUMMARY = re.compile(
+    rf"{_TOTAL.pattern}|(?:average|mean|median|min|max|count|trailer|[a-z ]*balance|\w*saldo):?",
+    re.IGNORECASE,
+)
+_SUMMARY_ROWS, _LEAST_TERMS = 5, 5
 # What the command lines of databases print around their rows.
 TRIM = re.compile(r"\(\d+ (?:rows?|row\(s\))[ a-z]*\)|\d+ rows? (?:selected|in set).*|\+-[-+]+\+")
 _NOTE = re.compile(rf"{TRIM.pattern}|[*†©]|# |(?:sources?|notes?) ?(?::|$)", re.IGNORECASE)
@@ -64,7 +73,9 @@ def ends_plainly(rows: Reversible[Record], layout: HeaderLayout) -> bool:
         return False
     cells, has_gap = _filled(row := last[0][1]), last[0][0] - last[-1][0] >= len(last)
     is_full = len(row) == len(layout.names) < len(cells) * 2
-    return is_full and not has_gap and not TRIM.fullmatch(cells[0])
+    return (
+        is_full and not has_gap and not (TRIM.fullmatch(cells[0]) or _SUMMARY.fullmatch(cells[0]))
+    )
 
 
 def _start_of_notes(rows: Sequence[Record], layout: HeaderLayout) -> int:
@@ -80,7 +91,7 @@ def _start_of_notes(rows: Sequence[Record], layout: HeaderLayout) -> int:
 
     def is_odd(at: int) -> bool:
         fields = rows[at][1]
-        is_phrase = " " in _filled(fields)[0]
+        is_phrase = " " in (first := _filled(fields)[0]) or bool(_SUMMARY.fullmatch(first))
         return is_sparse(fields) or (is_phrase and words_over_values(fields, table) > 0)
 
     odd = list(takewhile(is_odd, range(len(rows) - 1, 0, -1)))[::-1]
@@ -92,6 +103,9 @@ def _start_of_notes(rows: Sequence[Record], layout: HeaderLayout) -> int:
             return at
         position = list(map(str.strip, fields)).index(first)
         above = [row[position] for row in table if position < len(row)]
+        is_label = len(fields) > 1 and _SUMMARY.fullmatch(first)
+        if is_label and words_over_values(fields[: position + 1], table):
+            return at  # where a date or a number should be
         longest = max((len(cell.split()) for cell in above), default=0)
         is_prose = len(first.split()) > max(2, 2 * longest)
         is_stray = words_over_values(fields, table) and not any(map(is_value, fields))
@@ -106,35 +120,48 @@ def _start_of_notes(rows: Sequence[Record], layout: HeaderLayout) -> int:
 
 
 def without_totals(parts: Iterable[Part], layout: HeaderLayout) -> Iterator[Part]:
-    """The parts, less a last row that is labelled as a total and adds up like one."""
+    """The parts, less a last row that adds up like a total, and any averages below it."""
     last, is_only_part = None, True
     for part in filter(len, parts):
         if last is not None:
             yield last
             is_only_part = False
         last = part
-    if last is not None and layout.skip_footer != 0 and _ends_in_totals(last, is_only_part):
-        layout.warn("Skipped the last row, which holds totals.")
-        last = last[:-1]
+    if last is not None and layout.skip_footer != 0 and (count := _totals(last, is_only_part)):
+        layout.warn(f"Skipped the last {count} row(s), for totals. If not, pass ?skip_footer=0.")
+        last = last[:-count]
     if last is not None and len(last):
         yield last
 
 
-def _ends_in_totals(part: Part, is_only_part: bool) -> bool:
-    row = part.row(-1) if isinstance(part, pl.DataFrame) else part[-1]
-    filled = [position for position, cell in enumerate(row) if cell]
-    if not filled or not _TOTAL.fullmatch(row[filled[0]].strip()):
-        return False
-    if column_of(part, filled[0]).index_of(row[filled[0]]) != len(part) - 1:
-        return False  # a category like any other
-    if not is_only_part:
-        return True  # in a large file, a label that only the last row has is evidence enough
-    for position in filled[1:]:
-        cells = column_of(part, position)
-        # Whether a comma is a decimal mark or groups digits, one of these adds up.
-        for mark in (".", ""):
-            values = cells.str.replace_all(",", mark).str.strip_chars().cast(float, strict=False)
-            total, terms = values[-1], values[:-1]
-            if total and terms.count() > 1 and isclose(total, terms.sum(), rel_tol=0.005):
-                return True
+def _totals(part: Part, is_only_part: bool) -> int:
+    """How many of the last rows sum up the others."""
+    for count in range(1, min(len(part), _SUMMARY_ROWS + 1)):
+        row = part.row(-count) if isinstance(part, pl.DataFrame) else part[-count]
+        filled = [position for position, cell in enumerate(row) if cell]
+        if not filled:
+            break
+        label, at = row[filled[0]], len(part) - count
+        if _TOTAL.fullmatch(label.strip()):
+            if column_of(part, filled[0]).index_of(label) != at:
+                break  # a category like any other
+            # In a large file, a label that only this row has is evidence enough.
+            if not is_only_part or any(_adds_up(column_of(part, i), at, 2) for i in filled[1:]):
+                return count
+        elif not _SUMMARY.fullmatch(label.strip()):
+            # A spreadsheet's sums may have no label, where every other row has one.
+            is_bare = filled[0] and column_of(part, 0).head(at).fill_null("").ne("").all()
+            sums = (_adds_up(column_of(part, i), at, _LEAST_TERMS) for i in filled)
+            return count if is_bare and all(sums) else 0
+    return 0
+
+
+def _adds_up(cells: pl.Series, at: int, least: int) -> bool:
+    """Whether the cell there is the sum of those above it, with either decimal mark."""
+    for mark in ".,":
+        digits = cells.str.replace_all(f"[^-0-9{mark}]", "").str.replace(",", ".")
+        values = digits.cast(float, strict=False)
+        total, terms = values[at], values[:at]
+        if total and (terms != 0).sum() >= least and isclose(total, terms.sum(), rel_tol=0.005):
+            return True
     return False

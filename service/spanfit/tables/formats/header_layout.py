@@ -12,8 +12,8 @@ from spanfit import limits
 from spanfit.errors import InvalidError, excerpt
 from spanfit.tables.formats.grid import match_names, no_rows
 from spanfit.tables.options import Layouts, ReadOptions
+from spanfit.tables.parsing.currencies import CURRENCY
 from spanfit.tables.parsing.date_shapes import formats_of
-from spanfit.tables.parsing.numbers import CURRENCY
 from spanfit.tables.parsing.words import MISSING, fold
 
 Row = Sequence[str]
@@ -24,7 +24,7 @@ _TITLE_ROWS = 30
 _HEADER_ROWS = 4  # below the names
 _NUMBER = re.compile(r"[-+$€£]*[.,]?\d+(?:[.,' ]\d+)*\.?(?:[eE][-+]?\d+)?(?: ?[%€])?")
 _DIGIT = re.compile(r"\d")
-_CURRENCY = re.compile(f"(?:{CURRENCY}) ?")
+_CURRENCY = re.compile(f"(?:{CURRENCY}) ?|^-?R ")
 _RULE = re.compile(r"[:+]?[-=][-=+: ]*")
 _UNIT_OR_QUESTION = re.compile(r"^[(\[{%]|°|\?$")
 _IS_BLANK = pl.all().str.strip_chars().fill_null("") == ""
@@ -196,10 +196,15 @@ def _below_titles(head: Sequence[Row]) -> int:
     usual = median(filled)
     corner = [len(row) > 1 and not row[0] for row in head]  # above an index, which has no name
     start = next((i for i, count in enumerate(filled) if count * 2 + corner[i] > usual), 0)
-    # Export details and group names can be nearly as wide as the header below them.
+    # Export details and group names can be nearly as wide as the header below them, or wider.
     for i in range(start + 1, min(len(head), _TITLE_ROWS)):
-        is_widest = filled[i] > max(filled[:i]) and not any(map(is_value, head[i]))
-        if is_widest and words_over_values(head[i], head[i + 1 :]):
+        is_first_to_fit = len(head[i - 1]) != filled[i] == usual > 1 and not any(
+            _is_data(row, head[i]) for row in head[:i]
+        )
+        is_named = (filled[i] > max(filled[:i]) or is_first_to_fit) and not any(
+            map(is_value, head[i])
+        )
+        if is_named and words_over_values(head[i], head[i + 1 :]):
             return i
     return start
 

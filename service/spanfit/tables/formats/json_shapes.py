@@ -1,6 +1,6 @@
 """Finds the rows in a JSON document, and the columns in nested objects."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from itertools import chain
 from typing import Any
@@ -9,6 +9,8 @@ import numpy as np
 
 from spanfit.errors import InvalidError, excerpt
 from spanfit.tables.formats.grid import check_cells, is_unnested, match_names
+from spanfit.tables.formats.header_layout import HEAD_ROWS, is_value, words_over_values
+from spanfit.tables.parsing.words import spell
 
 JsonObject = Mapping[str, Any]
 
@@ -18,6 +20,7 @@ SHAPES = (
 )
 _NESTED = frozenset({list, dict})
 _OTHER: Sequence[Any] = range(0)  # the rows of a document of no usual shape
+_ROWS_KEYS = frozenset({"data", "results", "records", "items", "value", "values"})
 _DEEPEST = 8  # objects below that stay JSON text
 _ROW_NUMBER_DIGITS = 9  # a longer index holds times
 
@@ -40,15 +43,43 @@ def rows_of(document: Any) -> tuple[Any, Any]:
 
 
 def find_rows(document: Any, expected: Sequence[str], warnings: list[str]) -> tuple[Any, Any]:
-    """As `rows_of`, for pandas' other orientations and an API's wrapped list too."""
+    """As `rows_of`, for pandas' other orientations and an API's wrapped table too."""
     rows, names = rows_of(document)
-    if rows is not _OTHER:
-        return rows, names
+    if rows is _OTHER:
+        rows, names = _other_rows(document, expected, warnings)
+    elif names and not expected and not _are_row_numbers(_index_of(document)):
+        warnings.append("Left out the index. To keep it, call reset_index() before to_json().")
+    if type(names) is list:  # a database's API may describe each column
+        return rows, [name.get("name", name) if type(name) is dict else name for name in names]
+    if names is None and type(rows) is list and _begins_with_names(rows[:HEAD_ROWS], expected):
+        return rows[1:], rows[0]
+    return rows, names
+
+
+def _index_of(document: JsonObject) -> list[str]:
+    return list(map(str, index)) if type(index := document.get("index")) is list else []
+
+
+def _are_row_numbers(keys: Iterable[str]) -> bool:
+    return all(key.isdecimal() and len(key) <= _ROW_NUMBER_DIGITS for key in keys)
+
+
+def _begins_with_names(rows: list[Any], expected: Sequence[str]) -> bool:
+    """Whether lists of cells have a header, as those from a spreadsheet's API do."""
+    if len(rows) < 2 or set(map(type, rows)) != {list} or set(map(type, rows[0])) != {str}:
+        return False
+    if expected:
+        return len(match_names(rows[0], expected)) == len(expected)
+    below = [[spell(cell) or "" for cell in row] for row in rows[1:]]
+    return words_over_values(rows[0], below) > 0 and not any(map(is_value, rows[0]))
+
+
+def _other_rows(document: Any, expected: Sequence[str], warnings: list[str]) -> tuple[Any, Any]:
     values = list(document.values())
     kinds = set(map(type, values))
     keys = list(unnested([document], expected)[0])
     is_one_row = len(match_names(keys, expected)) * 2 > len(expected)
-    tables = {} if is_one_row else dict(_lists_of_objects(document))
+    tables = {} if is_one_row else dict(_tables_in(document))
     if "schema.fields" in tables and "data" in document:  # pandas' orient="table"
         is_numbered = tables["schema.fields"][0] == {"name": "index", "type": "integer"}
         return [_without(row, "index" if is_numbered else None) for row in document["data"]], None
@@ -59,14 +90,12 @@ def find_rows(document: Any, expected: Sequence[str], warnings: list[str]) -> tu
         if all(type(row) is list for row in values[0]) and len(values) == 1:
             return values[0], None
         return list(zip(*values, strict=True)), list(document)
-    is_wrapper = len(values) == 1 and kinds == {dict} and not is_one_row and not tables
-    if is_wrapper and set(map(type, values[0].values())) == {list}:
-        return find_rows(values[0], expected, warnings)
-    if len(tables) == 1:
-        warnings.append(f"Read the rows in {excerpt(next(iter(tables)))}.")
-        return tables.popitem()[1], None
-    if tables:
-        raise InvalidError("invalid_rows", f"{excerpt(list(tables))} each hold rows. {SHAPES}")
+    if len(paths := [path for path in tables if path in _ROWS_KEYS] or list(tables)) > 1:
+        raise InvalidError("invalid_rows", f"{excerpt(paths)} each hold rows. {SHAPES}")
+    if paths:
+        warnings.append(f"Read the rows in {excerpt(paths[0])}.")
+        table = tables[paths[0]]
+        return (table, None) if type(table) is list else _other_rows(table, (), warnings)
     is_grid = kinds == {dict} and all(value.keys() == values[0].keys() for value in values)
     if is_grid and not any(is_unnested(key, expected) for key in document if expected):
         return _indexed_rows(document, expected), None
@@ -79,12 +108,16 @@ def _without(row: Any, key: str | None) -> Any:
     return {k: v for k, v in row.items() if k != key} if type(row) is dict else row
 
 
-def _lists_of_objects(document: JsonObject, path: str = "") -> Iterator[tuple[str, list[Any]]]:
+def _tables_in(document: JsonObject, path: str = "") -> Iterator[tuple[str, Any]]:
+    """Lists of rows, and objects that have a list for each column."""
     for key, value in document.items():
-        if type(value) is list and value and type(value[0]) is dict:
-            yield path + key, value
-        elif type(value) is dict and not path and not key.isdecimal():
-            yield from _lists_of_objects(value, f"{key}.")
+        if type(value) is list and value:
+            if type(value[0]) is dict or (type(value[0]) is list and key in _ROWS_KEYS):
+                yield path + key, value
+        elif type(value) is dict and path.count(".") < _DEEPEST and not key.isdecimal():
+            inner = dict(_tables_in(value, f"{path}{key}."))
+            is_columns = set(map(type, value.values())) == {list}
+            yield from inner.items() or [(path + key, value)] * is_columns
 
 
 def _indexed_rows(document: JsonObject, expected: Sequence[str]) -> list[JsonObject]:
@@ -99,7 +132,7 @@ def _indexed_rows(document: JsonObject, expected: Sequence[str]) -> list[JsonObj
         return len(match_names(list(table), expected)), are_names, -mixed
 
     rows = document if likeness_to_columns(turned) > likeness_to_columns(document) else turned
-    if all(key.isdecimal() and len(key) <= _ROW_NUMBER_DIGITS for key in rows):
+    if _are_row_numbers(rows):
         return list(rows.values())
     return [{"index": key} | row for key, row in rows.items()]
 

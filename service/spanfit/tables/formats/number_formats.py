@@ -1,8 +1,10 @@
-"""Which columns of an xlsx sheet are shown as percentages or durations. fastexcel does not say."""
+"""Which cells of an xlsx sheet are shown as percentages or durations. fastexcel does not say."""
 
 import re
-from collections import Counter
-from collections.abc import Iterator
+from array import array
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
 from typing import Literal
 from xml.etree.ElementTree import Element, fromstring
 from zipfile import ZipFile
@@ -10,32 +12,36 @@ from zipfile import ZipFile
 from spanfit import limits
 
 Shown = Literal["percent", "duration"]
+ShownRows = Mapping[tuple[int, Shown], Sequence[int]]
 
 _BUILT_IN = {"9": "0%", "10": "0.00%", "45": "[m]:ss", "46": "[h]:mm:ss", "47": "[m]:ss.0"}
 _LITERAL = re.compile(r'"[^"]*"|[\\_*].')
 _MARKS: dict[Shown, str] = {"percent": "%", "duration": r"(?i)\[(?:h+|m+|s+)\]|^m+:s"}
-_NUMBER_CELL = rb"""<(?:\w+:)?c(?=[^>]*\ss="(?:%b)")(?![^>]*\st="[^n])[^>]*\sr="([A-Z]+)[^>/]*>"""
+_NUMBER_CELL = (
+    rb"""<(?:\w+:)?c(?=[^>]*\ss="(?:%b)")(?![^>]*\st="[^n])[^>]*\sr="([A-Z]+)(\d{1,7})[^>/]*>"""
+)
 _LONGEST_PART = 32 * limits.MEGABYTE
 
 
-def count_shown(archive: ZipFile, sheet: str) -> Counter[tuple[int, Shown]]:
-    """How many numbers each column, counted from 0, shows in each of those ways."""
+def rows_shown(archive: ZipFile, sheet: str) -> ShownRows:
+    """The rows in which each column shows a number in each of those ways. Both count from 0."""
     styles = _parsed(archive, "xl/styles.xml")
     codes = _BUILT_IN | {
         each.get("numFmtId", ""): _LITERAL.sub("", each.get("formatCode", ""))
         for each in styles.iterfind("{*}numFmts/{*}numFmt")
     }
     used = [codes.get(each.get("numFmtId", ""), "") for each in styles.iterfind("{*}cellXfs/{*}xf")]
-    counts: Counter[tuple[int, Shown]] = Counter()
+    rows = defaultdict[tuple[int, Shown], "array[int]"](lambda: array("i"))
     for shown, mark in _MARKS.items():
         if numbers := [b"%d" % i for i, code in enumerate(used) if re.search(mark, code)]:
             cell = re.compile(_NUMBER_CELL % b"|".join(numbers))
             for piece in _pieces(archive, sheet):
-                for letters, count in Counter(cell.findall(piece)).items():
-                    counts[column_number(letters) - 1, shown] += count
-    return counts
+                for letters, row in cell.findall(piece):
+                    rows[column_number(letters) - 1, shown].append(int(row) - 1)
+    return rows
 
 
+@lru_cache(maxsize=1024)
 def column_number(letters: bytes) -> int:
     return sum((letter - 64) * 26**i for i, letter in enumerate(reversed(letters[:8].upper())))
 

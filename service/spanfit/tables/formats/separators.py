@@ -10,7 +10,7 @@ from spanfit.errors import SpanfitError
 from spanfit.tables.formats.dialects import Dialect, records
 from spanfit.tables.formats.footers import TRIM
 from spanfit.tables.formats.header_layout import HEAD_ROWS, is_filled, is_value
-from spanfit.tables.parsing.date_shapes import formats_of
+from spanfit.tables.parsing.date_shapes import is_date
 from spanfit.temporary import Data
 
 _SNIFF_BYTES = 500_000
@@ -72,8 +72,8 @@ def _splits_one_value(rows: list[list[str]], separator: str) -> bool:
     """Whether the separator is part of every cell in a single column: 1,5 or 5 Mar 2024."""
     lines = [separator.join(row) for row in rows[1:]]
     if len(rows[0]) == 1 and max(map(len, rows)) == 2:
-        return all(map(is_value, lines))
-    return bool(lines) and all(map(formats_of, lines))
+        return all(is_value(line) or is_date(line) for line in lines)
+    return bool(lines) and all(map(is_date, lines))
 
 
 def lacks_row_names(rows: Sequence[list[str]], separator: str, head: bytes) -> bool:
@@ -88,6 +88,9 @@ def lacks_row_names(rows: Sequence[list[str]], separator: str, head: bytes) -> b
         return True
     # Otherwise every row may have a decimal comma, or a space in a name.
     may_be_split = separator == "," and all(any(map(str.isdecimal, row[1:-1])) for row in body)
-    is_matrix = all(not is_value(row[0]) and all(map(is_value, row[1:])) for row in body)
-    are_names = is_matrix or names == [str(i + 1) for i in range(len(body))]
+    is_matrix = all(all(map(is_value, row[1:])) for row in body)
+    if all(map(str.isdecimal, names)):  # a subset keeps its rows' numbers
+        are_names = separator == "," or is_matrix or names == [str(i + 1) for i in range(len(body))]
+    else:
+        are_names = is_matrix and not any(map(is_value, names))
     return are_names and len(header) > 1 and not may_be_split

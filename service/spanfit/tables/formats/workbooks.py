@@ -3,7 +3,6 @@
 import re
 import zipfile
 import zlib
-from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING
@@ -30,7 +29,7 @@ from spanfit.tables.formats.header_layout import (
     find_layout,
     head_of,
 )
-from spanfit.tables.formats.number_formats import Shown, column_number, count_shown
+from spanfit.tables.formats.number_formats import ShownRows, column_number, rows_shown
 from spanfit.tables.options import ReadOptions
 from spanfit.tables.parsing.durations import as_clock
 from spanfit.tables.parsing.mixed import mixed, spelling_of
@@ -62,7 +61,7 @@ def read_workbook(data: Data, options: ReadOptions, expected: Sequence[str]) -> 
         book = fastexcel.read_excel(loaded(data, _READING, _TIMES_FILE))
         name = _sheet_name(book, options.sheet, warnings)
         shown = _shown(data, name)
-        sheet = _cells(book, name, shown or Counter())
+        sheet = _cells(book, name, shown or {})
     except (fastexcel.FastExcelError, *ARCHIVE_FAULTS) as error:
         if _ENCRYPTED in data[: limits.MEGABYTE] or "password" in str(error):
             problem = "The workbook has a password. Save it without one."
@@ -145,14 +144,14 @@ def _sheet_name(book: "ExcelReader", wanted: str | None, warnings: list[str]) ->
     return largest
 
 
-def _shown(data: Data, sheet: str) -> Counter[tuple[int, Shown]] | None:
+def _shown(data: Data, sheet: str) -> ShownRows | None:
     """None for a workbook that is no xlsx, or that keeps its styles in an unusual place."""
     with suppress(zipfile.BadZipFile, KeyError, ParseError):
-        return count_shown(zipfile.ZipFile(stream(data)), sheet)
+        return rows_shown(zipfile.ZipFile(stream(data)), sheet)
     return None
 
 
-def _cells(book: "ExcelReader", name: str, shown: Counter[tuple[int, Shown]]) -> pl.DataFrame:
+def _cells(book: "ExcelReader", name: str, shown: ShownRows) -> pl.DataFrame:
     """Each cell as its CSV export would spell it, and its value if it is a number or a date."""
 
     def load(dtype: "DType") -> "ExcelSheet":
@@ -174,13 +173,24 @@ def _cells(book: "ExcelReader", name: str, shown: Counter[tuple[int, Shown]]) ->
         is_date = (elapsed.is_not_null() & spelt.str.contains(_DATE)).fill_null(False)
         are_short = is_date.any() and (seconds < _LONGEST_UNSTYLED).all()
         others = []
-        if are_short or shown[at, "duration"] * 2 > seconds.count() > 0:
+        if are_short or len(shown.get((at, "duration"), ())) * 2 > seconds.count() > 0:
             numbers, spelt = seconds.fill_null(numbers), as_clock(seconds).fill_null(spelt)
         elif is_date.any():
             times = text.set(~is_date, None).str.to_datetime("%Y-%m-%d %H:%M:%S%.f", strict=False)
             others.append(times.cast(UTC_TIME).alias("time"))
-        elif shown[at, "percent"] * 2 > numbers.count():
-            others.append((numbers * 100).round_sig_figs(15).alias("percent"))
+        elif (percents := _percents(numbers, shown.get((at, "percent"), ()))) is not None:
+            others.append(percents.alias("percent"))
         cells = mixed(spelt, numbers, *others) if numbers.count() or others else spelt
         columns.append(cells.alias(text.name))
     return pl.DataFrame(columns)
+
+
+def _percents(numbers: pl.Series, rows: Sequence[int]) -> pl.Series | None:
+    """45 for a cell that is shown as 45%. The fractions in a column all go the way of most."""
+    if not rows:
+        return None
+    is_shown = pl.int_range(len(numbers), eager=True).is_in(list(rows))
+    scaled = (numbers * 100).round_sig_figs(15)
+    if (numbers.filter(~is_shown).abs() > 1).any():
+        return scaled.zip_with(is_shown, numbers)
+    return scaled if len(rows) * 2 > numbers.count() else None

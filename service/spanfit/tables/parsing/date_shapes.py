@@ -4,24 +4,20 @@ import re
 
 import polars as pl
 
-# Hours from UTC. IST and AST are left out, since each is several zones in common use.
-_ZONES = {
-    **{"UTC": 0, "GMT": 0, "WET": 0, "WEST": 1, "BST": 1, "CET": 1, "CEST": 2, "MEZ": 1, "MESZ": 2},
-    **{"EET": 2, "EEST": 3, "MSK": 3, "SAST": 2, "SGT": 8, "HKT": 8, "JST": 9, "KST": 9, "AWST": 8},
-    **{"AEST": 10, "AEDT": 11, "NZST": 12, "NZDT": 13, "BRT": -3, "EST": -5, "EDT": -4, "CST": -6},
-    **{"CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7, "AKST": -9, "AKDT": -8, "HST": -10},
-}
-_OFFSETS = {f" {name}": f" {hours:+03}00" for name, hours in _ZONES.items()}
+from spanfit.tables.parsing.date_words import MONTHS, month_in, plainly
+from spanfit.tables.parsing.zones import ZONE
+
 _TWO_DIGITS = re.compile(r"\d\d")
 _NUMBER = re.compile(r"-?\d*[.,]?\d*")
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*(?P<w>,? ))?"
-_MONTH = "(?P<month>(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*)"
+_MONTH = f"(?P<month>sept|{'|'.join(f'{name[:3]}(?:{name[3:]})?' for name in MONTHS)})"
 _DAY = r"\d\d?(?P<th>st|nd|rd|th)?"
 _YEAR, _LONG_YEAR = r"(?P<year>\d{4}|\d\d)", r"(?:19|20)\d\d"
+_DOTTED_MONTH = rf"^(?:0[1-9]|1[0-2])\.{_LONG_YEAR}$"
 _TIME = (
     r"(?:(?P<gap>T|:|,? +| at )\d\d?(?P<c>[:.])\d\d(?P<seconds>(?P=c)\d\d(?:\.\d+)?)?"
     r"(?P<half>[ \u202f]?[AP]M)?(?:(?P<zone> ?(?:Z|UTC|GMT|[-+]\d\d(?::?\d\d)?))|"
-    rf"(?P<named> (?:(?:GMT|UTC)[-+][\d:]+(?: \(.*\))?|{'|'.join(_ZONES)})))?)?"
+    rf"(?P<named>{ZONE}))?)?"
 )
 # A shape and its formats. In those, a and b are its separators, and t is its time.
 _SHAPES = [
@@ -37,11 +33,12 @@ _SHAPES = [
         rf"\d{{4}}(?P<a>[-/ ]){_MONTH}(?P=a)\d\d?": ["%Y{a}{m}{a}%d{t}"],
         rf"{_MONTH} +\d\d?(?= \d\d?:){_TIME} \d{{4}}": ["{m} %d{t} %Y"],
         r"\d{8}T\d{6}(?P<a>Z?)": ["%Y%m%dT%H%M%S{a}"],
+        r"\d{4}-W\d\d-\d": ["%G-W%V-%u"],
         r"\d{4}-\d\d": ["%Y-%m"],
         rf"{_LONG_YEAR}(?P<a>[/M])\d\d": ["%Y{a}%m"],
         rf"\d\d?(?P<a>[-/]){_LONG_YEAR}": ["%m{a}%Y"],
         rf"{_LONG_YEAR}(?P<a>[-/ ]){_MONTH}": ["%Y{a}{m}"],
-        rf"{_MONTH}(?P<a>[-/]| '|[,.]? (?=\d{{4}})){_YEAR}": ["{m}{a}{y}"],
+        rf"{_MONTH}(?P<a>[-/]| '|[,.]? ){_YEAR}": ["{m}{a}{y}"],
     }.items()
 ]
 # Days and times that are written as one number, in the order in which they are tried.
@@ -58,8 +55,7 @@ COUNTS = {
 
 def formats_of(cell: str) -> list[str]:
     """No format if `cell` is not shaped like a date; two if day and month may be either way."""
-    is_possible = _TWO_DIGITS.search(cell) and not _NUMBER.fullmatch(cell)
-    for shape, formats in _SHAPES if is_possible else ():
+    for shape, formats in _SHAPES if _may_be_date(cell) else ():
         if match := shape.fullmatch(cell):
             parts = match.groupdict("")
             year = "%y" if len(parts.get("year", "")) == 2 else "%Y"
@@ -69,6 +65,15 @@ def formats_of(cell: str) -> list[str]:
     return []
 
 
+def is_date(cell: str) -> bool:
+    """Whether it is shaped like one, in any language."""
+    return bool(_may_be_date(cell) and (formats_of(cell) or formats_of(plainly(cell))))
+
+
+def _may_be_date(cell: str) -> bool:
+    return bool(_TWO_DIGITS.search(cell)) and not _NUMBER.fullmatch(cell)
+
+
 def _time_format(parts: dict[str, str]) -> str:
     if not parts["gap"]:
         return ""
@@ -76,13 +81,6 @@ def _time_format(parts: dict[str, str]) -> str:
     half = re.sub("[a-zA-Z]+", "%p", parts["half"])
     zone = " %Z" if parts["named"] else re.sub("[-+].+", "%#z", parts["zone"])
     return parts["gap"] + parts["c"].join(clock) + half + zone
-
-
-def with_offsets(cells: pl.Series) -> pl.Series:
-    """With EST or GMT-5 as an offset. Polars would ignore the name, and take the time for UTC."""
-    cells = cells.str.replace(r"(?:GMT|UTC)([-+])([0-9])\b", "${1}0${2}")
-    cells = cells.str.replace(r"(?:GMT|UTC)([-+][0-9:]+)(?: \(.*\))?", "${1}")
-    return cells.str.replace_many(_OFFSETS)
 
 
 def day_first(date_format: str) -> bool | None:
@@ -96,11 +94,22 @@ def is_one_number(date_format: str) -> bool:
 
 
 def are_no_months(cells: pl.Series) -> bool:
-    """For seasons such as 2009-10 and 2010-11, and for days such as Jan-01 to Jan-31."""
-    pairs = cells.unique().str.extract_groups(r"^(\d{4}|\pL+)[-/](\d\d)$").struct.unnest()
+    """For seasons such as 2009-10, days such as Jan 01 to Jan 31, and names such as Pro 2020."""
+    pairs = cells.unique().str.extract_groups(r"^(\d{4}|\pL+)\.?[-/ ](\d\d|\d{4})$").struct.unnest()
     first, second = pairs.to_series(0), pairs.to_series(1).cast(pl.Int16, strict=False)
     if second.count() * 2 <= len(pairs):
         return False
     if (years := first.cast(pl.Int16, strict=False)).count():
         return ((years + 1) % 100 == second).all()
-    return second.is_between(1, 31).all() and second.n_unique() > first.n_unique()
+    words = {word.lower() for word in first.drop_nulls() if month_in(word)}
+    is_english = all(any(name.startswith(word) for name in MONTHS) for word in words)
+    if len(words) == 1 and not is_english:
+        return True
+    are_days = second.n_unique() > first.n_unique() or (is_english and " " in cells[0])
+    return are_days and second.is_between(1, 31).all()
+
+
+def dotted_months(cells: pl.Series) -> str:
+    """The format of 01.2024 and 12.2024, which only a leading zero tells from numbers."""
+    is_possible = re.fullmatch(_DOTTED_MONTH, cells[0]) and cells.str.contains(_DOTTED_MONTH).all()
+    return "%m.%Y" if is_possible and cells.str.starts_with("0").any() else ""

@@ -9,19 +9,22 @@ import polars as pl
 
 from spanfit.errors import InvalidError
 from spanfit.tables.parsing.centuries import in_century
-from spanfit.tables.parsing.date_shapes import COUNTS, day_first, formats_of, with_offsets
+from spanfit.tables.parsing.date_shapes import COUNTS, day_first, formats_of, is_date
+from spanfit.tables.parsing.date_words import plainly
 from spanfit.tables.parsing.words import (
     FIX_OR_MARK_MISSING,
     CellError,
     first_unread,
     without_missing,
 )
+from spanfit.tables.parsing.zones import check_zone, parse_zoned, with_stated_zones
 from spanfit.tables.table import UTC_TIME, Column
 
 # The years 1000 and 10000, in microseconds. %Y would also take "24", as the year 24.
 _EARLIEST, _LATEST = -30_610_224_000_000_000, 253_402_300_800_000_000
 _SHAPES_PER_COLUMN = 12
 _SHORT_YEAR_LAST = re.compile(r"^%d([-/.])%m\1%y")
+_MONTH_ALONE = re.compile(r"%[mbB][^%]+%[yY]|%[yY][^%]+%[mbB]")
 _SERIALS = 30_000, 60_000  # from 1982 to 2064. A smaller number may count days from 1970
 _DECADE = timedelta(days=3653)
 _FIRST_DAY, _LAST_DAY = -719_162, 2_932_896  # 0001-01-01 and 9999-12-31, in days since 1970
@@ -30,7 +33,7 @@ _TICKS_A_DAY = {"ms": 86_400 * 10**3, "us": 86_400 * 10**6, "ns": 86_400 * 10**9
 
 def read_dates(cells: pl.Series, column: Column) -> pl.Series:
     """UTC times from strings, or a CellError for the first cell that is no date."""
-    if not column.missing_markers:
+    if not column.missing_markers and not column.zones:
         values = parse_as(cells, column.date_format, column.years_ahead)
         if values.null_count() == cells.null_count():
             return values
@@ -71,6 +74,7 @@ def parse_dates(cells: pl.Series, column: Column, order: bool | None) -> tuple[p
     Cells may differ in shape, but all share one order of day and month.
     """
     expected, ahead = column.date_format, column.years_ahead
+    cells = with_stated_zones(cells, column.zones)
     values = (
         parse_as(cells, expected, ahead) if expected else cells.clear(len(cells)).cast(UTC_TIME)
     )
@@ -81,6 +85,9 @@ def parse_dates(cells: pl.Series, column: Column, order: bool | None) -> tuple[p
     for _ in range(_SHAPES_PER_COLUMN):
         if (row := first_unread(unread, values)) is None:
             break
+        if not formats_of(unread[row]) and is_date(unread[row]):
+            distinct = unread.drop_nulls().unique()
+            unread = unread.replace(distinct, list(map(plainly, distinct)))
         if formats := formats_of(unread[row]):
             year_first = _with_year_first(formats[0])
             if year_first != formats[0] and expected[:8] == year_first[:8]:
@@ -89,6 +96,8 @@ def parse_dates(cells: pl.Series, column: Column, order: bool | None) -> tuple[p
             found = parse_as(unread, chosen, ahead)
             if order is None and _year_may_be_first(unread, chosen, found):
                 raise _ambiguous(unread, row, chosen, _with_year_first(chosen))
+            if "%Z" in chosen and found[row] is None:
+                check_zone(row, unread[row])
             values = values.fill_null(found)
             if len(formats) > 1:
                 order, remembered = day_first(chosen), chosen
@@ -153,15 +162,18 @@ def _with_year_first(date_format: str) -> str:
 
 
 def parse_as(cells: pl.Series, date_format: str, years_ahead: int | None = None) -> pl.Series:
-    written = date_format.replace("%Z", "%#z")
-    cells = cells if written == date_format else with_offsets(cells)
     try:
         if date_format in COUNTS:
             step, origin = COUNTS[date_format]
             micros = (cells.cast(pl.Float64, strict=False) - origin) * step
             grain = 1000 if origin else 1  # a serial's fraction holds no more than milliseconds
             values = ((micros / grain).round() * grain).cast(pl.Int64, strict=False).cast(UTC_TIME)
+        elif "%Z" in date_format:
+            values = parse_zoned(cells, date_format)
         else:
+            # Polars reads a month without a day only in title case, or with two digits.
+            day = bool(_MONTH_ALONE.fullmatch(date_format))
+            written, cells = date_format + " %d" * day, cells + " 1" if day else cells
             values = cells.str.to_datetime(written, time_unit="us", time_zone="UTC", strict=False)
     except pl.exceptions.PolarsError as error:
         raise InvalidError(

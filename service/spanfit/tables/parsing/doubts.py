@@ -5,7 +5,8 @@ import re
 import polars as pl
 
 from spanfit.errors import excerpt
-from spanfit.tables.parsing.numbers import CREDIT, CURRENCY, DEBIT, JOINED_CURRENCY, units_in
+from spanfit.tables.parsing.currencies import CURRENCY, JOINED_CURRENCY, units_in
+from spanfit.tables.parsing.numbers import CREDIT, DEBIT
 from spanfit.tables.parsing.words import fold
 
 FEW_LEVELS = 20
@@ -18,7 +19,6 @@ _DATE_LIKE = (
     rf"^.{{0,30}}(?:{_YEAR}.{{0,20}}{_CLOCK}|{_CLOCK}.{{0,20}}{_YEAR}).{{0,30}}$|"
     rf"^[0-9]{{1,2}}\W+\pL{{3}}[\pL. ]{{0,15}}\W{_YEAR}$|^{_YEAR}\W+[0-9]{{1,2}}\W+[0-9]{{1,2}}\W*$"
 )
-_PAST_24 = r"^(?:2[5-9]|[3-9][0-9]|[0-9]{3,}):"
 _DATE_NAME = re.compile(r"(?<![a-z])date|Date|DATE|_at$|stamp|datum|fecha|^(?:time|day|when)$")
 # Excel's serials, days such as 20240131, and Unix times in seconds, from about 1955 or 1990 on.
 _DATE_RANGES = ((20_000, 60_000), (19_000_101, 21_000_101), (6e8, 2.5e9))
@@ -45,15 +45,14 @@ def doubt_about_spellings(cells: pl.Series) -> str | None:
 def doubt_about_text(levels: pl.Series) -> str | None:
     """A warning if these distinct texts may be numbers with units, dates or misspellings."""
     if len(levels) and levels.str.contains(_DATE_LIKE).all():
-        return f"is text, because {levels[0]!r} is no known way to write a date. Try ?date_format=."
-    if levels.str.contains(r"^[0-9]+:[0-5][0-9]$").all() and levels.str.contains(_PAST_24).any():
-        return (
-            "is text, because its durations may be in hours or in minutes. Write them as 1:30:00."
-        )
+        fix = "Try ?date_format=, with %Z for any zone."
+        return f"is text, because {levels[0]!r} is no known way to write a date. {fix}"
     if len(levels) and levels.str.contains(r'^(?:\[.*\]|\{".*\})$').all():
         return f"holds lists or objects such as {excerpt(levels[0])}, which were kept as text."
     if _have_units(levels):
-        return f"is text, because its numbers have units, as in {levels[0]!r}."
+        has_one = levels.str.replace_all(r"[-+0-9.,\s]", "").n_unique() == 1
+        fix = " To read them without it, name the column in ?numbers=." * has_one
+        return f"is text, because its numbers have units, as in {levels[0]!r}.{fix}"
     if len(levels) > FEW_LEVELS:
         return None
     first_spelling: dict[str, str] = {}

@@ -8,12 +8,14 @@ from spanfit.errors import excerpt
 from spanfit.tables.options import ReadOptions
 from spanfit.tables.parsing.centuries import in_century, years_ahead_of
 from spanfit.tables.parsing.codes import first_code, may_be_codes
+from spanfit.tables.parsing.currencies import CURRENCY, rarer_unit, units_in
 from spanfit.tables.parsing.date_shapes import (
     COUNTS,
     DIGIT_FORMATS,
     are_no_months,
     day_first,
-    formats_of,
+    dotted_months,
+    is_date,
     is_one_number,
 )
 from spanfit.tables.parsing.dates import are_likely, parse_as, parse_dates, read_times
@@ -24,10 +26,9 @@ from spanfit.tables.parsing.doubts import (
     doubt_about_spellings,
     doubt_about_text,
 )
-from spanfit.tables.parsing.durations import DURATION, has_duration, seconds_in
+from spanfit.tables.parsing.durations import EITHER, lengths_in, notation_of
 from spanfit.tables.parsing.mixed import except_for, is_mixed, spelling_of, typed
 from spanfit.tables.parsing.numbers import (
-    CURRENCY,
     DecimalHints,
     are_whole,
     either_mark,
@@ -36,7 +37,6 @@ from spanfit.tables.parsing.numbers import (
     parse_numbers,
     read_numbers,
     typed_numbers,
-    units_in,
 )
 from spanfit.tables.parsing.typed_columns import as_strings, parse
 from spanfit.tables.parsing.words import (
@@ -47,12 +47,14 @@ from spanfit.tables.parsing.words import (
     others_unread,
     without_missing,
 )
+from spanfit.tables.parsing.zones import check_central_time, with_stated_zones
 from spanfit.tables.table import Column, ColumnType
 
 TypedColumn = tuple[Column, pl.Series]
 
 _SAMPLE = 1_000  # cells that decide which types are worth trying on the whole column
 _FEW_WORDS = 3
+_LIKE_DURATION = r"(?i)^[-PT]*[0-9][0-9.]*(?::[0-9]| ?[dhms])"
 _REGION_CODE = r"^\s*(?:[A-MO-Z][A-Z]|N[B-Z]|EMEA|APAC)\s*$"
 
 
@@ -72,6 +74,7 @@ class TypeInference:
         """
         column = Column(name, ColumnType.TEXT, missing_markers=self.options.missing)
         if name in self.options.text:
+            column = replace(column, unwraps=True)
             return column, parse(cells, column, self.hints)
         may_be_dates = name in self.options.dates or is_one_number(self.options.date_format or "")
         if may_be_dates and cells.dtype.is_numeric() and cells.count():
@@ -149,13 +152,16 @@ class TypeInference:
         elif is_one_number(stated) and not is_named:
             is_likely = not self.options.dates and are_likely(parse_as(sample, stated), stated)
             stated = stated if is_likely else ""
-        if not stated and not is_named:
-            is_shaped = any(map(formats_of, sample.gather_every(len(sample) // 10 + 1)))
+        if not (stated := stated or dotted_months(sample)) and not is_named:
+            is_shaped = any(map(is_date, sample.gather_every(len(sample) // 10 + 1)))
             if not is_shaped or are_no_months(sample):
                 return None
         present = without_missing(spelling_of(cells), column.missing_markers)
         order = day_first(stated) if stated else self.day_first
+        column = replace(column, zones=self.options.zones)
         values, date_format = parse_dates(present, replace(column, date_format=stated), order)
+        if "%Z" in date_format:
+            check_central_time(with_stated_zones(present, column.zones))
         if (times := typed(cells, "time")) is not None:
             values = times.set(present.is_null(), None).fill_null(values)
         if is_named and (row := first_unread(present, values)) is not None:
@@ -175,35 +181,34 @@ class TypeInference:
             self._warn(
                 column, "was read as dates. If it is no date, name those that are in ?dates=."
             )
-        elif "%Z" in date_format and sample.str.contains(" CST").any():
-            self._warn(column, "has the zone CST, which was taken for America's, at -06:00.")
         return column, values
 
     def _as_durations(
         self, column: Column, cells: pl.Series, sample: pl.Series
     ) -> TypedColumn | None:
-        if not sample.str.contains("[0-9][:hHmMsS]").any() or seconds_in(sample).count() * 2 < len(
-            sample
-        ):
+        if sample.str.contains(_LIKE_DURATION).sum() * 2 < len(sample):
             return None
         present = without_missing(spelling_of(cells), column.missing_markers)
-        if typed(cells, "number") is None and not has_duration(present):
+        unit = notation_of(column.name, present, typed(cells, "number") is not None)
+        if not unit or self._has_words(column, present, lengths_in(present, unit), "duration"):
             return None
-        if self._has_words(column, present, seconds_in(present), "duration"):
-            return None
-        self._warn(column, "holds durations, which were read as seconds.")
-        column = replace(column, unit=DURATION)
+        read_as = "so that 1:30 is 1.5, be it hours or minutes" if unit == EITHER else "as seconds"
+        self._warn(column, f"holds durations, which were read {read_as}.")
+        column = replace(column, unit=unit)
         return self._number(column, read_numbers(cells, column, self.hints))
 
     def _as_numbers(
         self, column: Column, cells: pl.Series, sample: pl.Series, quoted: bool
     ) -> TypedColumn | None:
-        if are_amounts(sample).sum() * 2 < len(sample):
+        unit = rarer_unit(column.name, sample, column.name in self.options.numbers)
+        if not unit and are_amounts(sample).sum() * 2 < len(sample):
             return None
+        column = replace(column, unit=unit)
         present = without_missing(spelling_of(cells), column.missing_markers)
         if sample.str.contains(CURRENCY).any() and len(units_in(present)) > 1:
             return None
-        if typed(cells, "percent") is not None:
+        percents = typed(cells, "percent")
+        if percents is not None and (percents != typed(cells, "number")).any():
             column = replace(column, unit="%")
             self._warn(column, "is shown in percent, so 45% is 45, as from CSV, and not 0.45.")
         if (numbers := typed_numbers(cells, column, self.hints)) is not None:
@@ -267,6 +272,8 @@ class TypeInference:
                 f"Correct it, or pass ?missing= with that value, or ?text={column.name} to keep "
                 "the column as text."
             )
+            if row == 0 or cells.tail(1).equals(words):
+                problem += f" If its row is no data, pass ?skip{'_footer' * bool(row)}=."
             raise CellError(row, cells[row], problem, "mixed_column")
         self.warnings.append(
             f"{column.name!r} is text, because it has values such as {excerpt(cells[row])} among "
@@ -279,7 +286,7 @@ class TypeInference:
         # Beside US or EU, NA is Namibia or North America.
         has_codes = cells.str.contains(_REGION_CODE).any()
         markers = [marker for marker in MISSING_TEXT if not (has_codes and marker == "NA")]
-        column = replace(column, missing_markers=(*markers, *column.missing_markers))
+        column = replace(column, missing_markers=(*markers, *column.missing_markers), unwraps=True)
         return column, parse(cells, column, self.hints)
 
 

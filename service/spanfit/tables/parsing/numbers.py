@@ -10,7 +10,8 @@ import polars as pl
 
 from spanfit.errors import InvalidError
 from spanfit.tables.parsing.codes import PADDED
-from spanfit.tables.parsing.durations import DURATION, seconds_in
+from spanfit.tables.parsing.currencies import units_in
+from spanfit.tables.parsing.durations import EITHER, NOTATIONS, lengths_in
 from spanfit.tables.parsing.mixed import except_for, spelling_of, typed
 from spanfit.tables.parsing.words import (
     FIX_OR_MARK_MISSING,
@@ -22,17 +23,6 @@ from spanfit.tables.parsing.words import (
 from spanfit.tables.table import Column
 
 EXACT = 2**53  # from here on, floats skip whole numbers
-# The most used currencies. Codes that are also words or brands, such as TOP or AMD, are left out.
-_CURRENCY_CODES = (
-    "USD|EUR|JPY|GBP|CNY|RMB|AUD|CAD|CHF|HKD|SGD|SEK|KRW|NOK|NZD|INR|MXN|TWD|ZAR|BRL|DKK|PLN|THB|"
-    "ILS|IDR|CZK|AED|TRY|HUF|CLP|SAR|PHP|MYR|COP|RUB|RON|ARS|UAH|EGP|NGN|KES|PKR|VND|kr|zł|Kč|"
-    "Rs|Rp|TL"
-)
-# A currency in letters: R$ or US$, or a code that a space sets apart from the number.
-CURRENCY = rf"\b[A-Z]{{1,3}}\$|\b(?:{_CURRENCY_CODES}|Fr)\.|\b(?:{_CURRENCY_CODES})\s|"
-CURRENCY += rf"\s?(?:{_CURRENCY_CODES})\b\.?|[円元]"
-JOINED_CURRENCY = rf"\b(?:{_CURRENCY_CODES}|RM)"  # USD12.50, but not the code CAD001
-_UNIT = rf"{CURRENCY}|{JOINED_CURRENCY}|[\p{{Sc}}%]"
 CREDIT, DEBIT = r"(?i)\s*cr\.?$", r"(?i)\s*dr\.?$"
 _EITHER_MARK = r"^[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
 # How accounts write signs and round sums, and what each means.
@@ -42,6 +32,7 @@ _IN_ACCOUNTS = {
     r"^\(\s*([^-]+?)\s*\)$|^([^-]+?)\s*-$|^-\s+(.+)": "-${1}${2}${3}",
     r"^\+\s+|([.,][0-9]+)\s*\+$": "${1}",
 }
+_PLAIN_MARKS = {"\N{MINUS SIGN}": "-", "\N{EN DASH}": "-", "\u200e": "", "\u200f": ""}
 _GAPS = " '\N{RIGHT SINGLE QUOTATION MARK}"
 _OTHER = {".": ",", ",": "."}
 
@@ -103,7 +94,9 @@ def read_numbers(cells: pl.Series, column: Column, hints: DecimalHints) -> pl.Se
         values, _ = parse_numbers(cells, column, hints)
         if (row := first_unread(cells, values)) is not None:
             problem = f"is not a number{others_unread(cells, values)}. {FIX_OR_MARK_MISSING}"
-            if units_in(cells[row : row + 1]).to_list() not in ([], [column.unit]):
+            if column.unit in NOTATIONS and ":" in cells[row]:
+                problem = f"is not a duration like the column's. Write it as {column.unit}."
+            elif units_in(cells[row : row + 1]).to_list() not in ([], [column.unit]):
                 unit = f"is in {column.unit}" if column.unit else "has no unit"
                 problem = f"is not a number like the column's, which {unit}. Convert it."
             raise CellError(row, cells[row], problem)
@@ -119,6 +112,8 @@ def read_numbers(cells: pl.Series, column: Column, hints: DecimalHints) -> pl.Se
 def typed_numbers(cells: pl.Series, column: Column, hints: DecimalHints) -> pl.Series | None:
     """The cells that came as numbers. In a column of percentages, one shown as 45% is 45."""
     numbers = typed(cells, "number")
+    if numbers is not None and column.unit == EITHER:  # a sheet's durations are seconds
+        return numbers.set(spelling_of(cells).str.contains(":"), None)
     if numbers is None or column.unit != "%":
         return numbers
     if hints.hides_percent and len(rows := numbers.is_between(-1, 1, "none").arg_true()):
@@ -144,12 +139,12 @@ def parse_numbers(
     mark = hints.sure_for(column)
     if (plain := cast_plain(cells, mark)).null_count() == cells.null_count():
         return plain, replace(column, decimal=mark or column.decimal)
-    if column.unit == DURATION:
-        return seconds_in(cells).fill_null(cast_plain(cells, mark or ".")), column
-    bare = cells.str.normalize("NFKC").str.replace_all("[\N{MINUS SIGN}\N{EN DASH}]", "-")
-    units = units_in(bare)
-    if unit := (units[0] if column.empty and len(units) else column.unit):
-        bare = bare.str.replace(rf"\s*{re.escape(unit)}{'[.]?' * unit.isalpha()}\s*", "")
+    if column.unit in NOTATIONS:
+        return lengths_in(cells, column.unit).fill_null(cast_plain(cells, mark or ".")), column
+    bare = cells.str.normalize("NFKC").str.replace_many(_PLAIN_MARKS)
+    unit = column.unit or (next(iter(units_in(bare)), "") if column.empty else "")
+    for sign in unit.split():
+        bare = bare.str.replace(rf"\s*{re.escape(sign)}{'[.]?' * sign[0].isalpha()}\s*", "")
     if bare.str.contains(r"[-+)rR]\.?$|[-+]\s").any():
         bare, column = _with_plain_signs(bare, column)
     mark = hints.stated or _mark_shown_by(bare) or _presumed_mark(bare, column, hints)
@@ -170,16 +165,6 @@ def _with_plain_signs(cells: pl.Series, column: Column) -> tuple[pl.Series, Colu
     for written, meant in _IN_ACCOUNTS.items():
         cells = cells.str.replace(written, meant)
     return cells, column
-
-
-def units_in(cells: pl.Series) -> pl.Series:
-    """The distinct currencies or percent signs, in the order in which they occur."""
-    return (
-        cells.str.extract(_UNIT, 0)
-        .drop_nulls()
-        .str.strip_chars(". \xa0")
-        .unique(maintain_order=True)
-    )
 
 
 def _mark_shown_by(cells: pl.Series) -> str | None:

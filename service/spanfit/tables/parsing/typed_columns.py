@@ -14,13 +14,14 @@ from spanfit.tables.table import Column, ColumnType
 
 def overridden(column: Column, options: ReadOptions) -> Column:
     """`column` as this one request says to read it."""
-    if not options.missing and not options.date_format:
+    if not (options.missing or options.date_format or options.zones):
         return column
     is_date = column.type is ColumnType.DATETIME
     return replace(
         column,
         missing_markers=tuple(dict.fromkeys(column.missing_markers + options.missing)),
         date_format=(options.date_format or column.date_format) if is_date else "",
+        zones=options.zones + column.zones if is_date else (),
     )
 
 
@@ -54,12 +55,14 @@ def _read_texts(cells: pl.Series, column: Column) -> pl.Series:
     markers = column.missing_markers
     # Only these can change, which spares Python a million identifiers.
     untidy = cells.filter(
-        cells.str.contains("^$|^[^!-~]|[^!-~]$|[^\\x00-\\x7f]") | cells.is_in(list(markers))
+        cells.str.contains("^$|^=|^[^!-~]|[^!-~]$|[^\\x00-\\x7f]") | cells.is_in(list(markers))
     )
     if untidy.is_empty():
         return cells
     distinct = untidy.unique()
-    tidy = pl.Series([read_text(cell, markers) for cell in distinct], dtype=pl.String)
+    tidy = pl.Series(
+        [read_text(cell, markers, column.unwraps) for cell in distinct], dtype=pl.String
+    )
     return cells if tidy.equals(distinct) else cells.replace(distinct, tidy)
 
 

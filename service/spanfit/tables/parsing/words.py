@@ -1,5 +1,6 @@
 """Single cells that are words: text, booleans and the spellings of missing."""
 
+import re
 from collections.abc import Collection
 from dataclasses import dataclass
 from math import inf
@@ -22,6 +23,7 @@ _MISSING_SPELT = {"NaN", "NaT", *MISSING, *map(str.upper, MISSING), *map(str.tit
 # Among text, "None" and "-" may well be categories, and "Nan" and "Null" names.
 MISSING_TEXT = ("NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "\\N", "?")
 FIX_OR_MARK_MISSING = "Correct it, or pass ?missing= with that value."
+_WRAPPED = r'^="([^"]*)"$'  # as exports write 0123, so that Excel keeps its zero
 _DEEPEST_CELL = 200  # orjson stops at 255, counting the answer around the cell
 BOOLEAN_PAIRS = (("false", "true"), ("no", "yes"), ("f", "t"), ("n", "y"))
 _TRUTH = {
@@ -82,8 +84,11 @@ def writable(value: Any, depth: int = 0) -> Any:
     return str(value) if type(value) is int and not -(2**63) <= value < 2**64 else value
 
 
-def read_text(cell: str, markers: Collection[str]) -> str | None:
-    text = normalize("NFC", cell.strip())
+def read_text(cell: str, markers: Collection[str], unwraps: bool = False) -> str | None:
+    text = cell.strip()
+    if unwraps and text.startswith('="'):
+        text = re.sub(_WRAPPED, r"\1", text).strip()
+    text = normalize("NFC", text)
     return text if text and text not in markers else None
 
 
@@ -103,6 +108,8 @@ def read_booleans(cells: list[Any], markers: Collection[str]) -> dict[Any, bool 
 def without_missing(cells: pl.Series, markers: Collection[str]) -> pl.Series:
     """Unpadded cells of a non-text column, null where they spell a missing value."""
     cells = cells.str.strip_chars()
+    if cells.str.starts_with('="').any():
+        cells = cells.str.replace(_WRAPPED, "${1}").str.strip_chars()
     missing = cells.is_in([*markers, *_MISSING_SPELT])
     return cells.set(missing, None) if missing.any() else cells
 

@@ -68,7 +68,7 @@ class CellReader:
     ) -> Iterator[Batch]:
         """A large file in parts of bounded size. Each warning comes once."""
         reader = self
-        if options.missing or options.date_format:
+        if options.missing or options.date_format or options.zones:
             reader = CellReader([overridden(c, options) for c in self.columns], self.optional)
         is_small_json = type(body) is bytes and body.startswith((b"{", b"["))
         if is_small_json and (options is NO_OPTIONS or options in _AS_USUAL):

@@ -190,6 +190,6 @@ def _code(values: list[Any], column: Column) -> tuple[Iterable[int], list[str]]:
     values, codes = _distinct(values)
     levels: dict[str, int] = {}
     for value in codes:
-        text = read_text(spell(value) or "", column.missing_markers)
+        text = read_text(spell(value) or "", column.missing_markers, column.unwraps)
         codes[value] = -1 if text is None else levels.setdefault(text, len(levels))
     return map(codes.__getitem__, values), list(levels)
