@@ -246,6 +246,13 @@ paths:
           type: string
         required: false
       - in: query
+        name: zones
+        description: What zones' names mean, such as `IST=Asia/Kolkata`, separated
+          by commas.
+        schema:
+          type: string
+        required: false
+      - in: query
         name: dates
         description: Columns of numbers that are dates, separated by commas.
         schema:
@@ -602,6 +609,13 @@ paths:
           type: string
         required: false
       - in: query
+        name: zones
+        description: What zones' names mean, such as `IST=Asia/Kolkata`, separated
+          by commas.
+        schema:
+          type: string
+        required: false
+      - in: query
         name: dates
         description: Columns of numbers that are dates, separated by commas.
         schema:
@@ -811,6 +825,13 @@ paths:
       - in: query
         name: date_format
         description: How dates are written, in strftime notation, such as `%d/%m/%Y`.
+        schema:
+          type: string
+        required: false
+      - in: query
+        name: zones
+        description: What zones' names mean, such as `IST=Asia/Kolkata`, separated
+          by commas.
         schema:
           type: string
         required: false
@@ -1094,6 +1115,13 @@ paths:
       - in: query
         name: date_format
         description: How dates are written, in strftime notation, such as `%d/%m/%Y`.
+        schema:
+          type: string
+        required: false
+      - in: query
+        name: zones
+        description: What zones' names mean, such as `IST=Asia/Kolkata`, separated
+          by commas.
         schema:
           type: string
         required: false
@@ -2265,6 +2293,13 @@ paths:
           type: string
         required: false
       - in: query
+        name: zones
+        description: What zones' names mean, such as `IST=Asia/Kolkata`, separated
+          by commas.
+        schema:
+          type: string
+        required: false
+      - in: query
         name: dates
         description: Columns of numbers that are dates, separated by commas.
         schema:
@@ -3330,6 +3365,13 @@ paths:
           type: string
         required: false
       - in: query
+        name: zones
+        description: What zones' names mean, such as `IST=Asia/Kolkata`, separated
+          by commas.
+        schema:
+          type: string
+        required: false
+      - in: query
         name: dates
         description: Columns of numbers that are dates, separated by commas.
         schema:
@@ -3840,6 +3882,13 @@ paths:
           type: string
         required: false
       - in: query
+        name: zones
+        description: What zones' names mean, such as `IST=Asia/Kolkata`, separated
+          by commas.
+        schema:
+          type: string
+        required: false
+      - in: query
         name: dates
         description: Columns of numbers that are dates, separated by commas.
         schema:
@@ -4117,6 +4166,13 @@ paths:
       - in: query
         name: date_format
         description: How dates are written, in strftime notation, such as `%d/%m/%Y`.
+        schema:
+          type: string
+        required: false
+      - in: query
+        name: zones
+        description: What zones' names mean, such as `IST=Asia/Kolkata`, separated
+          by commas.
         schema:
           type: string
         required: false

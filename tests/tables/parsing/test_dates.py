@@ -170,7 +170,7 @@ def test_months_are_read_in_other_languages(cells):
     [
         ("15:30 IST", "IST=Asia/Kolkata"),
         ("10:00 IST", "IST=Europe/Dublin"),
-        ("18:00 CST", "CST=PRC"),
+        ("18:00 CST", "CST=Asia/Shanghai"),
     ],
 )
 def test_a_zone_with_several_meanings_has_to_be_stated_once(time, zone):

@@ -116,7 +116,7 @@ def _zipped_table(source: IO[bytes], member: str | None) -> IO[bytes] | None:
     tables = [member] if member and member in archive.namelist() else next(filter(None, kinds), [])
     if len(tables) != 1:
         fix = "Send the table alone, or name its file with ?sheet=."
-        raise InvalidError("unknown_sheet", f"The zip holds {excerpt(archive.namelist())}. {fix}")
+        raise InvalidError("unknown_sheet", f"The zip holds {excerpt(names)}. {fix}")
     try:
         return archive.open(tables[0])
     except RuntimeError:

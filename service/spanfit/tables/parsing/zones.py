@@ -62,7 +62,8 @@ def with_stated_zones(cells: pl.Series, zones: Sequence[str]) -> pl.Series:
     """Each of `zones` is like IST=Asia/Kolkata."""
     for stated in zones:
         name, _, place = stated.partition("=")
-        if not name or (place.lower() not in _places() and place not in _HOURS):
+        is_place = place.lower() in _places() and re.fullmatch(_KNOWN, place)
+        if not name or not (is_place or place in _HOURS):
             problem = f"?zones= has {excerpt(stated)}, which is not like IST=Asia/Kolkata."
             raise InvalidError("unknown_zone", problem)
         cells = cells.str.replace(rf"\b{pl.escape_regex(name)}\b", place)
