@@ -185,6 +185,42 @@ def test_a_time_series_is_not_overshot_after_its_level_has_risen(shared_data):
     assert predictions.mean() < 1.5 * future["y"].mean()
 
 
+def test_refreshes_follow_a_series_whose_cells_all_have_as_many_rows(shared_data):
+    """Each hour's count of rows grows with every refresh, far past those that were trained on."""
+    hours = pl.read_csv(shared_data / "suite/bike-sharing-hourly.csv.gz").rename({"cnt": "y"})
+    hours = hours.drop("casual", "registered")
+    spec = {"order_by": "instant", "ignore": ["instant"], "window": 4000, "seed": 1}
+    artifact = train(hours[:9000].to_dict(as_series=False), **spec).artifact
+    for end in range(10_000, 16_000, 1000):
+        artifact = retrain(hours[:end].to_dict(as_series=False), artifact, mode="refresh").artifact
+    assert artifact.summary["mode"] == "refresh"
+    future = hours[15_000:16_000]
+    predictions = predict(artifact, future.to_dict(as_series=False)).predictions
+    assert predictions.mean() == pytest.approx(future["y"].mean(), rel=0.25)
+
+
+def demand(rare_items, out_of_stock, seed):
+    """Of 300 items over 100 days; the rarely sold ones come first. Also each item's mean."""
+    rng, item = np.random.default_rng(seed), np.arange(30_000) % 300
+    means = np.where(np.arange(300) < rare_items, 0.1, rng.lognormal(5, 1.5, 300))
+    sold = rng.poisson(means[item] * rng.gamma(10, 0.1, len(item)))
+    data = {"item": [f"k{n * 7919 % 10_007}" for n in item]}
+    return data | {"y": sold * (rng.random(len(item)) >= out_of_stock)}, means * (1 - out_of_stock)
+
+
+@pytest.mark.parametrize(("rare", "out_of_stock", "slack"), [(9, 0, 0.6), (30, 0.1, 0.3)])
+def test_rarely_sold_items_keep_their_level_beside_large_ones(rare, out_of_stock, slack):
+    tables = (demand(rare, out_of_stock, seed) for seed in range(3))
+    ratios = np.array(
+        [
+            predict(train(t).artifact, taken(t, slice(300))).predictions / means
+            for t, means in tables
+        ]
+    )
+    assert ratios[:, :rare].mean() == pytest.approx(1, abs=slack)
+    assert np.abs(ratios[:, rare:] - 1).mean() < 0.1
+
+
 def test_the_served_version_has_learnt_the_holdout_and_its_metrics_have_not():
     data = visits(3000, levels=1500, form="u{}".format)
     outcome = train(data)

@@ -96,11 +96,12 @@ def business(rows, seed):
     return columns | {
         "y": y,
         "size": np.exp(y / 15) / 1e8,
+        "count": np.floor(np.exp((y - np.median(y)) / 15)),
         "label": (y // 25).astype(int).astype(str).astype(object) + "x",
     }
 
 
-@pytest.mark.parametrize("target", ["y", "size", "label"])
+@pytest.mark.parametrize("target", ["y", "size", "count", "label"])
 def test_the_export_reads_text_ids_and_calendars_as_the_service_does(target):
     data, rows = business(1500, 0), business(200, 1)
     spec = {"target": target, "features": list(data)[:7], "types": {"zip": "category"}}

@@ -57,6 +57,7 @@ CASES = {
     "classes": (with_target(shops, bands), SHOPS),
     "two classes": (customers, {}),
     "log link": (with_target(sales, lambda t: {"y": np.exp(1.5 * t["a"] - t["b"])}), {}),
+    "zeros": (with_target(shops, lambda t: {"y": np.floor(np.exp(t["y"] / 15 - 12))}), SHOPS),
     "clipped": (with_target(sales, lambda t: {"y": np.maximum(t["y"] - 500, 0)}), {}),
     "targets": (with_target(sales, lambda t: {"z": t["b"] ** 2}), {"target": ["y", "z"]}),
     "labels": (

@@ -31,6 +31,7 @@ from spanfit.modeling.features.words import piece_ids
 FEWEST_USES = 2  # a word of one text alone could only repeat that text's target
 BLANKED = 40  # one row in so many hides its text, so that a blank one gets honest probabilities
 MOST_WEIGHTS = 2**19  # that one solve adds for the words of a column
+ZERO_MARK = 3.0  # the step from 0 to any other size, beside differences of logarithms
 
 
 class Solved(NamedTuple):
@@ -39,16 +40,22 @@ class Solved(NamedTuple):
     scores: Matrix  # scores x rows, each from a solve without its row, before their gains
 
 
-def raw_goals(targets: Targets, offset: Matrix) -> Matrix:
-    """Rows x outputs. Two classes need only one."""
+def raw_goals(targets: Targets, offset: Matrix, *, marks_zeros: bool) -> Matrix:
+    """Rows x outputs. Two classes need only one.
+
+    Sizes far below the offset all have much the same logarithm. How often they are 0 tells them
+    apart, and also tells a small size from a large one with gaps.
+    """
     if targets.log_link:
-        return np.array(np.log(targets.values + offset), np.float32)
+        marks = [ZERO_MARK * (targets.values > 0)] if marks_zeros else []
+        return np.hstack([np.log(targets.values + offset), *marks], dtype=np.float32)
     two = targets.task is Task.CLASSIFICATION and targets.outputs == 2
     return np.ascontiguousarray(targets.desired(np.float32)[:, int(two) :])
 
 
 def goals_of(targets: Targets, linear: Linear) -> Matrix:
-    return (raw_goals(targets, linear.offset) - linear.center) / linear.spread
+    goals = raw_goals(targets, linear.offset, marks_zeros=len(linear.center) > targets.outputs)
+    return (goals - linear.center) / linear.spread
 
 
 def solve(

@@ -95,7 +95,7 @@ def learn(
 
     glance = slice(min(targets.trained, GLANCE_ROWS))
     scores = FoldedEncoders(encoders, served).rows(inputs, targets)[glance].T[: len(linear.gains)]
-    gains = score_gains(scores / linear.gains, len(linear.bias), plan)
+    gains = score_gains(scores / linear.gains, served, plan)
     *encoders, served = (
         replace(each, linear=each.linear._replace(gains=gains)) for each in (*encoders, served)
     )

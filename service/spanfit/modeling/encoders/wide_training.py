@@ -29,6 +29,8 @@ FEW_BLOCKS = 8
 GLANCE_ROWS = 2048
 LINEAR_STEPS = 2
 REFRESH_FOLDS = 2
+LEAST_COUNT_SPREAD = 0.25  # of the logarithms of a term's rows in each cell
+FEWEST_ZEROS = 20  # among targets on a log link, to be worth effects of their own
 
 
 class Encoded(NamedTuple):
@@ -92,7 +94,7 @@ def learn(inputs: Inputs, targets: Targets, plan: Plan, rng: np.random.Generator
         start, inputs, start.terms.keys(inputs), design, fixed, targets, folds, plan
     )
     noise = float(np.square(scores[: goals.shape[1], :trained] - goals[:trained].T).sum()) / trained
-    gains = score_gains(scores[:, : min(trained, GLANCE_ROWS)], goals.shape[1], plan)
+    gains = score_gains(scores[:, : min(trained, GLANCE_ROWS)], encoder, plan)
     encoder, served = (replace(e, linear=e.linear._replace(gains=gains)) for e in (encoder, served))
     return Encoded(
         encoder, served, WithScores(scores * gains, rows), noise + 1e-6, tuple(chosen.identifiers)
@@ -128,15 +130,19 @@ def _scales(targets: Targets, width: int, plan: Plan) -> Linear:
     trained, offset = targets.take(slice(targets.trained)), np.zeros(1)
     if targets.log_link:
         offset = np.array([np.quantile(np.append(v[v > 0], 1), 0.1) for v in trained.values.T])
-    goals = raw_goals(trained, offset)
+    goals = raw_goals(trained, offset, marks_zeros=np.sum(trained.values == 0) >= FEWEST_ZEROS)
     center = np.average(goals, 0, trained.weights).astype(np.float32)
     spread = np.array(float(goals.var(axis=0).sum()) ** 0.5 or 1, np.float32)
     zeros, share = np.zeros((len(center), width), np.float32), np.float32(1 - 1 / plan.folds)
     return Linear(zeros, zeros[:, :1], zeros[:0, :1], np.array(share), center, spread, offset)
 
 
-def score_gains(scores: Matrix, outputs: int, plan: Plan) -> Matrix:
-    spreads = scores.std(axis=1, keepdims=True)
+def score_gains(scores: Matrix, encoder: WideEncoder, plan: Plan) -> Matrix:
+    spreads, outputs = scores.std(axis=1, keepdims=True), len(encoder.linear.bias)
+    # Cells with equal rows, as the hours of a day have, show no spread in their counts. Yet every
+    # refresh raises those, which must not carry them far from all that the network has met.
+    counts = spreads[len(scores) - len(encoder.terms.ridges) :]
+    np.maximum(counts, LEAST_COUNT_SPREAD, out=counts)
     total = scores[:outputs].std(axis=1).mean() + 1e-6
     # A part that folds by entity or time leave at zero must not be blown up for other rows.
     gains = plan.tuned.part_gain / np.maximum(spreads, 0.02 * total + 1e-6)
