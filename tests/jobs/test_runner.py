@@ -1,6 +1,8 @@
 import psutil
 import pytest
+import sqlalchemy as sa
 
+from spanfit.registry.db.database import Database
 from tests.samples import ENDLESS, customers, noise
 from tests.service import eventually, ok, refusal
 
@@ -63,6 +65,17 @@ def test_a_job_that_keeps_losing_its_process_fails_after_three_attempts(service)
     assert (failed["state"], failed["attempts"]) == ("failed", 3)
     assert "died 3 times" in failed["error"]["detail"]
     service.train("quick", target="left")
+
+
+def test_a_job_whose_statement_the_database_refuses_fails_with_the_cause(service):
+    db = Database(service.database)
+    with db.write() as session:
+        session.execute(sa.text("ALTER TABLE blobs DROP COLUMN crc32"))
+    db.close()
+    failed = service.read(submit(service), wait=20)
+    assert (failed["state"], failed["attempts"]) == ("failed", 1)
+    assert failed["error"]["code"] == "database_error"
+    assert "crc32" in failed["error"]["detail"]
 
 
 def test_a_job_survives_kill_9_and_sigterm_costs_it_no_attempt(service):

@@ -9,6 +9,7 @@ from multiprocessing.connection import Connection
 
 import msgspec
 import polars as pl
+import sqlalchemy as sa
 
 from spanfit import logs
 from spanfit.errors import (
@@ -24,6 +25,7 @@ from spanfit.modeling.pipeline import train
 from spanfit.registry.datasets.stored_table import RowsErasedError
 from spanfit.registry.db import purges
 from spanfit.registry.db.database import Database
+from spanfit.registry.db.lookups import cause_of
 from spanfit.registry.jobs.attempts import Attempt
 from spanfit.settings import Settings, usable_cpus
 from spanfit.sources.pulling import pull
@@ -87,8 +89,11 @@ def _run(db: Database, attempt: Attempt, parent: Connection, settings: Settings)
     except MemoryError:
         detail = "The worker ran out of memory. Train on fewer rows with `window`."
         return TrainerReport(outcome="out_of_memory", error=detail)
-    except Exception:
+    except Exception as error:
         log.exception("A job failed", extra=logs.fields(job=attempt.job, model=attempt.model))
+        if isinstance(error, sa.exc.DBAPIError):
+            detail = f"The database refused a statement of this job ({cause_of(error)})."
+            return TrainerReport(outcome="database_error", error=detail)
         detail = "Spanfit failed on this job. The worker's log has the cause, under the job's id."
         return TrainerReport(outcome="internal_error", error=detail)
     return TrainerReport(outcome=DONE)

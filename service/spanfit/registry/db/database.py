@@ -13,7 +13,7 @@ from sqlalchemy.orm.exc import StaleDataError
 
 from spanfit.errors import ConflictError, UnavailableError
 from spanfit.registry.db import engines, urls
-from spanfit.registry.db.lookups import Lookups, Rows, cause_of
+from spanfit.registry.db.lookups import Lookups, Rows, cause_of, code_of, is_outage
 
 Document = dict[str, Any]  # what the registry hands out: JSON, with datetimes
 
@@ -26,7 +26,6 @@ _DELETED_MEANWHILE = (
 )
 _PING = sa.select(1)
 # Postgres's SQLSTATEs and SQLite's extended result codes
-_READ_ONLY = "25006"  # a standby, as in a failover
 _CONTENTION = ("40001", "40P01", "55P03", sqlite3.SQLITE_BUSY)
 _BROKEN_REFERENCE = ("23503", sqlite3.SQLITE_CONSTRAINT_FOREIGNKEY)
 
@@ -127,13 +126,12 @@ def translated_errors() -> Iterator[None]:
     except StaleDataError as error:
         raise ConflictError("changed_meanwhile", _DELETED_MEANWHILE) from error
     except sa.exc.DBAPIError as error:
-        code = getattr(error.orig, "sqlstate", None) or getattr(error.orig, "sqlite_errorcode", 0)
+        code = code_of(error)
         if code in _BROKEN_REFERENCE:
             raise ConflictError("changed_meanwhile", _DELETED_MEANWHILE) from error
         if code in _CONTENTION:
             raise UnavailableError("database_busy", _BUSY) from error
-        is_lost = isinstance(error, sa.exc.OperationalError) or error.connection_invalidated
-        if not (is_lost or code == _READ_ONLY):
+        if not is_outage(error):
             raise
         detail = f"The database is unavailable ({cause_of(error)}). Try again once it is back."
         raise UnavailableError("database_unavailable", detail) from error

@@ -5,6 +5,7 @@ makes this the one place that decides, and logs, when an outage begins and ends.
 """
 
 import logging
+import sqlite3
 import threading
 import time
 from collections.abc import Mapping, Sequence
@@ -21,6 +22,9 @@ Rows = Sequence[sa.Row[*tuple[Any, ...]]]
 
 CACHE_SECONDS = 0.005
 SILENCE_SECONDS = 2.0
+_READ_ONLY = "25006"  # a standby, as in a failover
+# psycopg calls these operational too: a limit passed, and the failure of a trigger or a routine.
+_FAULTY_STATEMENT_CLASSES = ("54", "27", "2F", "38", "39")
 log = logging.getLogger(__name__)
 
 
@@ -56,7 +60,9 @@ class Lookups:
                 raise self._failure
             try:
                 rows = self._execute(query, values)
-            except sa.exc.OperationalError as error:
+            except sa.exc.DBAPIError as error:
+                if not is_outage(error):
+                    raise
                 if self._failure is None:
                     self._away_since, cause = time.monotonic(), cause_of(error)
                     log.error("The database is unavailable", extra=logs.fields(cause=cause))
@@ -89,6 +95,20 @@ class Lookups:
             self._connection = None
             connection.invalidate()
             connection.close()
+
+
+def code_of(error: sa.exc.DBAPIError) -> str | int:
+    """Postgres's SQLSTATE, or SQLite's extended result code."""
+    return getattr(error.orig, "sqlstate", None) or getattr(error.orig, "sqlite_errorcode", 0)
+
+
+def is_outage(error: sa.exc.DBAPIError) -> bool:
+    """Whether the same statement may succeed later, unlike one that names a missing column."""
+    code = code_of(error)
+    if isinstance(code, str) and code.startswith(_FAULTY_STATEMENT_CLASSES):
+        return False
+    is_operational = isinstance(error, sa.exc.OperationalError) and code != sqlite3.SQLITE_ERROR
+    return is_operational or error.connection_invalidated or code == _READ_ONLY
 
 
 def cause_of(error: sa.exc.DBAPIError) -> str:
