@@ -16,7 +16,7 @@ from spanfit.memory import allocators
 allocators.configure()
 from spanfit import cli
 from spanfit.jobs import pool
-pool.IDLE_SECONDS = pool.LAST_IDLE_SECONDS = 0.5
+pool.IDLE_SECONDS = pool.BRIEF_PAUSE_SECONDS = pool.LONGEST_PAUSE_SECONDS = 0.5
 cli.main()
 """
 

@@ -12,8 +12,9 @@ from spanfit.jobs.fork_server import ForkServer
 from spanfit.registry.jobs.attempts import Attempt
 
 DONE, INTERRUPTED = "done", "interrupted"
-IDLE_SECONDS = 30.0  # after which a trainer leaves
-LAST_IDLE_SECONDS = 120.0  # the last stays longer, since the next job must then wait for a new one
+IDLE_SECONDS = 30.0  # after which a trainer leaves, if another stays
+# The last one stays until jobs have stopped, since the next must then wait for a new one.
+BRIEF_PAUSE_SECONDS, LONGEST_PAUSE_SECONDS = 5.0, 120.0
 
 
 class TrainerReport(msgspec.Struct, frozen=True):
@@ -70,7 +71,9 @@ class Pool:
         self._all: set[Trainer] = set()
         self._idle: list[Trainer] = []  # the last one used has the warmest caches
         self._jobs = 0  # that have a trainer or wait for one
-        self._used_at = time.monotonic()
+        self._used_at: float | None = None
+        self._started_at = time.monotonic()
+        self._expected_pause = BRIEF_PAUSE_SECONDS
         self._changed = threading.Condition()
         with self._changed:
             self._start_needed()
@@ -79,6 +82,7 @@ class Pool:
     def trainer(self) -> Iterator[Trainer]:
         """Whichever is free first: one that ends its job, or one that has just started."""
         with self._changed:
+            self._note_pause()
             self._jobs += 1
             self._remove([trainer for trainer in self._idle if trainer.died_while_idle()])
             self._changed.wait_for(lambda: self._idle)
@@ -101,8 +105,9 @@ class Pool:
         """Ends the trainers that have long been idle, and replaces one that has died."""
         with self._changed:
             self._remove([trainer for trainer in self._idle if trainer.died_while_idle()])
-            long_ago = time.monotonic() - IDLE_SECONDS
-            spare = self._idle[: len(self._all) - self._kept_warm()]
+            warm = self._kept_warm()
+            long_ago = time.monotonic() - warm * IDLE_SECONDS
+            spare = self._idle[: len(self._all) - warm]
             self._remove([trainer for trainer in spare if trainer.idle_since < long_ago])
 
     def close(self) -> None:
@@ -110,8 +115,19 @@ class Pool:
             self._size = 0
             self._remove(list(self._all))
 
+    def _note_pause(self) -> None:
+        """Jobs that come back after a pause, as a schedule's do, are likely to do so again."""
+        if self._jobs or self._used_at is None:
+            return
+        if (pause := time.monotonic() - self._used_at) > LONGEST_PAUSE_SECONDS:
+            self._expected_pause = BRIEF_PAUSE_SECONDS
+        elif pause > BRIEF_PAUSE_SECONDS:
+            self._expected_pause = LONGEST_PAUSE_SECONDS
+
     def _kept_warm(self) -> int:
-        return int(time.monotonic() - self._used_at < LAST_IDLE_SECONDS)
+        if self._used_at is None:
+            return int(time.monotonic() - self._started_at < LONGEST_PAUSE_SECONDS)
+        return int(self._jobs > 0 or time.monotonic() - self._used_at < self._expected_pause)
 
     def _remove(self, trainers: list[Trainer]) -> None:
         for trainer in trainers:

@@ -50,7 +50,7 @@ def main(settings: Settings, parent: Connection) -> None:
         while True:
             parent.send_bytes(msgspec.json.encode(report))
             if not parent.poll(_RESTING_SECONDS):
-                allocators.return_freed_memory()
+                allocators.return_all_soon()
             attempt = msgspec.json.decode(parent.recv_bytes(), type=Attempt)
             with budget.Share(is_job=True):
                 report = _run(db, attempt, parent, settings)

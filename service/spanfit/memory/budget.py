@@ -16,10 +16,12 @@ from spanfit import limits
 from spanfit.counters import ProcessLock
 from spanfit.errors import OverloadedError, TooLargeError
 from spanfit.limits import MEGABYTE
+from spanfit.memory import allocators
 
 _IDLE_BYTES, _PROCESS_BYTES = 200 * MEGABYTE, 30 * MEGABYTE  # a node's, and each web process's
 _CACHED_PART = 1 / 8  # of the node's memory, for loaded versions and id hashes together
 _JOBS_PART = 0.8  # of what is shared, so that trainings cannot shut requests out
+_HEAVY_PART = 1 / 4  # of what is shared: a busy process must not keep so much from the others
 _UNCOUNTED_BYTES = MEGABYTE
 _REQUEST_WAIT_SECONDS, _JOB_WAIT_SECONDS = 10.0, 60.0
 _POLL_SECONDS = 0.02
@@ -116,6 +118,8 @@ class Share:
 
     def __exit__(self, *_: object) -> None:
         if self._held and ledger:
+            if self._held.get(Use.MEMORY, 0) > _HEAVY_PART * ledger.capacity[Use.MEMORY]:
+                allocators.return_all_soon()
             ledger.give_back(self._held)
             self._held = {}
         if _share.get() is self:

@@ -168,7 +168,7 @@ class WebWorker(Worker):  # type: ignore[misc]
                 self._close(connection)
         if now > self._tidy_at and not self._on_threads:
             self._tidy_at = math.inf
-            allocators.return_freed_memory()
+            allocators.return_all_soon()
 
     def _accept_if_fewest(self) -> None:
         if not (self._has_fewest() and self._accept()):
