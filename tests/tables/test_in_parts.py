@@ -135,6 +135,15 @@ def test_a_late_fault_in_json_is_placed_alike(write):
     assert same_in_parts(text.replace('"odd"', "odd"))[0] == "invalid_json"
 
 
+@pytest.mark.parametrize("write", WRITERS.values(), ids=WRITERS)
+def test_json_with_too_many_rows_is_refused_before_they_are_parsed(write):
+    text = write(with_one({"n": "odd"}, lambda row: {"n": [row], "t": '"}],[{\\'})) + "\n"
+    with small_memory():
+        broken = temporary.collect([text.replace('"odd"', "odd").encode()])
+        assert outcome(broken, most_rows=ROWS - 10)[0] == "too_many_rows"
+        assert len(outcome(temporary.collect([text.encode()]), most_rows=ROWS)[2]) == ROWS
+
+
 def test_lists_of_values_are_alike():
     rows = [[row, "a"] for row in range(ROWS)]
     assert len(same_in_parts(json.dumps({"rows": rows, "columns": ["n", "t"]}))[2]) == ROWS

@@ -36,6 +36,7 @@ class ReadOptions:
     charset: str | None = None
     # The rest is set by the reader of predictions.
     keep_empty_rows: bool = False  # since each row of a file gets an answer
+    most_rows: int | None = None  # past which a reader that is slow to read them refuses at once
     layouts: Layouts = ()  # the columns that a file without a header may have
 
     @classmethod

@@ -1,5 +1,6 @@
 """JSON and JSON Lines."""
 
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -15,14 +16,16 @@ from spanfit.tables.formats.grid import (
     Grid,
     Rows,
     check_cells,
+    check_request_rows,
     match_names,
     misspelling,
+    need_memory,
     no_rows,
     rows_per_part,
     unique_names,
 )
 from spanfit.tables.formats.json_shapes import SHAPES, JsonObject, find_rows, unnested
-from spanfit.tables.formats.json_text import LongList, line_blocks, load_json
+from spanfit.tables.formats.json_text import LongList, fewest_lines, line_blocks, load_json
 from spanfit.tables.options import ReadOptions
 from spanfit.tables.parsing.numbers import DecimalHints
 from spanfit.tables.parsing.words import fold
@@ -32,6 +35,7 @@ from spanfit.temporary import Data
 Blocks = Callable[[], Iterable[Sequence[Any]]]
 
 _NAMED_IN_WARNING = 5
+_DOCUMENT_ROWS = 20_000
 _LEAST_ROWS, _MOST_BLOCKS = 500, 32  # of one part: a block of a wide table has few rows
 
 
@@ -43,11 +47,15 @@ def read_json(data: Data, options: ReadOptions, expected: Sequence[str]) -> Grid
             rows, names = find_rows(long.shortened_document(), expected, warnings)
             is_table = repr(rows) == repr(next(long.blocks()))  # as text, for the sake of NaN
         if is_table:
+            check_request_rows(long.length, options.most_rows)
+            check_cells(long.length, 1)
             return _grid(long.blocks, names, options, expected, warnings)
     return document_grid(load_json(data), options, expected)
 
 
 def read_json_lines(data: Data, options: ReadOptions, expected: Sequence[str]) -> Grid:
+    if options.most_rows and len(data) > options.most_rows:
+        check_request_rows(fewest_lines(data), options.most_rows)
     numbered: Callable[[], Iterable[dict[int, Any]]] = partial(line_blocks, data)
     if isinstance(data, bytes):
         numbered = list(numbered()).copy
@@ -59,8 +67,14 @@ def read_json_lines(data: Data, options: ReadOptions, expected: Sequence[str]) -
 def document_grid(document: Any, options: ReadOptions, expected: Sequence[str]) -> Grid:
     warnings: list[str] = []
     rows, names = find_rows(document, expected, warnings)
-    blocks = [rows.tolist() if isinstance(rows, np.ndarray) else rows]
-    return _grid(blocks.copy, names, options, expected, warnings)
+
+    def blocks() -> Iterator[Sequence[Any]]:
+        """So that only some of the rows are ever copied."""
+        for start in range(0, len(rows), _DOCUMENT_ROWS):
+            block = rows[start : start + _DOCUMENT_ROWS]
+            yield block.tolist() if isinstance(block, np.ndarray) else block
+
+    return _grid(blocks, names, options, expected, warnings)
 
 
 def _grid(
@@ -79,6 +93,8 @@ def _grid(
                 too_short, names = _ragged(survey, names), names[:width]
         _check_lists(survey, names)
         keys = list(range(len(names)))
+
+    need_memory(min(survey.height, rows_per_part(len(keys))) * len(keys))
 
     def parts() -> Iterator[Rows]:
         for rows in _regrouped(flat(), rows_per_part(len(keys))):
@@ -146,9 +162,15 @@ class _Survey:
 
     def keys(self, expected: Sequence[str]) -> list[Any]:
         """Less `user` beside `user.age`, if it was only ever null, as it may be for a block."""
-        dotted = {key[:at] for key in self.firsts for at, mark in enumerate(key) if mark == "."}
-        objects = {key for key in dotted.difference(expected) if self.firsts.get(key) is None}
-        return [key for key in self.firsts if key not in objects]
+        ordered = sorted(self.firsts)
+
+        def is_object(key: str) -> bool:
+            at = bisect_left(ordered, f"{key}.")
+            return key not in expected and at < len(ordered) and ordered[at].startswith(f"{key}.")
+
+        return [
+            key for key, first in self.firsts.items() if first is not None or not is_object(key)
+        ]
 
 
 def _regrouped(blocks: Iterable[Sequence[Any]], most_rows: int) -> Iterator[Sequence[Any]]:

@@ -162,6 +162,12 @@ def check_size(rows: int, columns: int) -> None:
             )
 
 
+def check_request_rows(rows: int, most: int | None) -> None:
+    if most is not None and rows > most:
+        problem = f"One request takes up to {most:,} rows."
+        raise TooLargeError("too_many_rows", f"{problem} Send them in parts.")
+
+
 def check_cells(rows: int, columns: int) -> None:
     """For the formats in which a few bytes can stand for any number of cells."""
     check_size(rows, columns)

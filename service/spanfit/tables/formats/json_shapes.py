@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from spanfit.errors import InvalidError, excerpt
+from spanfit.memory import budget
 from spanfit.tables.formats.grid import check_cells, is_unnested, match_names
 from spanfit.tables.formats.header_layout import HEAD_ROWS, is_value, words_over_values
 from spanfit.tables.parsing.words import spell
@@ -21,7 +22,9 @@ SHAPES = (
 _NESTED = frozenset({list, dict})
 _OTHER: Sequence[Any] = range(0)  # the rows of a document of no usual shape
 _ROWS_KEYS = frozenset({"data", "results", "records", "items", "value", "values"})
-_DEEPEST = 8  # objects below that stay JSON text
+# An object stays JSON text below that depth, or if its name, which every field repeats, is longer.
+_DEEPEST, _LONGEST_NAME = 8, 256
+_TURNED_ROW_BYTES, _TURNED_CELL_BYTES = 450, 100
 _ROW_NUMBER_DIGITS = 9  # a longer index holds times
 
 
@@ -77,7 +80,7 @@ def _begins_with_names(rows: list[Any], expected: Sequence[str]) -> bool:
 def _other_rows(document: Any, expected: Sequence[str], warnings: list[str]) -> tuple[Any, Any]:
     values = list(document.values())
     kinds = set(map(type, values))
-    keys = list(unnested([document], expected)[0])
+    keys = list(unnested([document], expected)[0]) if expected else []
     is_one_row = len(match_names(keys, expected)) * 2 > len(expected)
     tables = {} if is_one_row else dict(_tables_in(document))
     if "schema.fields" in tables and "data" in document:  # pandas' orient="table"
@@ -123,7 +126,11 @@ def _tables_in(document: JsonObject, path: str = "") -> Iterator[tuple[str, Any]
 def _indexed_rows(document: JsonObject, expected: Sequence[str]) -> list[JsonObject]:
     """From pandas' default, {column: {index: value}}, or from {index: {column: value}}."""
     outer, inner = list(document), list(next(iter(document.values())))
-    check_cells(*sorted((len(outer), len(inner)), reverse=True))
+    height, width = sorted((len(outer), len(inner)), reverse=True)
+    check_cells(height, width)
+    budget.need(
+        height * (_TURNED_ROW_BYTES + width * _TURNED_CELL_BYTES), "Turning this JSON into rows"
+    )
     turned = {key: {name: cells[key] for name, cells in document.items()} for key in inner}
 
     def likeness_to_columns(table: JsonObject) -> tuple[int, bool, int]:
@@ -147,7 +154,8 @@ def unnested(
 
     @cache
     def is_opened(name: str) -> bool:
-        return name not in text and name not in expected and is_unnested(name, expected)
+        is_text = name in text or name in expected or len(name) > _LONGEST_NAME
+        return not is_text and is_unnested(name, expected)
 
     def cells(record: JsonObject, path: str, depth: int) -> Iterator[tuple[str, Any]]:
         for key, value in record.items():

@@ -8,6 +8,7 @@ from typing import Any, Self
 
 import fastsimdjson
 import numpy as np
+from numpy.typing import NDArray
 
 from spanfit import limits
 from spanfit.errors import TooLargeError, UnparsableError
@@ -23,14 +24,13 @@ _SURROGATES = {
     b"\xed": re.compile(rb"\xed[\xa0-\xbf]"),
     b"\0": re.compile(rb"\0"),
 }
-_TIMES_TEXT, _BYTES_PER_VALUE = 4, 100  # of memory, for text that is parsed at once
-_TIMES_SMALL_TEXT = 10
+# Of memory, for text that is parsed at once. One emoji makes every character of a string 4 bytes.
+_TIMES_TEXT, _BYTES_PER_VALUE, _BYTES_PER_OBJECT = 7, 100, 100
+_TIMES_SMALL_TEXT = 36
 _PARSING = "Parsing this JSON at once"
 _LIST_OF_ROWS = re.compile(rb"\[(?=\s*[\[{])")
-_IS_MARK = np.isin(np.arange(256), list(b'"[]{},'))
-_DEEPENS = np.isin(np.arange(256), list(b"[{")).astype(np.int8) - np.isin(
-    np.arange(256), list(b"]}")
-)
+_COMMA = re.compile(rb"\s*,")
+_AS_BRACE = 0x20  # the bit in which { and } differ from [ and ]
 
 
 def load_json(data: Data) -> Any:
@@ -48,19 +48,38 @@ def line_blocks(data: Data) -> Iterator[dict[int, Any]]:
         start, before = stop, before + len(lines)
 
 
+def fewest_lines(data: Data) -> int:
+    """JSON Lines have at least as many values as lines that end in a bracket."""
+    count = 0
+    for piece in pieces(data):
+        codes = np.frombuffer(piece, np.uint8)
+        is_end = (codes[1:] == ord("\n")) | (codes[1:] == ord("\r"))
+        count += int(np.count_nonzero(is_end & (codes[:-1] | _AS_BRACE == ord("}"))))
+    return count
+
+
 @dataclass(frozen=True, slots=True)
 class LongList:
     """The first list of lists or objects in a document, which is likely to be its rows."""
 
     data: Data
     cuts: list[int]  # where it opens, where commas part its blocks, and where it closes
+    length: int  # its lists and objects
 
     @classmethod
     def find(cls, data: Data) -> Self | None:
-        if opening := _LIST_OF_ROWS.search(data[: limits.MEGABYTE]):
-            cuts = [opening.start(), *_cuts(data, opening.end())]
-            if data[cuts[-1] : cuts[-1] + 1] == b"]":
-                return cls(data, cuts)
+        if not (opening := _LIST_OF_ROWS.search(data[: limits.MEGABYTE])):
+            return None
+        cuts, length = [opening.start()], 0
+        for places, depths in _closings(data, opening.end()):
+            ends = places[depths == 0]
+            if len(beyond := places[depths < 0]):
+                stop = int(beyond[0])
+                length += int(ends.searchsorted(stop))
+                return cls(data, [*cuts, stop], length) if data[stop : stop + 1] == b"]" else None
+            length += len(ends)
+            if len(ends) and (comma := _COMMA.match(data[ends[-1] + 1 : ends[-1] + 100])):
+                cuts.append(int(ends[-1]) + comma.end())
         return None
 
     def shortened_document(self) -> Any:
@@ -78,27 +97,24 @@ class LongList:
             yield items
 
 
-def _cuts(data: Data, start: int) -> Iterator[int]:
-    """In the list whose items begin at `start`: one comma between items a block, then its end."""
-    depth = quotes = 0
+def _closings(data: Data, start: int) -> Iterator[tuple[NDArray[np.intp], NDArray[np.intp]]]:
+    """For each block from `start` on: where its brackets close, and the depth after each."""
+    depth, is_quoted = 0, False
     while block := data[start : start + BLOCK_BYTES]:
         if b"\\" in block:
             block = block.replace(b"\\\\", b"__").replace(b'\\"', b"__")
             block = block.removesuffix(b"\\") or block  # what it escapes is in the next block
         codes = np.frombuffer(block, np.uint8)
-        if len(places := np.flatnonzero(_IS_MARK[codes])):
-            marks = codes[places]
-            seen = quotes + np.cumsum(marks == ord('"'))
-            is_bare = seen % 2 == 0
-            depths = depth + np.cumsum(_DEEPENS[marks] * is_bare)
-            if len(ends := places[depths < 0]):
-                yield start + int(ends[0])
-                return
-            if len(commas := places[(marks == ord(",")) & is_bare & (depths == 0)]):
-                yield start + int(commas[-1])
-            depth, quotes = int(depths[-1]), int(seen[-1])
+        braces, is_quote = codes | _AS_BRACE, codes == ord('"')
+        places = np.flatnonzero((braces == ord("{")) | (braces == ord("}")))
+        before = np.flatnonzero(is_quote).searchsorted(places)
+        places = places[before % 2 == is_quoted]
+        closes = braces[places] == ord("}")
+        depths = depth + np.cumsum(1 - 2 * closes)
+        yield start + places[closes], depths[closes]
+        depth = int(depths[-1]) if len(depths) else depth
+        is_quoted ^= bool(np.count_nonzero(is_quote) % 2)
         start += len(block)
-    yield start
 
 
 def _line_and_column(data: Data, offset: int) -> tuple[int, int]:
@@ -112,16 +128,20 @@ def _line_and_column(data: Data, offset: int) -> tuple[int, int]:
 
 def _text(data: Data, start: int = 0, stop: int | None = None) -> bytes:
     """Those bytes, once there is memory to parse them."""
-    size, values = (len(data) if stop is None else stop) - start, 0
+    size = (len(data) if stop is None else stop) - start
     if size <= 2 * BLOCK_BYTES:  # not worth counting
         budget.need(_TIMES_SMALL_TEXT * size, _PARSING)
         return data[start:stop]
+    needed, values = _TIMES_TEXT * size, 0
     for piece in pieces(data, start, stop):
-        values += len(piece) - len(piece.translate(None, b",[{\n\r"))
-        budget.need(_TIMES_TEXT * size + _BYTES_PER_VALUE * values, _PARSING)
-        if values > limits.JSON_VALUES:
+        if needed > budget.most():
+            break
+        more = len(piece) - len(piece.translate(None, b",[{\n\r"))
+        needed += _BYTES_PER_VALUE * more + _BYTES_PER_OBJECT * piece.count(b"{")
+        if (values := values + more) > limits.JSON_VALUES:
             problem = f"The JSON has more than {limits.JSON_VALUES:,} values."
             raise TooLargeError("too_many_values", f"{problem} Send CSV or Parquet instead.")
+    budget.need(needed, _PARSING)
     return data[start:stop]
 
 

@@ -10,12 +10,19 @@ import numpy as np
 import polars as pl
 
 from spanfit import limits
-from spanfit.errors import InvalidError, TooLargeError, UnparsableError, excerpt
+from spanfit.errors import InvalidError, UnparsableError, excerpt
 from spanfit.memory import budget
 from spanfit.tables.cells import Cells, join_cells
 from spanfit.tables.formats.detection import read_grid
 from spanfit.tables.formats.documents import document_grid
-from spanfit.tables.formats.grid import Grid, Part, misspelling, no_rows, refusal
+from spanfit.tables.formats.grid import (
+    Grid,
+    Part,
+    check_request_rows,
+    misspelling,
+    no_rows,
+    refusal,
+)
 from spanfit.tables.formats.json_shapes import rows_of
 from spanfit.tables.formats.json_text import load_json
 from spanfit.tables.options import NO_OPTIONS, Layouts, ReadOptions
@@ -78,7 +85,9 @@ class CellReader:
                 pass  # it may be JSON Lines, or text in another charset
             else:
                 return self.document_slices(document, keep)
-        options = replace(options, keep_empty_rows=True, layouts=self._layouts)
+        options = replace(
+            options, keep_empty_rows=True, most_rows=limits.PREDICTION_ROWS, layouts=self._layouts
+        )
         return reader._batches(read_grid(body, options, self._names), keep)
 
     def read_document(self, document: Any, keep: Sequence[str] = ()) -> Batch:
@@ -190,9 +199,9 @@ class CellReader:
 def _check_height(grid: Grid) -> None:
     """Before any row is predicted. A grid's height may count blank lines too."""
     most = limits.PREDICTION_ROWS
-    if grid.height > most and any(rows > most for rows in accumulate(map(len, grid.parts()))):
-        problem = f"One request takes up to {most:,} rows."
-        raise TooLargeError("too_many_rows", f"{problem} Send them in parts.")
+    if grid.height > most:
+        for rows in accumulate(map(len, grid.parts())):
+            check_request_rows(rows, most)
 
 
 def _joined(batches: list[Batch]) -> Batch:
