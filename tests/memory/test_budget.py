@@ -13,13 +13,6 @@ from spanfit.memory import budget
 from spanfit.memory.budget import Share, Use
 
 
-@pytest.fixture(autouse=True)
-def ledger(monkeypatch):
-    monkeypatch.setattr(budget, "ledger", budget.Ledger(2048 * MEGABYTE, web_processes=2))
-    monkeypatch.setattr(budget, "_REQUEST_WAIT_SECONDS", 0)
-    return budget.ledger
-
-
 def holding(size, **kind):
     """Another request, which goes on until its share is ended."""
     share, context = Share(**kind), Context()

@@ -34,6 +34,7 @@ from spanfit.temporary import Data
 
 FEWEST_ROWS = 20  # for the interval to mean much, and so to name a better version
 _CELL_BYTES = 48  # over the copies that are made, for both versions
+_ID_BYTES = 80
 _DISTINCT = 0.99  # of the rows, for their contents to tell them apart
 
 
@@ -153,6 +154,8 @@ def _ids_learnt(session: Session, capture: Capture, version: Version) -> pl.Seri
         if ids and revision.dataset_id == version.watermark.dataset_id:
             wanted = [ids[0], next(column for column in columns if column.name in targets)]
             span = tombstones.span_of(session, revision)
+            needed = revision.size + revision.rows * _ID_BYTES
+            budget.need(needed, f"Listing the ids that version {version.number} learnt")
             stored = chunks.fetch(session, revision, span.start, span.stop, span.gaps, wanted)
             id, target = (cells.alias("") for cells in stored.decode().frame)
             return values.as_ids(id.filter(target.is_not_null())).implode()

@@ -139,6 +139,13 @@ def concatenated(tables: Iterable[Table], purpose: str, times: int = 1) -> Table
     return replace(table, frame=pl.concat(frames, how="vertical_relaxed"))
 
 
+def detached(rows: pl.DataFrame, source: pl.DataFrame) -> pl.DataFrame:
+    """A few rows that were picked from `source` would otherwise keep all of its text in memory."""
+    if 2 * rows.height > source.height or pl.String not in rows.dtypes:
+        return rows
+    return pl.DataFrame([cells + "" if cells.dtype == pl.String else cells for cells in rows])
+
+
 def memory_of(frame: pl.DataFrame) -> int:
     """Polars leaves out the 16 bytes that point to a string, and a boolean soon becomes a float."""
     extra = sum(16 if d == pl.String else 8 if d == pl.Boolean else 0 for d in frame.dtypes)

@@ -64,6 +64,16 @@ def test_many_appends_leave_few_chunks(db):
 
 
 @pytest.mark.parametrize("backend", ["sqlite"])
+def test_long_text_is_not_merged_into_one_huge_chunk(db, monkeypatch):
+    monkeypatch.setattr("spanfit.registry.datasets.chunks._MOST_MERGED_BYTES", 50_000)
+    rows = read_table(b"t\nshort\n" + b"x" * 10_000)
+    uploads.replace(db, "d", rows)
+    for _ in range(9):
+        uploads.append(db, "d", lambda known: rows)
+    assert count(db, Chunk) == 10
+
+
+@pytest.mark.parametrize("backend", ["sqlite"])
 def test_an_append_does_not_merge_an_upload_that_compresses_well(db):
     row = read_table(b"n\n0\n")
     uploads.replace(db, "d", Table(pl.DataFrame({"n": np.zeros(8_000_000, int)}), row.columns))

@@ -1,6 +1,5 @@
 """One request of the Open Inference Protocol: from its tensors to a batch, and back."""
 
-import io
 from typing import Any
 from wsgiref.types import WSGIEnvironment
 
@@ -45,7 +44,7 @@ def translate(environ: WSGIEnvironment, limit: int, scorer: Scorer) -> Reply:
     version = scorer.version
     if environ.get("HTTP_CONTENT_ENCODING", "gzip") not in ("gzip", "identity"):
         raise UnparsableError("unknown_encoding", "The only Content-Encoding is gzip.")
-    body = loaded(unpack(bodies.receive(environ, limit)), "Reading these tensors", times=8)
+    body = loaded(unpack(bodies.receive(environ, limit)), "Reading these tensors", times=4)
     head, binary = _split(body, environ)
     match request := load_json(head):
         case {"inputs": [_, *_] as sent}:
@@ -112,13 +111,13 @@ def _imply_options(outputs: list[Any], scorer: Scorer) -> None:
             scorer.ask(scorer.options._replace(**{option: usual}))
 
 
-def _split(body: bytes, environ: WSGIEnvironment) -> tuple[bytes, io.BytesIO]:
+def _split(body: bytes, environ: WSGIEnvironment) -> tuple[bytes, tensors.BinaryData]:
     """The request's JSON, and the binary tensors after it."""
     declared = environ.get("HTTP_INFERENCE_HEADER_CONTENT_LENGTH") or str(len(body))
     if not (declared.isdecimal() and len(declared) < 19 and int(declared) <= len(body)):
         detail = f"{JSON_LENGTH} is {excerpt(declared)}, but the body has {len(body):,} bytes."
         raise UnparsableError("bad_binary", detail)
-    binary = io.BytesIO(body)
+    binary = tensors.BinaryData(body)
     return binary.read(int(declared)), binary
 
 

@@ -13,6 +13,7 @@ import numpy as np
 
 from spanfit import limits
 from spanfit.errors import InvalidError, TooLargeError, UnparsableError, excerpt
+from spanfit.memory import budget
 
 TEXT = "BYTES"
 DTYPES = {
@@ -24,6 +25,8 @@ DTYPES = {
 # A content type is how MLServer's clients name the Python type that a tensor stands for.
 _INPUT_PARAMETERS = {"binary_data_size": (), "content_type": ("np", "str", "datetime")}
 _LENGTH = struct.Struct("<I")  # comes before each string
+# Of memory, once it is read: a value of a matrix stays in an array, and others become objects.
+_MATRIX_VALUE_BYTES, _COLUMN_VALUE_BYTES, _STRING_BYTES = 32, 64, 128
 invalid = partial(InvalidError, "invalid_tensor")
 _bad_parameter = partial(InvalidError, "invalid_parameter")
 
@@ -36,6 +39,16 @@ class Tensor(NamedTuple):
 
     def metadata(self) -> dict[str, Any]:
         return {"name": self.name, "datatype": self.datatype, "shape": self.shape}
+
+
+class BinaryData(io.BytesIO):
+    """A request's binary tensors, which follow each other. A byte of them can be a whole value."""
+
+    _needed = 0
+
+    def need_memory(self, size: int) -> None:
+        self._needed += size
+        budget.need(self._needed, "Holding the values of these tensors")
 
 
 def parameter(holder: dict[str, Any], name: str) -> Any:
@@ -64,8 +77,8 @@ def check_parameters(
     return parameters
 
 
-def read(described: object, binary: io.BytesIO) -> Tensor:
-    """One of a request's `inputs`. Binary tensors follow each other in `binary`."""
+def read(described: object, binary: BinaryData) -> Tensor:
+    """One of a request's `inputs`."""
     if not isinstance(described, dict) or not isinstance(name := described.get("name"), str):
         raise invalid("Each input must be an object with a name, a shape, a datatype and data.")
     size = None
@@ -85,7 +98,7 @@ def read(described: object, binary: io.BytesIO) -> Tensor:
         raise TooLargeError("too_many_rows", detail)
 
     if size is not None:
-        values = _unpacked(name, datatype, size, binary, rows * width)
+        values = _unpacked(name, datatype, size, binary, rows, width)
     elif type(values := described.get("data")) is not list:
         raise invalid(f"Input {name!r} needs `data`: a list of its values.")
     elif values and type(values[0]) is list:
@@ -118,15 +131,20 @@ def _flattened(name: str, rows: list[Any], shape: list[int]) -> list[Any]:
     return list(chain.from_iterable(rows))
 
 
-def _unpacked(name: str, datatype: str, size: object, binary: io.BytesIO, count: int) -> Any:
+def _unpacked(
+    name: str, datatype: str, size: object, binary: BinaryData, rows: int, width: int
+) -> Any:
     data = binary.read(size) if isinstance(size, int) and 0 <= size <= limits.BODY_BYTES else b""
     if len(data) != size:
         raise _broken(name, f"{excerpt(size)} bytes are declared, but not sent")
     if datatype == TEXT:
-        return _strings(name, data, count)
+        binary.need_memory(min(rows * width, len(data) // _LENGTH.size) * _STRING_BYTES)
+        return _strings(name, data, rows * width)
     if len(data) % DTYPES[datatype].itemsize:
         raise _broken(name, f"{size} bytes are not a whole number of {datatype} values")
-    return np.frombuffer(data, DTYPES[datatype])
+    values = np.frombuffer(data, DTYPES[datatype])
+    binary.need_memory(len(values) * (_MATRIX_VALUE_BYTES if width > 1 else _COLUMN_VALUE_BYTES))
+    return values
 
 
 def _strings(name: str, data: bytes, count: int) -> list[str]:

@@ -15,6 +15,7 @@ from spanfit.learning.corners.cc4 import build_cc4, choose_radius, trial_rows
 from spanfit.learning.corners.network import CornerNetwork
 from spanfit.learning.corners.samples import Samples
 from spanfit.learning.problem import Progress, Report, Targets, Task, TrainingError
+from spanfit.memory import budget
 from spanfit.modeling.algorithms.base import Algorithm, Fit, over_memory
 from spanfit.modeling.encoders.bits import BitEncoder, all_binary
 from spanfit.modeling.features.inputs import Inputs
@@ -219,6 +220,7 @@ def _table_bytes(rows: int, bits: int, outputs: int) -> int:
 def _check_bytes(needed: int, subject: str) -> None:
     if excess := over_memory(needed, subject, _ADVICE):
         raise TrainingError(excess)
+    budget.need(needed, "Building this corner network")
 
 
 def _excess(rows: int, columns: int, options: CC2Options | CC4Options) -> str | None:

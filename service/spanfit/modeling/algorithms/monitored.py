@@ -18,6 +18,7 @@ from spanfit.learning.monitored.step_rules import Momentum, Quickprop, StepRule
 from spanfit.learning.monitored.stopping import Criterion, StoppingRule, TrainerResult
 from spanfit.learning.monitored.validation import FEWEST_ROWS, Validation
 from spanfit.learning.problem import Matrix, Progress, Report, Targets, Task, TrainingError
+from spanfit.memory import budget
 from spanfit.modeling.algorithms.base import Algorithm, Fit, over_memory
 from spanfit.modeling.algorithms.monitored_options import (
     BackpropOptions,
@@ -216,27 +217,37 @@ def _algorithm(
         encoder = DenseEncoder.plain(inputs, scale=options.scale)
         if excess := _excess(len(inputs), encoder.width, options, targets.outputs):
             raise TrainingError(excess)
+        needed = _working_bytes(len(inputs), encoder.width, options, targets.outputs)
+        budget.need(needed, "Training this network on every row at once")
         outcome, report = train(encoder.encode(inputs), targets, options, rng, progress)
         return Fit(encoder, outcome.network, report)
 
     return Algorithm(record, fit, _excess)
 
 
+def _working_bytes(
+    rows: int, inputs: int, options: LayeredOptions | CascadeOptions, outputs: int
+) -> int:
+    """These trainers hold every row's signals at once."""
+    hidden, weights, solved = options.size(inputs, outputs)
+    needed = rows * (24 * inputs + 16 * hidden + 32 * outputs) + 40 * weights
+    if options.monitor != "off":
+        needed += 32 * rows * solved + 32 * solved**2
+    return needed
+
+
 def _excess(
     rows: int, inputs: int, options: LayeredOptions | CascadeOptions, outputs: int = 1
 ) -> str | None:
-    """These trainers hold every row's signals at once. At submission, a column is one input."""
-    hidden, weights, solved = options.size(inputs, outputs)
+    """At submission, a column is one input."""
+    hidden, weights, _ = options.size(inputs, outputs)
     if hidden > limits.HIDDEN_UNITS or weights > limits.WEIGHTS:
         return (
             f"This network has {hidden:,} hidden units and {weights:,} weights, and the limits are "
             f"{limits.HIDDEN_UNITS:,} and {limits.WEIGHTS:,}. Make it narrower, or use 'auto'."
         )
-    needed = rows * (24 * inputs + 16 * hidden + 32 * outputs) + 40 * weights
-    if options.monitor != "off":
-        needed += 32 * rows * solved + 32 * solved**2
     return over_memory(
-        needed,
+        _working_bytes(rows, inputs, options, outputs),
         f"Training {hidden:,} hidden units on {rows:,} rows of {inputs:,} inputs",
         "Use 'auto', which works a block at a time, or a narrower network, or a `window` of the "
         "newest rows.",

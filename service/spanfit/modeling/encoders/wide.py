@@ -17,6 +17,7 @@ from spanfit.learning.auto.plan import FEW_OUTPUTS
 from spanfit.learning.networks.base import State
 from spanfit.learning.networks.layers import Layer
 from spanfit.learning.problem import Index, Matrix
+from spanfit.memory import budget
 from spanfit.modeling.encoders.base import Encoder
 from spanfit.modeling.encoders.dense import DenseEncoder
 from spanfit.modeling.features.inputs import GraphInputs, Inputs, Text
@@ -28,6 +29,7 @@ Names = NDArray[np.int64]
 
 KEY_RANGE = np.int64(2**31 - 1)  # with multipliers below 2**30, a cell's name cannot overflow
 FARTHEST_KEY = 2.0**62
+_PIECE_BYTES = 200  # of memory, while a text is scored
 _KEY_BOUNDS = np.array(-FARTHEST_KEY), np.array(FARTHEST_KEY)
 MISSING_KEY = -1009.0  # seldom a value, yet near the usual ones, whose range then stays small
 PADDING = np.float32(20)  # added to a text's squared length, so that one common word counts less
@@ -118,6 +120,7 @@ class Words:
         """Rows x outputs: the effects times the text's tf-idf vector, whose length is under 1."""
         strings, rows = text.trimmed()
         ids, starts = piece_ids([*strings, ""], self._ids.__getitem__)
+        budget.need(len(ids) * _PIECE_BYTES, "Reading so much text at once")
         places, starts = self.effects.find(gram_names(ids).ravel()), 2 * starts
         sums = np.add.reduceat(self._table.take(places, axis=0), starts)
         scores: Matrix = sums[:, :-1] / np.sqrt(sums[:, -1:] + PADDING)

@@ -9,7 +9,7 @@ from itertools import pairwise
 import polars as pl
 
 from spanfit.learning.problem import Index
-from spanfit.tables.table import Column, Table
+from spanfit.tables.table import Column, Table, detached
 
 PART_CELLS = 2**20
 
@@ -28,9 +28,9 @@ class RowSource(ABC):
     def take(self, rows: Index, names: Collection[str]) -> Table:
         """Some rows, in order. All between the first and the last are read."""
         table = self.read(int(rows[0]), int(rows[-1]) + 1, names)
-        return (
-            table if len(table) == len(rows) else replace(table, frame=table.frame[rows - rows[0]])
-        )
+        if len(table) == len(rows):
+            return table
+        return replace(table, frame=detached(table.frame[rows - rows[0]], table.frame))
 
     def __len__(self) -> int:
         return self.edges[-1]

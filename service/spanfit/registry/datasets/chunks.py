@@ -17,6 +17,7 @@ from sqlalchemy.orm import Session
 
 from spanfit.errors import ConflictError, DamagedError
 from spanfit.limits import MEGABYTE
+from spanfit.memory import budget
 from spanfit.registry.datasets import tombstones
 from spanfit.registry.datasets.revisions import damaged
 from spanfit.registry.datasets.tombstones import NO_POSITIONS, Positions, Span
@@ -27,6 +28,7 @@ from spanfit.tables.table import Column, Table, memory_of
 
 _CHUNK_BYTES = 8 * MEGABYTE
 _CHUNK_CELLS = _CHUNK_BYTES // 8  # a small chunk can be huge once decoded
+_MOST_MERGED_BYTES = 4 * _CHUNK_BYTES  # once decoded, for long text can take no room when stored
 _LEAST_COLUMN_BYTES = 4_000
 _MERGED_AT_ONCE = 8
 # Every write runs these, and building a statement costs more than running it.
@@ -91,7 +93,11 @@ class StoredRows:
     names: list[str] | None = None  # of `columns`, if the chunks have others too
 
     def decode(self) -> Table:
-        frames = [self._wanted_rows(*chunk) for chunk in self.chunks]
+        frames, size = [], 0
+        for chunk in self.chunks:
+            if frames:  # one is of a bounded size, however well it was compressed
+                budget.need(size := size + memory_of(frames[-1]), "Decoding these rows")
+            frames.append(self._wanted_rows(*chunk))
         if not frames:
             return decode_chunks([], self.columns)
         return Table(pl.concat(frames), tuple(self.columns))
@@ -171,9 +177,12 @@ def merge_tail(session: Session, revision: Revision) -> None:
         if outweighs_rest or cells > _CHUNK_CELLS or sum(c.size for c in tail) > _CHUNK_BYTES:
             return
         try:
-            _rewrite(session, revision, tail, oldest.start)
+            frame = fetch(session, revision, oldest.start, tail[0].stop).decode().frame
         except DamagedError:  # no reason to refuse the new rows; whoever reads the old is told
             return
+        if memory_of(frame) > _MOST_MERGED_BYTES:
+            return
+        _rewrite(session, tail, frame)
 
 
 def drop_before(session: Session, revision: Revision, position: int) -> list[int]:
@@ -184,14 +193,16 @@ def drop_before(session: Session, revision: Revision, position: int) -> list[int
     # Cutting a chunk only once half of it is dead keeps the cost of an append constant.
     if first and position - first.start >= first.stop - position:
         with suppress(DamagedError):
-            _rewrite(session, revision, [first], position)
+            _rewrite(
+                session, [first], fetch(session, revision, position, first.stop).decode().frame
+            )
     return blob_ids
 
 
-def _rewrite(session: Session, revision: Revision, old: Sequence[Chunk], start: int) -> None:
-    """Replaces `old`, newest first, by one chunk that begins at `start`."""
+def _rewrite(session: Session, old: Sequence[Chunk], frame: pl.DataFrame) -> None:
+    """Replaces `old`, newest first, by one chunk of their last rows, which are `frame`."""
     kept, blob_ids = old[0], [chunk.blob_id for chunk in old]
-    data = encode_chunk(fetch(session, revision, start, kept.stop).decode().frame)
+    data, start = encode_chunk(frame), kept.stop - frame.height
     for chunk in old[1:]:
         session.delete(chunk)
     kept.start, kept.size, kept.blob_id = start, len(data), blobs.add(session, data)

@@ -9,7 +9,7 @@ from itertools import chain
 import numpy as np
 import polars as pl
 
-from spanfit.errors import DamagedError, InvalidError
+from spanfit.errors import DamagedError, InvalidError, TooLargeError
 from spanfit.limits import MEGABYTE
 from spanfit.memory import budget
 from spanfit.modeling.features.hashing import Hashes, number_duplicates
@@ -18,10 +18,14 @@ from spanfit.registry.datasets.incoming import Rows, Tally, joined
 from spanfit.registry.datasets.index import Base, Layout
 from spanfit.registry.datasets.tombstones import NO_POSITIONS, Positions
 from spanfit.registry.db.schema import Revision
-from spanfit.tables.table import Column, Table
+from spanfit.tables.table import Column, Table, memory_of
 
 _SEARCHED_FOR_REPEATS = 32 * MEGABYTE  # of the newest rows: a warning must not make an append dear
-_UPDATED_CELL_BYTES, _SORTED_ROW_BYTES = 40, 40
+_UPDATED_COPIES, _SORTED_ROW_BYTES = 4, 40
+_NOT_COMPARED = (
+    "This node has too little memory to compare so many rows with the earlier ones, so all of them "
+    "were stored afresh and count as added."
+)
 _HARMLESS_GAPS = 1000
 
 
@@ -65,6 +69,8 @@ def replacement(base: Base | None, rows: Rows, id: tuple[str, ...]) -> Edit:
         removed = _others(base, positions[is_same])
     except DamagedError:  # uploading again is the cure
         return whole
+    except TooLargeError:
+        return replace(whole, warnings=[*whole.warnings, _NOT_COMPARED])
     added, kept = int(np.count_nonzero(positions < 0)), Tally.of(rows.where(is_same).parts())
     whole = replace(whole, added=added, updated=rows.count - kept.rows - added, kept=kept)
     in_order = (
@@ -110,6 +116,7 @@ def addition(base: Base, rows: Rows, id: tuple[str, ...]) -> Edit:
         return _append(base, rows)
     if list(id) != base.revision.dataset.id_columns:
         new_id(base, id)
+    index.need_memory(rows.count)
     keys, contents = ids.keys(rows, id), _contents(rows.parts(), rows.count)
     found = index.find(base, Layout(rows.columns, id), keys, contents)
     added = int(np.count_nonzero(found.positions < 0))
@@ -161,9 +168,12 @@ def update(base: Base, table: Table) -> Edit:
             f"{ids.lines(given, unknown)}: the dataset has no row with that id, so nothing was "
             "changed. Leave those out, or add them with POST.",
         )
-    budget.need(len(table) * len(columns) * _UPDATED_CELL_BYTES, "Updating so many rows at once")
-    order = positions.argsort()
-    old = pl.concat(base.rows_at(positions[order], layout.columns))
+    order, frames, size = positions.argsort(), [], memory_of(table.frame)
+    for frame in base.rows_at(positions[order], layout.columns):
+        size += memory_of(frame)
+        budget.need(_UPDATED_COPIES * size, "Updating so many rows at once")
+        frames.append(frame)
+    old = pl.concat(frames)
     new = old.to_dict() | table.frame[order].to_dict()
     return addition(base, Rows.of(Table(pl.DataFrame(new), layout.columns, table.warnings)), id)
 
@@ -182,6 +192,7 @@ def new_id(base: Base, id: tuple[str, ...]) -> Edit:
     revision = base.revision
     columns = tuple(chunks.columns_of(revision))
     if id:
+        budget.need(8 * revision.rows, "Listing the dataset's rows")
         named, live = ids.columns_named(columns, id), base.span().positions()
         ids.keys(Rows(named, revision.rows, lambda: base.rows_at(live, named)), id)
     return Edit(columns, id, kept=tally_of(revision))
@@ -203,7 +214,7 @@ def _without(base: Base, found: index.Found, edit: Edit) -> Edit:
     kept = Tally(had.rows - len(removed), had.values - found.differing.values)
     if not _is_mostly_gaps(base.revision, len(removed), kept.rows + edit.added + edit.updated):
         return replace(edit, kept=kept, removed=removed)
-    index.need_memory(had.rows)
+    index.need_memory(had.rows, index.LISTING_BYTES)
     stored = chain(base.rows_at(_others(base, removed), edit.columns), edit.stored)
     return replace(edit, stored=stored, kept=kept, begins_generation=True, copies_base=True)
 

@@ -15,16 +15,18 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from spanfit.errors import InvalidError, near_miss
+from spanfit.memory import budget
 from spanfit.registry.datasets import chunks, tombstones
 from spanfit.registry.datasets.tombstones import Positions
 from spanfit.registry.db import blobs
 from spanfit.registry.db.schema import Blob, Chunk, Dataset, Revision, new_token
 from spanfit.tables.chunks import decode_chunks, encode_chunk
 from spanfit.tables.reading import read_table
-from spanfit.tables.table import Column
+from spanfit.tables.table import Column, detached, memory_of
 
 _BEFORE_ANY_REVISION = 0
 _PARQUET = b"PAR1"
+_COPIES, _ROW_BYTES, _CELL_BYTES = 4, 100, 200  # of memory; a distinct cell becomes a Python string
 
 
 @dataclass(slots=True)
@@ -33,6 +35,7 @@ class Erased:
     cells: set[str] = field(default_factory=set)  # of those rows, as a message would quote them
     clean: set[int] = field(default_factory=set)  # the stored revisions that never had any
     frames: list[pl.DataFrame] = field(default_factory=list)  # the rows
+    size: int = 0  # the memory that those take
     column: Column | None = None  # as it was last
 
 
@@ -108,7 +111,13 @@ def _erase_generation(
         if not (matches := _matches(stored.chunks[0][1], column, values)).any():
             continue
         frame = stored.decode().frame
-        frames.append(frame.filter(matches))
+        frames.append(detached(frame.filter(matches), frame))
+        for cells in frames[-1].get_columns():
+            erased.cells.update(map(str, cells.alias("").drop_nulls().unique()))
+        erased.rows += frames[-1].height
+        erased.size += _COPIES * memory_of(frames[-1]) + _ROW_BYTES * frames[-1].height
+        needed = erased.size + _CELL_BYTES * len(erased.cells) + _COPIES * memory_of(frame)
+        budget.need(needed, "Erasing so many rows at once")
         found.append(chunk.start + np.flatnonzero(matches.to_numpy()))
         others = pl.int_range(frame.height, eager=True).set(matches, None)
         data = encode_chunk(pl.DataFrame([cells.gather(others) for cells in frame.get_columns()]))
@@ -119,10 +128,7 @@ def _erase_generation(
     if not found:
         return
     rows, positions = pl.concat(frames), np.concatenate(found)
-    erased.rows += rows.height
     erased.frames.append(rows)
-    for cells in rows.get_columns():
-        erased.cells.update(map(str, cells.alias("").drop_nulls().unique()))
     erased.clean -= _recount(session, revisions, positions, rows)
     tombstones.add(session, newest, positions, _BEFORE_ANY_REVISION)
 

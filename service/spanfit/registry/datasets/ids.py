@@ -10,12 +10,13 @@ from numpy.typing import NDArray
 from spanfit.errors import InvalidError, excerpt, near_miss
 from spanfit.modeling.features.hashing import Hashes
 from spanfit.registry.datasets.incoming import Rows
-from spanfit.registry.datasets.index import hashes_of, keys_of, need_memory
+from spanfit.registry.datasets.index import LISTING_BYTES, hashes_of, keys_of, need_memory
 from spanfit.tables.table import Column, ColumnType
 
 _NAMED = 5  # lines in one message
 _TELLING_ROWS = 30  # fewer differ by chance
 _SAMPLED_ROWS = 1000
+_BLOCK_ROWS = 100_000
 MOST_SEARCHED_ROWS = 5_000_000  # for an id that nobody declared, which only serves a warning
 _ID_LIKE = re.compile(r"(?i:(\b|_)(id|key|uuid)$)|[a-z](Id|ID)$")
 
@@ -34,21 +35,21 @@ def columns_named(columns: Sequence[Column], names: Sequence[str]) -> tuple[Colu
 def keys(rows: Rows, names: Sequence[str], *, may_repeat: bool = False) -> Hashes:
     """A key for each row, once it is sure that each has an id of its own."""
     columns_named(rows.columns, names)
-    need_memory(rows.count)
-    found, lacking, start = np.empty(rows.count, np.uint64), [], 0
+    need_memory(rows.count, LISTING_BYTES)
+    found, lacks_id, start = np.empty(rows.count, np.uint64), np.zeros(rows.count, bool), 0
     for part in rows.parts():
+        here = slice(start, start := start + part.height)
         for values in map(part.get_column, names):
             if values.has_nulls():
-                lacking.append(start + np.flatnonzero(values.alias("").is_null().to_numpy()))
-        found[start : (start := start + part.height)] = keys_of(part, names)
-    if lacking:
-        where = lines(rows, np.unique(np.concatenate(lacking)))
+                lacks_id[here] |= values.alias("").is_null().to_numpy()
+        found[here] = keys_of(part, names)
+    if lacks_id.any():
+        where = lines(rows, np.flatnonzero(lacks_id))
         raise InvalidError(
             "missing_id", f"{where}: the id ({_listed(names)}) is missing. Every row needs one."
         )
     if not may_repeat and len(repeated := _repeated(found)):
-        is_repeat = np.isin(found, repeated)
-        same = found == found[is_repeat.argmax()]
+        same = found == _first_among(found, repeated)
         row = next(iter(rows.where(same).parts())).row(0, named=True)
         value = ", ".join(excerpt(row[name]) for name in names)
         others = f" In all, {len(repeated):,} ids are." if len(repeated) > 1 else ""
@@ -76,15 +77,25 @@ def unique_column(rows: Rows) -> str | None:
     named_so = [name for name in names if _ID_LIKE.search(name)]
     for name in named_so + (names if rows.count >= _TELLING_ROWS else []):
         if head.height > 1 and head[name].count() == head[name].n_unique() == head.height:
+            need_memory(rows.count, LISTING_BYTES)
             found = hashes_of((keys_of(part, [name]) for part in rows.parts()), rows.count)
             return None if len(_repeated(found)) else name
     return None
 
 
 def _repeated(found: Hashes) -> Hashes:
+    """Each once, in order."""
     ordered = np.sort(found)
-    again = ordered[1:][ordered[1:] == ordered[:-1]]
-    return np.unique(again) if len(again) else again
+    is_again = ordered[1:] == ordered[:-1]
+    is_again[1:] &= ~is_again[:-1]
+    return ordered[1:][is_again]
+
+
+def _first_among(found: Hashes, ordered: Hashes) -> np.uint64:
+    """A block at a time, since `np.isin` takes several times the memory of both."""
+    blocks = np.split(found, range(_BLOCK_ROWS, len(found), _BLOCK_ROWS))
+    hits = (each[ordered.take(ordered.searchsorted(each), mode="clip") == each] for each in blocks)
+    return np.uint64(next(filter(len, hits))[0])
 
 
 def _listed(names: Sequence[str]) -> str:

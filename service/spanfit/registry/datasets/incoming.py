@@ -14,7 +14,7 @@ from spanfit.registry.datasets import chunks
 from spanfit.tables.chunks import conformed
 from spanfit.tables.formats.grid import check_size, no_rows
 from spanfit.tables.spooling import SpooledFrames
-from spanfit.tables.table import Column, Table, by_row
+from spanfit.tables.table import Column, Table, by_row, detached
 
 Tables = Table | Iterable[Table]  # or its parts, in order
 
@@ -56,7 +56,7 @@ class Rows:
             start = 0
             for part in self.parts():
                 if (mask := wanted[start : (start := start + part.height)]).any():
-                    yield part.filter(mask)
+                    yield detached(part.filter(mask), part)
 
         count = int(np.count_nonzero(wanted))
         return self if count == self.count else replace(self, count=count, parts=parts)

@@ -24,12 +24,12 @@ from spanfit.registry.datasets import chunks, tombstones
 from spanfit.registry.datasets.incoming import Tally
 from spanfit.registry.datasets.tombstones import NO_POSITIONS, Positions, Span
 from spanfit.registry.db.schema import Revision
-from spanfit.tables.table import Column
+from spanfit.tables.table import Column, detached
 
 Transactions = Callable[[], AbstractContextManager[Session]]
 
 NO_HASHES: Hashes = np.empty(0, np.uint64)
-_MATCHING_BYTES = 50
+LISTING_BYTES, _MATCHING_BYTES = 24, 50  # for each row
 _ENTRY_BYTES = 1000  # what an index costs beside its arrays
 
 
@@ -60,7 +60,8 @@ class Base:
         """`positions` are in order. Only the chunks that hold them are read."""
         for start, stop, *_ in self.extents():
             if len(here := positions[slice(*positions.searchsorted([start, stop]))]):
-                yield self.stored(start, stop, columns)[here - start]
+                frame = self.stored(start, stop, columns)
+                yield detached(frame[here - start], frame)
 
 
 class Layout(NamedTuple):
@@ -95,9 +96,9 @@ def hashes_of(parts: Iterable[Hashes], count: int) -> Hashes:
     return hashes
 
 
-def need_memory(rows: int) -> None:
-    """For the hashes and positions by which so many rows are matched with others."""
-    need(rows * _MATCHING_BYTES, "Matching these rows with the dataset's")
+def need_memory(rows: int, row_bytes: int = _MATCHING_BYTES) -> None:
+    """For the hashes and positions by which so many rows are listed, or matched with others."""
+    need(rows * row_bytes, "Telling these rows apart")
 
 
 @dataclass(frozen=True, slots=True)
@@ -151,6 +152,7 @@ def find(
     base: Base, layout: Layout, keys: Hashes, contents: Hashes | None, budget: int | None = None
 ) -> Found:
     """`budget` limits the search to the newest chunks, up to so many stored bytes."""
+    need_memory(len(keys))
     order = keys.argsort()
     ordered = keys[order]
     positions, is_same = np.full(len(keys), -1), np.zeros(len(keys), bool)

@@ -9,6 +9,7 @@ import sqlalchemy as sa
 from spanfit import prefixes
 from spanfit.errors import ConflictError
 from spanfit.limits import MEGABYTE
+from spanfit.memory import budget
 from spanfit.registry.datasets import chunks, revisions, tombstones
 from spanfit.registry.db import blobs, entities
 from spanfit.registry.db.database import Database, Document
@@ -24,9 +25,10 @@ from spanfit.registry.db.schema import (
     Version,
 )
 from spanfit.registry.models.aliases import IS_CHAMPION
-from spanfit.tables.table import Table
+from spanfit.tables.table import Table, memory_of
 
 _FETCHED_AT_ONCE = 16 * MEGABYTE
+_TIMES_CHUNK = 10  # of memory, until its rows have been sent as text
 
 
 def revision_of(db: Database, name: str, number: int | None = None) -> Revision:
@@ -62,8 +64,12 @@ def batches(db: Database, name: str, number: int | None, count: int | None) -> I
         spans = chunks.spans(session, revision, revision.start, stop)
         # Under keep_rows the next append may remove some. Otherwise only a delete or an upload can.
         if revision.dataset.keep_rows or revision.size <= _FETCHED_AT_ONCE:
+            budget.need(
+                revision.size * (stop - whole.start) // max(whole.stop - whole.start, 1),
+                "Holding the stored rows",
+            )
             fetched = [chunks.fetch(session, revision, *span, whole.gaps) for span in spans]
-            return (stored.decode() for stored in fetched)
+            return map(_decoded, fetched)
     return (_read(db, revision, *span, whole.gaps) for span in spans)
 
 
@@ -73,7 +79,13 @@ def _read(
     with db.read() as session:
         gaps = np.union1d(gaps, tombstones.span_of(session, revision).gaps)  # after an erasure
         stored = chunks.fetch(session, revision, start, stop, gaps)
-    return stored.decode()
+    return _decoded(stored)
+
+
+def _decoded(stored: chunks.StoredRows) -> Table:
+    table = stored.decode()
+    budget.need(_TIMES_CHUNK * memory_of(table.frame), "Reading these rows back")
+    return table
 
 
 def delete(db: Database, name: str) -> None:

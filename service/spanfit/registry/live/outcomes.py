@@ -32,10 +32,10 @@ from spanfit.registry.models import aliases
 from spanfit.tables.options import ReadOptions
 from spanfit.tables.parsing.words import fold
 from spanfit.tables.prediction_input.batches import CellReader
-from spanfit.tables.table import Column, ColumnType
+from spanfit.tables.table import Column, ColumnType, memory_of
 from spanfit.temporary import Data
 
-_OUTCOME_BYTES = 300  # of memory while it is joined
+_OUTCOME_BYTES, _COPIES = 200, 3  # of memory while it is joined, and of its cells
 _IS_WAITING = CaptureChunk.version == WAITING
 _NO_IDS = pl.Series(dtype=pl.String)
 
@@ -52,10 +52,11 @@ def read(
 ) -> tuple[CapturedRows, list[str]]:
     """The rows that have a target, and warnings. Other columns are ignored."""
     columns = [Column(id_column, ColumnType.TEXT), *labels.columns]
-    frames, warnings, count = [], list[str](), 0
+    frames, warnings, count, size = [], list[str](), 0, 0
     for batch in CellReader(columns).slices(body, options):
-        budget.need((count := count + len(batch.cells)) * _OUTCOME_BYTES, "Joining these outcomes")
         frames.append(frame_of(batch.cells, columns))
+        count, size = count + len(batch.cells), size + memory_of(frames[-1])
+        budget.need(count * _OUTCOME_BYTES + _COPIES * size, "Joining these outcomes")
         warnings += batch.warnings
     ids, *targets = (cells.alias("") for cells in pl.concat(frames))
     is_known = pl.Series(np.all([cells.is_not_null().to_numpy() for cells in targets], axis=0))

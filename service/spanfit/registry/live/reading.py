@@ -7,15 +7,18 @@ import numpy as np
 import polars as pl
 from sqlalchemy.orm import Session
 
+from spanfit.memory import budget
 from spanfit.registry.db.live_schema import Capture, CaptureChunk
 from spanfit.registry.live import chunks
 from spanfit.registry.live.captures import WAITING
 from spanfit.registry.live.chunks import CapturedRows
 from spanfit.registry.live.values import converted
 from spanfit.tables.parsing.words import fold
-from spanfit.tables.table import Column, ColumnType, Table
+from spanfit.tables.table import Column, ColumnType, Table, memory_of
 
 Filter = Callable[[CapturedRows], pl.Series]
+
+_COPIES = 6  # that a comparison or a report makes of the rows
 
 
 def newest(
@@ -45,11 +48,14 @@ def newest(
         return []
     (time, at), time_is = best.row(0), pl.col("time")
     is_late_enough = (time_is > time) | ((time_is == time) & (pl.col("at") >= at))
-    return [
-        chunks.load_whole(session, chunk).take(offsets.sort())
-        for chunk, places in found
-        if len(offsets := places.filter(is_late_enough)["offset"])
-    ]
+    parts, size = [], 0
+    for chunk, places in found:
+        if len(offsets := places.filter(is_late_enough)["offset"]):
+            rows = chunks.load_whole(session, chunk)
+            size += sum(memory_of(f) for f in (rows.answers, rows.features) if f is not None)
+            budget.need(_COPIES * size, "Reading these captured rows")
+            parts.append(rows.take(offsets.sort()))
+    return parts
 
 
 def cells_of(rows: CapturedRows, id_column: str, name: str) -> pl.Series | None:

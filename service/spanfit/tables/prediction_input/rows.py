@@ -161,7 +161,7 @@ def _floats(cells: list[Any]) -> Block:
 def by_digits(array: NDArray[Any]) -> NDArray[Any]:
     """Short floats as the numbers that they print as, so that 0.1 stays 0.1."""
     is_short = array.dtype.kind == "f" and array.itemsize < 8
-    return array.astype(str).astype(np.float64) if is_short else array
+    return array.astype(bytes).astype(np.float64) if is_short else array
 
 
 def _side_by_side(columns: list[Iterable[float]], dtype: DTypeLike) -> NDArray[Any]:

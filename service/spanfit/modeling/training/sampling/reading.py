@@ -8,6 +8,7 @@ import polars as pl
 
 from spanfit.learning.parallel import in_order
 from spanfit.learning.problem import Index, Task
+from spanfit.limits import MEGABYTE
 from spanfit.memory import budget
 from spanfit.modeling.artifact.version import TrainedVersion
 from spanfit.modeling.features.row_source import RowSource
@@ -18,7 +19,7 @@ from spanfit.modeling.training.feature_selection import telling_columns
 from spanfit.modeling.training.sampling.reservoir import RareValues
 from spanfit.modeling.training.sampling.sides import PARTS_AHEAD, Side, Window, usable, window_of
 from spanfit.modeling.training.sampling.survey import Survey, Surveyor
-from spanfit.tables.table import ColumnType, Table
+from spanfit.tables.table import ColumnType, Table, memory_of
 
 # A cell is 8 bytes, as a number is. Text counts by the memory that learning from it takes.
 HELD_CELLS = 2**24
@@ -39,8 +40,10 @@ ROWS_OF_RAREST = 30  # class, that a refresh would like to score
 RARE_GROWTH = 4  # times the usual holdout, at most, to find those
 UNLIKE = 0.15  # the targets' distance from the champion's, in shares of classes or in spreads
 WORKING_BYTES = 48  # for each cell that is held: its copies, its encoding, and the blocks that pass
+TEXT_BYTES = 32  # for each byte of distinct text, once it is in pieces
 SIDE_BYTES = 4  # for each row of the table
 ORDER_BYTES = {False: 20, True: 64}  # for each row of a table that is sorted; with a `key`
+_TRAINING = "Training on these rows"
 
 
 class Selection(NamedTuple):
@@ -67,13 +70,13 @@ def select(
         return Selection(survey.sample, survey, obstacle)
     if spec.order_by is None or stored <= max(most, rows):
         start = 0 if spec.order_by else stored - rows
-        table = source.read(start, stored, names)
+        table = _counted(source.read(start, stored, names))
         excerpt = Excerpt(np.arange(start, stored), stored)
         return Selection(SelectedRows(table, spec.order_by, spec.window, excerpt))
     alike = champion if champion and _has_same_rows(spec, champion) else None
     window = window_of(source, spec, 0, alike)
     excerpt = Excerpt(np.flatnonzero(window.sides), stored)
-    table = _gathered(source, names, excerpt.places)
+    table = _counted(_gathered(source, names, excerpt.places))
     return Selection(SelectedRows(table, spec.order_by, excerpt=excerpt))
 
 
@@ -89,10 +92,13 @@ def most_rows(source: RowSource, names: set[str]) -> int:
         start, stop = source.edges[-3:-1]
         start = max(min(start, stop - FEW_ROWS), 0)
         for column in source.read(start, stop, texts).frame.tail(FEW_ROWS).get_columns():
-            distinct = column.alias("").unique()
-            size = distinct.str.len_bytes().sum() + ROW_CELLS * len(distinct)
-            cells += 1 + int(size) // len(column)
+            cells += 1 + _text_cells(column) // len(column)
     return max(HELD_CELLS // cells, FEWEST_HELD_ROWS)
+
+
+def _text_cells(column: pl.Series) -> int:
+    distinct = column.alias("").unique()
+    return int(distinct.str.len_bytes().sum()) + ROW_CELLS * len(distinct)
 
 
 def own_rows_of(champion: TrainedVersion, source: RowSource) -> Table | None:
@@ -109,7 +115,15 @@ def _need_memory(source: RowSource, spec: Spec, names: set[str], most: int, held
         row_cells = max(row_cells, HELD_CELLS // most)
     sorting = 0 if spec.order_by is None else ORDER_BYTES[spec.key is not None]
     size = max(WORKING_BYTES * held * row_cells, sorting * len(source)) + SIDE_BYTES * len(source)
-    budget.need(size, "Training on these rows")
+    budget.need(size, _TRAINING)
+
+
+def _counted(table: Table) -> Table:
+    """Until text is read, its length is a guess: from a few rows, or from the room it took."""
+    if (size := memory_of(table.frame)) > MEGABYTE:
+        cells = sum(_text_cells(column) for column in table.frame if column.dtype == pl.String)
+        budget.need(size + TEXT_BYTES * cells, _TRAINING)
+    return table
 
 
 def needed_columns(source: RowSource, spec: Spec, champion: TrainedVersion | None) -> set[str]:

@@ -14,7 +14,7 @@ from spanfit.modeling.features.selected_rows import SelectedRows
 from spanfit.modeling.features.tasks import MOST_INFERRED_CLASSES
 from spanfit.modeling.spec import Spec
 from spanfit.modeling.training.sampling.sides import Sides
-from spanfit.tables.table import ColumnType
+from spanfit.tables.table import ColumnType, detached
 
 SLACK = 1.5  # times a side's room, at which its rate is lowered
 FEW_VALUES = 48  # a column with no more has each of them in the sample
@@ -36,7 +36,8 @@ class Drawn(NamedTuple):
     def take(self, kept: Mask) -> "Drawn":
         if kept.all():
             return self
-        return Drawn(self.frame.filter(kept), self.places[kept], self.forced[kept])
+        frame = detached(self.frame.filter(kept), self.frame)
+        return Drawn(frame, self.places[kept], self.forced[kept])
 
 
 class Reservoir:
