@@ -93,7 +93,7 @@ class StoredRows:
     names: list[str] | None = None  # of `columns`, if the chunks have others too
 
     def decode(self) -> Table:
-        frames, size = [], 0
+        frames, size = list[pl.DataFrame](), 0
         for chunk in self.chunks:
             if frames:  # one is of a bounded size, however well it was compressed
                 budget.need(size := size + memory_of(frames[-1]), "Decoding these rows")

@@ -88,7 +88,8 @@ def _repeated(found: Hashes) -> Hashes:
     ordered = np.sort(found)
     is_again = ordered[1:] == ordered[:-1]
     is_again[1:] &= ~is_again[:-1]
-    return ordered[1:][is_again]
+    repeated: Hashes = ordered[1:][is_again]
+    return repeated
 
 
 def _first_among(found: Hashes, ordered: Hashes) -> np.uint64:
