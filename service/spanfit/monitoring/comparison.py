@@ -16,11 +16,13 @@ from spanfit.modeling.artifact.version import TrainedVersion
 from spanfit.modeling.evaluation import criteria
 from spanfit.modeling.evaluation.paired import PairedLosses
 from spanfit.modeling.evaluation.version_on_data import VersionOnData
+from spanfit.modeling.features.hashing import Hashes
 from spanfit.modeling.features.selected_rows import SelectedRows
 from spanfit.modeling.gate.interface import changed_target
 from spanfit.monitoring.live_drift import readable, table_for
 from spanfit.monitoring.stored import ROWS_LOOKED_AT, load
 from spanfit.registry.datasets import chunks, revisions, tombstones
+from spanfit.registry.datasets.index import equal_pairs
 from spanfit.registry.db.database import Database, Document
 from spanfit.registry.db.live_schema import Capture
 from spanfit.registry.db.schema import Version
@@ -123,7 +125,7 @@ def _captured(db: Database, name: str, pair: Sequence[_Contestant]) -> list[Tabl
             learnt = [
                 rows.outcomes["learnt_at"] <= captures.microseconds(each.stored.created_at)
                 if ids is None
-                else rows.answers["id"].is_in(ids)
+                else _are_among(rows.answers["id"], ids)
                 for each, ids in zip(pair, known, strict=True)
             ]
             return ~(learnt[0] | learnt[1]).fill_null(False)
@@ -145,8 +147,11 @@ def _captured(db: Database, name: str, pair: Sequence[_Contestant]) -> list[Tabl
     return [Table(table.frame.filter(unseen), table.columns) for table in tables]
 
 
-def _ids_learnt(session: Session, capture: Capture, version: Version) -> pl.Series | None:
-    """Those that had a target in the version's revision, if that is still there and has the id."""
+def _ids_learnt(session: Session, capture: Capture, version: Version) -> Hashes | None:
+    """Sorted hashes of those that had a target in the version's revision.
+
+    None if that is gone, or lacks the id.
+    """
     with suppress(NotFoundError):
         revision = revisions.by_name(session, version.dataset, version.revision)
         columns, targets = chunks.columns_of(revision), version.summary["targets"]
@@ -158,8 +163,16 @@ def _ids_learnt(session: Session, capture: Capture, version: Version) -> pl.Seri
             budget.need(needed, f"Listing the ids that version {version.number} learnt")
             stored = chunks.fetch(session, revision, span.start, span.stop, span.gaps, wanted)
             id, target = (cells.alias("") for cells in stored.decode().frame)
-            return values.as_ids(id.filter(target.is_not_null())).implode()
+            return np.sort(values.as_ids(id.filter(target.is_not_null())).hash().to_numpy())
     return None
+
+
+def _are_among(ids: pl.Series, known: Hashes) -> pl.Series:
+    """`is_in` would build a set of all the known ones again for each chunk."""
+    hashes = ids.hash().to_numpy()
+    order, found = hashes.argsort(), np.zeros(len(ids), bool)
+    found[order[equal_pairs(hashes[order], known)[0]]] = True
+    return pl.Series(found)
 
 
 def _were_uploaded(version: TrainedVersion, table: Table) -> NDArray[np.bool_]:

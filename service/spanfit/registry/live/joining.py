@@ -45,12 +45,12 @@ class Join:
     added: list[NewChunk] = field(default_factory=list)
     met: list[int] = field(default_factory=list)  # chunks that are no longer new
 
-    def ids(self, *, changed: bool = False) -> pl.Series:
-        """Of the outcomes that have a prediction, or only of those that told something new."""
+    def are_matched(self, *, changed: bool = False) -> pl.Series:
+        """Which outcomes have a prediction, or only which of those told something new."""
         wanted = np.zeros(len(self.outcomes), bool)
         for _, rows, _ in self.matches:
             wanted[(rows.filter("changed") if changed else rows)["row"].to_numpy()] = True
-        return self.outcomes.answers["id"].filter(wanted)
+        return pl.Series(wanted)
 
 
 def plan(session: Session, capture: Capture, given: CapturedRows) -> Join:
@@ -66,7 +66,7 @@ def plan(session: Session, capture: Capture, given: CapturedRows) -> Join:
     ids = join.outcomes.answers["id"]
     for chunk, likely in _likely(session, answered, keys_of(ids)):
         _match(chunks.load(session, chunk), chunk, likely, join)
-    unmatched = join.outcomes.where(~ids.is_in(join.ids().implode()))
+    unmatched = join.outcomes.where(~join.are_matched())
     kept = unmatched.where(are_sampled(unmatched.answers["id"], capture.sample))
     join.added += kept.new_chunks()
     return join

@@ -105,7 +105,7 @@ def record(db: Database, capture_id: int, given: CapturedRows | None = None) -> 
             if given is None and (given := _none_given(session, capture)) is None:
                 return Recorded()
             join = joining.plan(session, capture, given)
-            recorded, new = Recorded(join.ids()), None
+            recorded, new = Recorded(join.outcomes.answers["id"].filter(join.are_matched())), None
             champion = aliases.holder(session, session.get_one(Model, capture.model_id))
             if capture.learn and champion and join.matches:
                 with _unless_refused(recorded):
@@ -148,7 +148,7 @@ def _store(capture: Capture, join: Join, marks: dict[int, NewOutcomes], session:
     chunks.remove(session, join.removed)
     chunks.insert(session, capture.id, join.added)
     chunks.mark_met(session, join.met)
-    if changed := len(join.ids(changed=True)):
+    if changed := int(join.are_matched(changed=True).sum()):
         ours = sa.update(Capture).filter_by(id=capture.id)
         session.connection().execute(ours.values(unjudged=Capture.unjudged + changed))
 
