@@ -33,6 +33,11 @@ class Firefox:
         [element] = self._call("element", using="css selector", value=selector).values()
         return f"element/{element}"
 
+    def set_viewport_size(self, size):
+        """Moves to a pop-up, since an ordinary window is at least 500 pixels wide."""
+        self.evaluate("void open('', 'sized', 'width={width},height={height}')".format(**size))
+        self._call("window", handle=ok(self._client.get("window/handles"))["value"][-1])
+
     def goto(self, url):
         self._call("url", url=url)
 

@@ -1,4 +1,4 @@
-"""One walk in each browser, through nginx with TLS and the manual's settings."""
+"""One walk in each browser at a phone's width, through nginx with TLS and the manual's settings."""
 
 import re
 import subprocess
@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import Error as PlaywrightError
 
+from tests.dashboard.browsing import fits_the_window
 from tests.dashboard.firefox import FIREFOX, GECKODRIVER, firefox
 from tests.peers import NGINX, Nginx
 from tests.service import Service, eventually, free_port
@@ -73,11 +74,14 @@ def test_from_signing_in_to_a_scored_file(tab, proxied, name, tmp_path):
         return eventually(lambda: re.search(pattern, text() or ""), pause=0.1)[0]
 
     def press(form):
+        assert fits_the_window(tab)
         tab.click(f"{form}:not([aria-busy]) button:not([type=button], [aria-disabled])")
 
     header, *lines = (ROOT / "examples/churn.csv").read_text().splitlines(keepends=True)
     file, dataset = tmp_path / f"{name}.csv", f"/v1/datasets/{name}"
+    tab.set_viewport_size({"width": 390, "height": 800})
     tab.goto(f"{proxied.home}/ui/datasets")
+    assert tab.evaluate("innerWidth") == 390
     tab.fill("[name=key]", KEY)
     press("form")
     sees("Sign out")
@@ -109,6 +113,7 @@ def test_from_signing_in_to_a_scored_file(tab, proxied, name, tmp_path):
     press("#train")
     sees("had no champion")
     eventually(lambda: tab.evaluate("Object.keys(window.Chart?.instances ?? {}).length"))
+    assert fits_the_window(tab)
     tab.goto(f"{proxied.home}/ui/models/{name}/versions/1")
     press("#trial form")
     sees("speaks for or against Yes")

@@ -5,6 +5,7 @@ from pathlib import Path
 from playwright.sync_api import expect
 
 from tests.dashboard.browsing import card, choose_file, press, run_in_shell, visit
+from tests.samples import customers
 
 ROOT = Path(__file__).parents[2]
 
@@ -72,3 +73,20 @@ def test_an_upload_replaces_rows_only_when_told_to(page, refusals, sqlite_servic
     press(page, "Upload")
     expect(page.get_by_role("heading", level=1)).to_have_text(name)
     assert sqlite_service.read(f"/v1/datasets/{name}/rows")["rows"] == [{"zip": "10115", "b": 2}]
+
+
+def test_columns_are_found_by_name_and_stay_chosen(page, sqlite_service, name):
+    extras = [f"Extra {word}" for word in ("one", "two", "three")]
+    sqlite_service.upload(name, [row | dict.fromkeys(extras, 1) for row in customers()])
+    visit(page, f"{sqlite_service.url}/ui/datasets/{name}")
+    page.get_by_label("Column to predict").select_option("left")
+    page.get_by_text("More settings").click()
+    choices = page.get_by_role("group", name="Leave out")
+    for typed in ("SPEN", "extra tw"):
+        choices.get_by_role("searchbox").fill(typed)
+        page.keyboard.press("Enter")  # which must not begin the training
+        choices.get_by_role("checkbox").check()  # only one is left to see
+    press(page, "Train")
+    expect(page.locator("#version-1")).to_contain_text("champion")
+    asked = sqlite_service.read(f"/v1/models/{name}/versions/1")["requested_spec"]
+    assert asked["ignore"] == ["spend", "Extra two"]

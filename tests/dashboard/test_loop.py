@@ -8,14 +8,9 @@ from datetime import date
 
 import pytest
 from bs4 import BeautifulSoup
-from flask import render_template
 from playwright.sync_api import expect
 
-from spanfit.api.app import create_app
-from spanfit.dashboard import site
 from spanfit.dashboard.views.live import pooled
-from spanfit.registry.db.database import Database
-from spanfit.settings import Settings
 from tests.dashboard.browsing import card, choose_file, fits_the_window, plotted, press, visit
 from tests.samples import customers
 from tests.service import eventually, ok
@@ -52,16 +47,26 @@ def test_from_capture_to_a_canary_and_a_scored_file(page, sqlite_service, name):
     press(page, "Send outcomes")
     expect(card(page, "Live performance")).to_contain_text("on 300 outcomes")
     [line], lines = service.read(f"{model}/performance")["items"], plotted(page.locator("#live"))
-    assert lines["Live"][0]["y"] == pytest.approx(line["metrics"]["accuracy"])
-    assert lines["Promised"][0]["y"] == pytest.approx(promised["accuracy"])
+    assert lines["Live"][0]["y"] == pytest.approx(line["metrics"]["cost"])
+    assert lines["Promised"][0]["y"] == pytest.approx(promised["cost"])
     assert [point["name"] for point in lines["New champion"]] == ["v1"]
     assert [point["text"] for point in lines["Incident"]] == ["v2 rejected"]
+    page.get_by_role("link", name="Show by week").click()
+    [week] = service.read(f"{model}/performance", by="week")["items"]
+    expect(page.locator("#live")).to_contain_text(f"in the week of {week['period']}")
 
     page.get_by_label("Percent of requests").fill("25")
     press(page, "Set the canary")
     expect(page.locator("#standing")).to_contain_text("v2 answers 25.0% as a canary")
     assert service.read(model)["canaries"] == {"champion": {"version": 2, "share": 0.25}}
     assert fits_the_window(page)
+    press(page, "End the canary")
+    expect(page.locator("#standing")).not_to_contain_text("canary")
+    press(page, "Stop capturing")
+    expect(page.get_by_role("button", name="Capture requests")).to_be_visible()
+    assert service.read(model)["canaries"] == {}
+    service.predict(name, with_ids(5, seed=3))
+    assert service.read(f"{model}/performance")["items"] == [line]
     page.get_by_role("link", name="Compare version 2 with version 1").click()
     expect(page.locator("#captured")).to_contain_text(re.compile(r"v1 is better.*300 rows", re.S))
     choose_file(page, "labelled.csv", as_csv(with_ids(200, seed=2)))
@@ -78,6 +83,8 @@ def test_from_capture_to_a_canary_and_a_scored_file(page, sqlite_service, name):
     press(page, "Predict")
     [reasons] = service.predict(name, served[-1:], version=1, explain=8)["reasons"]
     expect(page.locator(".reasons .name")).to_contain_text([each["feature"] for each in reasons])
+    threshold = service.read(f"{model}/versions/1")["threshold"]
+    expect(page.locator("#trial")).to_contain_text(f"answers Yes from {threshold:.1%} up")
     effects = page.locator(".reasons .figure").all_text_contents()
     assert [*map(float, effects)] == pytest.approx([r["effect"] for r in reasons], rel=0.01)
 
@@ -113,21 +120,28 @@ def test_a_period_weighs_its_versions_by_their_outcomes():
     assert pooled(lines, "rmse")["live"] == pytest.approx(7**0.5)
 
 
-def test_gradual_drift_needs_no_new_row_and_a_few_rows_get_no_bars(sqlite_service, name):
-    service = sqlite_service
-    service.upload(name, customers())
-    service.train(name, target="left")
-    service.append(name, customers(10, seed=1))
-    early = service.get(f"/ui/models/{name}/drift")
+def test_a_few_new_rows_get_no_bars_of_drift(sqlite_service, name):
+    sqlite_service.upload(name, customers())
+    sqlite_service.train(name, target="left")
+    sqlite_service.append(name, customers(10, seed=1))
+    early = sqlite_service.get(f"/ui/models/{name}/drift")
     assert "too early" in text_of(early)
     assert "<progress" not in early.text
 
-    drift = service.read(f"/v1/models/{name}/drift") | {"rows": 0, "drifted": True, "gradual": True}
-    app = create_app(Settings(), Database("sqlite:///unused.db"))
-    site.install(app)
-    with app.test_request_context():
-        for template in ("models/drift.html", "models/drift_badge.html"):
-            assert "drifted gradually" in render_template(template, drift=drift)
+
+def test_gradual_drift_shows_with_no_new_row(sqlite_service, name):
+    service, page = sqlite_service, f"/ui/models/{name}"
+    service.upload(name, customers(1000))
+    service.train(name, target="left", window=1000)
+    for step in range(1, 13):
+        older = [row | {"age": row["age"] + 1.5 * step} for row in customers(300, seed=step)]
+        service.append(name, older)
+        service.retrain(name, promote="always")
+        if (drift := service.read(f"/v1/models/{name}/drift"))["gradual"]:
+            break
+    assert (drift["gradual"], drift["rows"]) == (True, 0)
+    assert "gradually over the last retrainings" in text_of(service.get(f"{page}/drift-badge"))
+    assert "age ▲" in text_of(service.get(f"{page}/drift"))
 
 
 def test_rows_that_were_set_aside_can_be_let_in(sqlite_service, name):

@@ -40,7 +40,9 @@ def across_versions(versions: Sequence[Document], metric: str) -> Document:
     return {"kind": "versions", "points": points, **axis}
 
 
-def over_time(periods: Sequence[Document], marks: Sequence[Document], metric: str) -> Document:
+def over_time(
+    periods: Sequence[Document], marks: Sequence[Document], metric: str, days: int
+) -> Document:
     def line(score: str) -> list[Document]:
         return [
             {
@@ -59,6 +61,7 @@ def over_time(periods: Sequence[Document], marks: Sequence[Document], metric: st
         "promised": line("promised"),
         "marks": [mark | {"period": mark["period"].isoformat()} for mark in marks],
         "isShare": metric in wording.SHARES,
+        "daysApart": days,
     }
 
 

@@ -11,12 +11,12 @@ import orjson
 from markupsafe import Markup
 
 METRICS = {  # in the order of their importance
+    "cost": "Cost per row",  # a version that has costs gives up accuracy for it
     "accuracy": "Accuracy",
     "label_accuracy": "Accuracy per label",
     "roc_auc": "ROC AUC",
     "average_precision": "Average precision",
     "log_loss": "Log loss",
-    "cost": "Cost per row",
     "rmse": "RMSE",
     "mae": "MAE",
     "r2": "R²",
@@ -106,6 +106,11 @@ def moment(at: datetime) -> Markup:
     return markup.format(at)
 
 
+def breakable(name: str) -> Markup:
+    """Lets a long snake_case name wrap between its words."""
+    return Markup("_<wbr>").join(name.split("_"))
+
+
 def to_field(text: str) -> str:
     """A browser would drop or change a line break, so such text is shown as JSON writes it."""
     is_plain = text.isprintable() and text == text.strip() and from_field(text) == text
@@ -123,5 +128,5 @@ FILTERS = {
     "use": USES.get,
     "shell_quoted": shlex.quote,
     **{f.__name__: f for f in (metrics_of, headline, score, share, number, counted)},
-    **{f.__name__: f for f in (spread, changes, duration, label, moment, to_field)},
+    **{f.__name__: f for f in (spread, changes, duration, label, moment, breakable, to_field)},
 }

@@ -75,7 +75,7 @@ const championLines = {
   },
 };
 
-function overTime({ live, promised, marks, isShare }) {
+function overTime({ live, promised, marks, isShare, daysApart }) {
   const dayOf = (date) => Date.parse(date) / DAY;
   const dated = (points) => points.map((point) => ({ ...point, x: dayOf(point.x) }));
   const champions = marks
@@ -85,7 +85,9 @@ function overTime({ live, promised, marks, isShare }) {
     .filter(({ incidents }) => incidents.length)
     .map(({ period, incidents }) => ({ x: dayOf(period), y: 1, text: incidents.slice(-3).join("; ") }));
   const days = [...dated(live), ...champions, ...incidents].map(({ x }) => x);
-  const nameOf = (x) => (Number.isInteger(x) ? dayName.format(x * DAY) : null);
+  const [first, last] = [Math.min(...days), Math.max(...days)];
+  const everyPeriod = Array.from({ length: (last - first) / daysApart + 1 }, (_, at) => first + at * daysApart);
+  const nameOf = (x) => dayName.format(x * DAY);
   const format = isShare ? { style: "percent", maximumFractionDigits: 1 } : undefined;
   const mark = { yAxisID: "marks", pointRadius: 5, borderWidth: 2, hoverBorderWidth: 2 };
   return {
@@ -97,10 +99,11 @@ function overTime({ live, promised, marks, isShare }) {
     ],
     scales: {
       x: axis("", {
-        min: Math.min(...days) - 0.5,
-        max: Math.max(...days) + 0.5,
+        min: first - daysApart / 2,
+        max: last + daysApart / 2,
         grid: { display: false },
-        ticks: { precision: 0, includeBounds: false, callback: nameOf },
+        ticks: { callback: nameOf },
+        afterBuildTicks: (scale) => (scale.ticks = everyPeriod.map((value) => ({ value }))),
       }),
       y: axis("", { grace: "15%", ticks: { format }, max: isShare && live.some(({ y }) => y > 0.96) ? 1 : undefined }),
       marks: { type: "linear", axis: "y", display: false, min: 0, max: 1 },

@@ -47,11 +47,13 @@ def performance(name: str) -> str:
     ]
     scored = [line for line in lines if line["live"] is not None]
     periods = [pooled([*each], metric) for _, each in groupby(scored, itemgetter("period"))][::-1]
-    marks = _marks(name, periods[0]["period"], 7 if by == "week" else 1) if periods else []
+    days = 7 if by == "week" else 1
+    marks = _marks(name, periods[0]["period"], days) if periods else []
     return render_template(
         "models/performance.html",
         name=name,
         by=by,
+        days=days,
         metric=metric,
         lines=lines,
         is_cut=found["next"],

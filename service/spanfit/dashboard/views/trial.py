@@ -73,6 +73,7 @@ def _translate(scorer: Scorer) -> str:
         curl=_curl(version, body),
         rows=scorer.rows,
         warnings=scorer.warnings,
+        labels=version.predictor.labels,
         **_first_outcome(version.predictor, prediction),
     )
 
