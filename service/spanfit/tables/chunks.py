@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 
 import polars as pl
 
-from spanfit.tables.table import Column, Table
+from spanfit.tables.table import Column, Table, schema_of
 
 _SMALL_BYTES = 200_000  # reading all of so little is quicker than choosing columns
 
@@ -21,7 +21,7 @@ def decode_chunks(
 ) -> Table:
     """The chunks' rows in order. One may lack a column, or hold it in an older or newer type."""
     wanted = tuple(column for column in columns if names is None or column.name in names)
-    schema = {column.name: column.dtype for column in wanted}
+    schema = schema_of(wanted)
     frames = [conformed(_decode(chunk, names), schema) for chunk in chunks]
     return Table(pl.concat(frames) if frames else pl.DataFrame(schema=schema), wanted)
 

@@ -1,7 +1,6 @@
 """A grid's cells, read once and kept, with one Polars type for each column."""
 
-from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 import polars as pl
@@ -12,10 +11,10 @@ from spanfit.tables.parsing.mixed import is_mixed, mixed
 from spanfit.tables.parsing.numbers import EXACT, compacted
 from spanfit.tables.parsing.typed_columns import as_strings
 from spanfit.tables.spooling import SpooledFrames
+from spanfit.tables.table import frame_of
 
-Expected = dict[int, pl.DataType | None]  # by position; None for a column that is new
+Marks = Mapping[int, str | None]  # the decimal mark of the column at each position, if it is sure
 
-_STACKED_CELLS = 50_000
 _MIXED = pl.Struct({"spelt": pl.String, "number": pl.Float64})
 
 
@@ -24,7 +23,7 @@ class GatheredCells:
     frames: SpooledFrames
     height: int
     dtypes: list[pl.DataType]
-    plain: Collection[int]  # columns of written numbers, all parsed and found finite
+    plain: Collection[int]  # columns that were written as plain numbers, and are parsed
 
     def parts(self) -> Iterator[pl.DataFrame]:
         for frame in self.frames:
@@ -35,71 +34,63 @@ class GatheredCells:
         return (_in_type(frame.to_series(position), self.dtypes[position]) for frame in self.frames)
 
 
-def gather(grid: Grid, numbers: Expected) -> GatheredCells:
+def gather(grid: Grid, numbers: Marks) -> GatheredCells:
     """Strings in the columns of `numbers` are parsed as they come, for as long as all are plain."""
     width, height, frames = len(grid.names), 0, SpooledFrames()
-    candidates, late, inexact = set(numbers), set[int](), set[int]()
-    plain: dict[int, pl.DataType] = {}  # as they were in the last part
+    candidates, plain, late, inexact = dict(numbers), set[int](), False, set[int]()
     kinds: list[set[pl.DataType]] = [set() for _ in range(width)]
     first: list[pl.DataType] = []
-    for part in grid.parts():
+    for part in filter(len, grid.parts()):
         check_size(height := height + len(part), width)
         columns = [column_of(part, position) for position in range(width)]
         if isinstance(part, pl.DataFrame):
-            strings = {at: columns[at] for at in candidates if columns[at].dtype == pl.String}
-            for position in [at for at in strings if not first and may_be_codes(strings[at])]:
-                candidates.remove(position)
-                del strings[position]
-            for position, cells in _compacted_together(strings, numbers | plain, len(part)):
-                columns[position] = cells
-                if cells.dtype != pl.String:
-                    plain[position] = cells.dtype
-                    continue
-                candidates.remove(position)
-                late |= plain.keys() & {position}
+            for position, values in _parsed(columns, dict(candidates), is_first=not first):
+                if values is None:
+                    del candidates[position]
+                    late |= position in plain
+                else:
+                    columns[position] = values
+                    plain.add(position)
         for position, cells in enumerate(columns):
             if cells.count():
                 kinds[position].add(dtype := cells.dtype)
-                if dtype == pl.Int128 and (cells.abs() >= EXACT).any():
+                if isinstance(dtype, pl.Int128) and (cells.abs() >= EXACT).any():
                     inexact.add(position)
         first = first or [cells.dtype for cells in columns]
         if not late:
             frames.add(_frame(columns))
+        del part, columns  # before the next is read
     if not height or not width:
         raise no_rows()
     if late:  # a word turned up, so the earlier cells are needed as they were written
         del frames
-        return gather(grid, {position: numbers[position] for position in candidates})
+        return gather(grid, candidates)
     dtypes = [_common(kinds[at] or {first[at]}, at in inexact) for at in range(width)]
     return GatheredCells(frames, height, dtypes, plain)
 
 
-def _compacted_together(
-    columns: dict[int, pl.Series], before: Expected, height: int
-) -> Iterator[tuple[int, pl.Series]]:
-    """Short columns that have been alike are parsed as one, since each call has a cost."""
-    alike = defaultdict(list)
-    for position in columns:
-        alike[before.get(position)].append(position)
-    for dtype, positions in alike.items():
-        count = max(_STACKED_CELLS // max(height, 1), 1) if dtype else 1
-        for group in (positions[at : at + count] for at in range(0, len(positions), count)):
-            if len(group) > 1:
-                stacked = compacted(pl.concat([columns[position] for position in group]))
-                if stacked.dtype == dtype:
-                    yield from ((p, stacked.slice(i * height, height)) for i, p in enumerate(group))
-                    continue
-            yield from ((position, compacted(columns[position])) for position in group)
+def _parsed(
+    columns: list[pl.Series], marks: Marks, is_first: bool
+) -> Iterator[tuple[int, pl.Series | None]]:
+    """Each column of strings in `marks` as numbers, or None if it has to stay as it is."""
+    strings = [at for at in marks if isinstance(columns[at].dtype, pl.String)]
+    codes = {at for at in strings if is_first and may_be_codes(columns[at])}
+    yield from dict.fromkeys(codes).items()
+    for mark in set(marks.values()):
+        if alike := [at for at in strings if marks[at] == mark and at not in codes]:
+            yield from zip(alike, compacted([columns[at] for at in alike], mark), strict=True)
 
 
 def _frame(columns: Iterable[pl.Series]) -> pl.DataFrame:
-    return pl.DataFrame({str(position): cells for position, cells in enumerate(columns)})
+    return frame_of((str(position), cells) for position, cells in enumerate(columns))
 
 
 def _common(dtypes: set[pl.DataType], is_inexact: bool) -> pl.DataType:
     """The type that `column_of` would have chosen for all the parts together."""
     if len(dtypes) == 1:
         return next(iter(dtypes))
+    if all(dtype.is_integer() for dtype in dtypes):
+        return pl.Int128() if pl.Int128() in dtypes else pl.Int64()
     return pl.Float64() if all(d.is_numeric() for d in dtypes) and not is_inexact else _MIXED
 
 

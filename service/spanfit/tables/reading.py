@@ -10,7 +10,7 @@ from spanfit.errors import InvalidError, excerpt, near_miss
 from spanfit.memory import budget
 from spanfit.tables.formats.detection import read_grid
 from spanfit.tables.formats.grid import Grid, check_size, no_rows, refusal
-from spanfit.tables.gathering import Expected, GatheredCells, gather
+from spanfit.tables.gathering import GatheredCells, Marks, gather
 from spanfit.tables.options import NO_OPTIONS, ReadOptions
 from spanfit.tables.parsing.date_shapes import day_first
 from spanfit.tables.parsing.inference import TypedColumn, TypeInference
@@ -24,7 +24,7 @@ from spanfit.tables.parsing.numbers import (
 from spanfit.tables.parsing.typed_columns import overridden, parse
 from spanfit.tables.parsing.words import CellError
 from spanfit.tables.sampling import Sample, sample
-from spanfit.tables.table import Column, ColumnType, Table, concatenated
+from spanfit.tables.table import Column, ColumnType, Table, concatenated, frame_of
 from spanfit.temporary import Data
 
 _TYPE_OPTIONS = {
@@ -62,7 +62,7 @@ def read_tables(
     found = grid.locate(names, () if grid.too_short else optional)
     old = {found[column.name]: column for column in known if column.name in found}
     _check_named_columns(options, [*names, *grid.names], known)
-    gathered = gather(grid, _may_be_numbers(grid, options, old))
+    gathered = gather(grid, marks := _may_be_numbers(grid, options, old))
     samples = dict(enumerate(sample(gathered)))
     new = [
         position
@@ -70,7 +70,8 @@ def read_tables(
         if position not in old and not _is_empty_or_index(grid, gathered, position, cells)
     ]
     check_size(0, len(old) + len(new))
-    typed = _type_columns(grid, options, samples, old | dict.fromkeys(new))
+    decimals = {position: marks[position] or "." for position in gathered.plain}
+    typed = _type_columns(grid, options, samples, old | dict.fromkeys(new), decimals)
     if not (columns := {position: column for position, (column, _) in typed.items()}):
         raise no_rows()
     if options.date_format and not any(column.date_format for column in columns.values()):
@@ -86,7 +87,7 @@ def read_tables(
         parts = _typed_parts(grid, options, gathered, columns, settled)
     del typed, samples
     for part in parts:
-        frame = pl.DataFrame({column.name: values for column, values in part})
+        frame = frame_of((column.name, values) for column, values in part)
         yield Table(frame, tuple(column for column, _ in part), warnings, grid.place)
 
 
@@ -107,9 +108,9 @@ def _check_named_columns(
                     )
 
 
-def _may_be_numbers(grid: Grid, options: ReadOptions, old: Mapping[int, Column]) -> Expected:
+def _may_be_numbers(grid: Grid, options: ReadOptions, old: Mapping[int, Column]) -> Marks:
     """The columns in which plain digits can mean nothing but that number."""
-    positions = Expected()
+    marks = {}
     for position, name in enumerate(grid.names):
         column = old.get(position) or Column(name, ColumnType.NUMBER, empty=True)
         if column.empty:
@@ -117,9 +118,9 @@ def _may_be_numbers(grid: Grid, options: ReadOptions, old: Mapping[int, Column])
             is_number = is_open and position not in grid.quoted
         else:
             is_number = column.type is ColumnType.NUMBER
-        if is_number and grid.hints.sure_for(column) == ".":
-            positions[position] = None if column.empty else column.dtype
-    return positions
+        if is_number:
+            marks[position] = grid.hints.sure_for(column)
+    return marks
 
 
 def _is_empty_or_index(grid: Grid, gathered: GatheredCells, position: int, some: pl.Series) -> bool:
@@ -152,6 +153,7 @@ def _type_columns(
     options: ReadOptions,
     samples: dict[int, Sample],
     columns: Mapping[int, Column | None],
+    decimals: Mapping[int, str],
 ) -> dict[int, TypedColumn]:
     inference = TypeInference(options, grid.hints, warnings=grid.warnings)
     typed: dict[int, TypedColumn] = {}
@@ -165,7 +167,8 @@ def _type_columns(
             else:
                 markers = (column.missing_markers if column else ()) + options.missing
                 inference.options = replace(options, missing=tuple(dict.fromkeys(markers)))
-                column, values = inference.infer(name, cells, position in grid.quoted)
+                is_quoted, decimal = position in grid.quoted, decimals.get(position, ".")
+                column, values = inference.infer(name, cells, is_quoted, decimal)
         except CellError as error:
             if error.code == "ambiguous_date" and turn < len(columns):
                 queue.append(position)  # a later column may show which comes first, day or month
@@ -198,11 +201,10 @@ def _typed_parts(
         typed = []
         for position, column in columns.items():
             values = part.to_series(position)
-            is_parsed = position in gathered.plain and column.type is ColumnType.NUMBER
             try:
                 if position in known:
                     column, values = _extend(column, values, options, grid.hints, [])
-                elif column.missing_markers or not is_parsed:
+                else:
                     hints = DecimalHints(column.decimal)
                     column, values = _extend(column, values, NO_OPTIONS, hints, [])
             except CellError as error:
@@ -221,6 +223,9 @@ def _extend(
 ) -> TypedColumn:
     """More cells for a column whose type is settled."""
     read_as = overridden(column, options)
+    are_integers = column.whole and cells.dtype.is_integer() and not read_as.missing_markers
+    if are_integers and first_identifier(cells, cells) is None:
+        return column, cells
     values = parse(cells, read_as, hints)
     if read_as is not column:
         column = replace(column, missing_markers=read_as.missing_markers)

@@ -74,17 +74,19 @@ class _Extremes:
         self._found: dict[str, tuple[Any, int]] = {}  # each as a number, and its row
 
     def add(self, part: Sample) -> None:
-        values = part.cells.to_physical()
+        values = part.cells.to_physical() if self._dtype.is_temporal() else part.cells
         self._physical = values.dtype
-        places = {"least": values.arg_min(), "greatest": values.arg_max()}
-        if "fraction" not in self._found:
-            places["fraction"] = self._fraction_in(values)
+        if (least := values.min()) is None or least != least:
+            return
+        places = {"fraction": None if "fraction" in self._found else self._fraction_in(values)}
+        # Finding where a value is takes far longer than finding that it is no record.
+        if "least" not in self._found or least < self._found["least"][0]:
+            places["least"] = values.arg_min()
+        if "greatest" not in self._found or values.max() > self._found["greatest"][0]:
+            places["greatest"] = values.arg_max()
         for kind, at in places.items():
-            if at is None or (value := values.item(at)) != value:
-                continue
-            best, _ = self._found.get(kind, (None, 0))
-            if best is None or (value < best if kind == "least" else value > best):
-                self._found[kind] = value, int(part.rows[at])
+            if at is not None:
+                self._found[kind] = values.item(at), int(part.rows[at])
 
     def _fraction_in(self, values: pl.Series) -> int | None:
         if isinstance(self._dtype, pl.Datetime):

@@ -10,6 +10,7 @@ from spanfit.tables.table import memory_of
 from spanfit.temporary import Spool
 
 IN_MEMORY_BYTES = 32 * MEGABYTE
+_UNPACKED_BYTES = 512 * MEGABYTE  # packing takes as long as parsing, so it waits until room counts
 
 
 class SpooledFrames:
@@ -29,7 +30,10 @@ class SpooledFrames:
         self._frames.append(frame)
         self.size += memory_of(frame)
         while self._frames and self.size > IN_MEMORY_BYTES:
-            self._frames.pop(0).write_ipc_stream(buffer := io.BytesIO(), compression="lz4")
+            self._frames.pop(0).write_ipc_stream(
+                buffer := io.BytesIO(),
+                compression="lz4" if self.size > _UNPACKED_BYTES else "uncompressed",
+            )
             self._spans.append(self._spool.add(buffer.getvalue()))
 
     def __iter__(self) -> Iterator[pl.DataFrame]:

@@ -78,6 +78,10 @@ class Column:
         return moment.date().isoformat() if is_day else f"{moment.isoformat()}Z"
 
 
+def schema_of(columns: Iterable[Column]) -> dict[str, pl.DataType]:
+    return {column.name: column.dtype for column in columns}
+
+
 def by_row(row: int) -> str:
     return f"Row {row + 1}"
 
@@ -146,10 +150,16 @@ def detached(rows: pl.DataFrame, source: pl.DataFrame) -> pl.DataFrame:
     return pl.DataFrame([cells + "" if cells.dtype == pl.String else cells for cells in rows])
 
 
+def frame_of(columns: Iterable[tuple[str, pl.Series]]) -> pl.DataFrame:
+    """Polars takes five times as long for each column of a dictionary."""
+    return pl.DataFrame([cells.alias(name) for name, cells in columns])
+
+
 def memory_of(frame: pl.DataFrame) -> int:
-    """Polars leaves out the 16 bytes that point to a string, and a boolean soon becomes a float."""
-    extra = sum(16 if d == pl.String else 8 if d == pl.Boolean else 0 for d in frame.dtypes)
-    return int(frame.estimated_size()) + extra * frame.height
+    """Polars leaves out the 16 bytes that point to a string, and a smaller cell soon takes 8."""
+    strings = sum(isinstance(dtype, pl.String) for dtype in frame.dtypes)
+    size = int(frame.estimated_size()) + 16 * strings * frame.height
+    return max(size, 8 * frame.width * frame.height)
 
 
 def as_floats(series: pl.Series) -> NDArray[np.float64]:

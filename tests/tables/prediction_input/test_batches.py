@@ -124,7 +124,7 @@ def test_overrides_hold_for_one_request():
 
 
 def test_a_large_file_comes_in_slices_that_add_up(monkeypatch):
-    monkeypatch.setattr(dialects, "BLOCK_BYTES", 10_000)
+    monkeypatch.setattr(dialects, "BLOCK_BYTES", 2_500)
     reader = CellReader(COLUMNS[:2])
     body = "id,z,a\n" + "".join(f"0{i},{i},level{i // 700}\n" for i in range(3_000))
     assert len(list(reader.slices(body.encode()))) > 3

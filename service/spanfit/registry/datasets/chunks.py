@@ -23,11 +23,10 @@ from spanfit.registry.datasets.revisions import damaged
 from spanfit.registry.datasets.tombstones import NO_POSITIONS, Positions, Span
 from spanfit.registry.db import blobs
 from spanfit.registry.db.schema import Blob, Chunk, Revision, new_token
-from spanfit.tables.chunks import decode_chunks, encode_chunk
+from spanfit.tables.chunks import conformed, decode_chunks, encode_chunk
 from spanfit.tables.table import Column, Table, memory_of
 
 _CHUNK_BYTES = 8 * MEGABYTE
-_CHUNK_CELLS = _CHUNK_BYTES // 8  # a small chunk can be huge once decoded
 _MOST_MERGED_BYTES = 4 * _CHUNK_BYTES  # once decoded, for long text can take no room when stored
 _LEAST_COLUMN_BYTES = 4_000
 _MERGED_AT_ONCE = 8
@@ -63,17 +62,22 @@ def split(frame: pl.DataFrame) -> list[pl.DataFrame]:
 
 
 def regrouped(frames: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
-    """The same rows in frames of about a chunk."""
+    """The same rows in frames of about a chunk. A later frame may have more or wider columns."""
     waiting, size = list[pl.DataFrame](), 0.0
     for frame in frames:
         if frame.height:
             waiting.append(frame)
             size += memory_of(frame)
         if size >= _chunk_bytes(frame.width) / 2:
-            yield from split(pl.concat(waiting))
+            yield from split(_stacked(waiting))
             waiting, size = [], 0
     if waiting:
-        yield pl.concat(waiting) if waiting[1:] else waiting[0]
+        yield _stacked(waiting)
+
+
+def _stacked(frames: list[pl.DataFrame]) -> pl.DataFrame:
+    *earlier, last = frames
+    return pl.concat([*(conformed(f, last.schema) for f in earlier), last]) if earlier else last
 
 
 class Extent(NamedTuple):
@@ -170,11 +174,12 @@ def merge_tail(session: Session, revision: Revision) -> None:
     """
     last = sa.select(Chunk).where(_in_generation(revision))
     last = last.order_by(Chunk.stop.desc()).limit(_MERGED_AT_ONCE)
+    width = len(revision.column_set.columns)
     while len(tail := session.scalars(last).all()) == _MERGED_AT_ONCE:
         oldest = tail[-1]
         outweighs_rest = 2 * (oldest.stop - oldest.start) > revision.stop - oldest.stop
-        cells = (revision.stop - oldest.start) * len(revision.column_set.columns)
-        if outweighs_rest or cells > _CHUNK_CELLS or sum(c.size for c in tail) > _CHUNK_BYTES:
+        decoded = 8 * width * (revision.stop - oldest.start)  # far more than stored, at times
+        if outweighs_rest or max(decoded, sum(c.size for c in tail)) > _chunk_bytes(width):
             return
         try:
             frame = fetch(session, revision, oldest.start, tail[0].stop).decode().frame

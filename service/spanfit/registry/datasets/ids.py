@@ -34,7 +34,7 @@ def columns_named(columns: Sequence[Column], names: Sequence[str]) -> tuple[Colu
 
 def keys(rows: Rows, names: Sequence[str], *, may_repeat: bool = False) -> Hashes:
     """A key for each row, once it is sure that each has an id of its own."""
-    columns_named(rows.columns, names)
+    rows = rows.as_columns(columns_named(rows.columns, list(dict.fromkeys(names))))
     need_memory(rows.count, LISTING_BYTES)
     found, lacks_id, start = np.empty(rows.count, np.uint64), np.zeros(rows.count, bool), 0
     for part in rows.parts():
@@ -78,7 +78,8 @@ def unique_column(rows: Rows) -> str | None:
     for name in named_so + (names if rows.count >= _TELLING_ROWS else []):
         if head.height > 1 and head[name].count() == head[name].n_unique() == head.height:
             need_memory(rows.count, LISTING_BYTES)
-            found = hashes_of((keys_of(part, [name]) for part in rows.parts()), rows.count)
+            parts = rows.as_columns(columns_named(rows.columns, [name])).parts()
+            found = hashes_of((keys_of(part, [name]) for part in parts), rows.count)
             return None if len(_repeated(found)) else name
     return None
 

@@ -3,7 +3,8 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Self
+from functools import partial
+from typing import NamedTuple, Self
 
 import numpy as np
 import polars as pl
@@ -11,10 +12,10 @@ from numpy.typing import NDArray
 
 from spanfit.errors import InvalidError
 from spanfit.registry.datasets import chunks
-from spanfit.tables.chunks import conformed
+from spanfit.tables.chunks import conformed, decode_chunks, encode_chunk
 from spanfit.tables.formats.grid import check_size, no_rows
-from spanfit.tables.spooling import SpooledFrames
-from spanfit.tables.table import Column, Table, by_row, detached
+from spanfit.tables.table import Column, Table, by_row, detached, schema_of
+from spanfit.temporary import Spool
 
 Tables = Table | Iterable[Table]  # or its parts, in order
 
@@ -36,6 +37,45 @@ class Tally:
     def add(self, frame: pl.DataFrame) -> None:
         self.rows += frame.height
         self.values.update({v.name: frame.height - v.null_count() for v in frame.get_columns()})
+
+
+class EncodedChunk(NamedTuple):
+    rows: int
+    data: bytes
+    frame: Callable[[], pl.DataFrame]
+
+
+@dataclass(frozen=True, slots=True)
+class _SpooledChunks:
+    """Rows that wait as they will be stored. The first stay decoded, and mostly they are all."""
+
+    columns: tuple[Column, ...]
+    first: pl.DataFrame
+    spool: Spool
+    later: list[tuple[int, slice]]  # each chunk's count of rows, and its place in the spool
+    later_tally: Tally
+
+    def __iter__(self) -> Iterator[pl.DataFrame]:
+        yield conformed(self.first, schema_of(self.columns))
+        yield from (self.decoded(span) for _, span in self.later)
+
+    def decoded(self, span: slice) -> pl.DataFrame:
+        names = {column.name for column in self.columns}
+        return decode_chunks([self.spool[span]], self.columns, names).frame
+
+
+def encoded(frames: Iterable[pl.DataFrame], tally: Tally) -> Iterator[EncodedChunk]:
+    """The rows as chunks, which are counted in `tally`. Those that were spooled are ready."""
+    if not isinstance(frames, _SpooledChunks):
+        for part in chunks.regrouped(frames):
+            tally.add(part)
+            yield EncodedChunk(part.height, encode_chunk(part), part.clone)
+        return
+    yield from encoded([next(iter(frames))], tally)
+    tally.rows += frames.later_tally.rows
+    tally.values.update(frames.later_tally.values)
+    for rows, span in frames.later:
+        yield EncodedChunk(rows, frames.spool[span], partial(frames.decoded, span))
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,31 +104,41 @@ class Rows:
     def as_columns(self, columns: tuple[Column, ...]) -> "Rows":
         if columns == self.columns:
             return self
-        schema = pl.Schema({column.name: column.dtype for column in columns})
-        return replace(
-            self, columns=columns, parts=lambda: (conformed(p, schema) for p in self.parts())
-        )
+
+        def parts() -> Iterable[pl.DataFrame]:
+            if isinstance(frames := self.parts(), _SpooledChunks):
+                return replace(frames, columns=columns)  # so that no others are decoded
+            return map(partial(conformed, schema=schema_of(columns)), frames)
+
+        return replace(self, columns=columns, parts=parts)
 
 
 def spooled(tables: Tables) -> Rows:
-    """Reads `tables` to their end. Unless they are small, one at a time is in memory."""
+    """Reads `tables` to their end, with no more than a few chunks in memory."""
     if isinstance(tables, Table):
         return Rows.of(tables)
     columns: tuple[Column, ...] = ()
-    frames, count, warnings = SpooledFrames(), 0, dict[str, None]()
-    for table in tables:
-        columns = joined(columns, table.columns)
-        check_size(count := count + len(table), len(columns))
-        frames.add(table.frame)
-        warnings |= dict.fromkeys(table.warnings)
+    count, warnings, place = 0, dict[str, None](), by_row
+
+    def frames() -> Iterator[pl.DataFrame]:
+        nonlocal columns, count, place
+        for table in tables:
+            columns, place = joined(columns, table.columns), table.place
+            check_size(count := count + len(table), len(columns))
+            warnings.update(dict.fromkeys(table.warnings))
+            is_alike = columns == table.columns
+            yield table.frame if is_alike else conformed(table.frame, schema_of(columns))
+
+    parts, spool, later, tally = chunks.regrouped(frames()), Spool(), [], Tally()
+    first = next(parts, None)
+    for part in parts:
+        tally.add(part)
+        later.append((part.height, spool.add(encode_chunk(part))))
+        del part  # before the next is read
     if not columns:
         raise no_rows()
-    schema = pl.Schema({column.name: column.dtype for column in columns})
-
-    def parts() -> Iterator[pl.DataFrame]:
-        return chunks.regrouped(conformed(frame, schema) for frame in frames)
-
-    return Rows(columns, count, parts, list(warnings), table.place)
+    kept = () if first is None else _SpooledChunks(columns, first, spool, later, tally)
+    return Rows(columns, count, lambda: kept, list(warnings), place)
 
 
 def joined(earlier: Sequence[Column], later: Sequence[Column]) -> tuple[Column, ...]:

@@ -13,13 +13,12 @@ from spanfit import limits
 from spanfit.errors import ConflictError, NotFoundError, TooLargeError
 from spanfit.registry.datasets import chunks, index, retention, revisions, tombstones
 from spanfit.registry.datasets.edits import Edit, tally_of
-from spanfit.registry.datasets.incoming import Tally
+from spanfit.registry.datasets.incoming import Tally, encoded
 from spanfit.registry.datasets.index import Base, Layout, Transactions
 from spanfit.registry.db import blobs, entities
 from spanfit.registry.db.database import Database, Document
 from spanfit.registry.db.idempotency import Idempotency
 from spanfit.registry.db.schema import Chunk, ColumnSet, Dataset, Revision, new_token, utcnow
-from spanfit.tables.chunks import encode_chunk
 
 _STORED_WITH_REVISION = 256_000  # bytes that are not worth a transaction of their own
 
@@ -122,19 +121,17 @@ class Write:
     def _stage(self, edit: Edit, write: Transactions) -> tuple[list[_StagedChunk], Tally]:
         """Stores the chunks, each in a short transaction."""
         staged, stored = list[_StagedChunk](), Tally()
-        for part in chunks.regrouped(edit.stored):
-            blob: int | bytes
-            blob = data = encode_chunk(part)
+        for rows, data, frame in encoded(edit.stored, stored):
+            blob: int | bytes = data
             if staged or len(data) > _STORED_WITH_REVISION:
                 with write() as session:
                     self._loose_blobs.append(blob := blobs.add(session, data))
-            staged.append(_StagedChunk(part.height, len(data), token := new_token(), blob))
-            stored.add(part)
+            staged.append(_StagedChunk(rows, len(data), token := new_token(), blob))
             if edit.id:
-                index.of_chunk(token, Layout(edit.columns, edit.id), part.clone)
+                index.of_chunk(token, Layout(edit.columns, edit.id), frame)
             elif (name := edit.unique_column) and isinstance(blob, bytes):
                 only = tuple(column for column in edit.columns if column.name == name)
-                index.of_chunk(token, Layout(only, (name,)), part[name].to_frame)
+                index.of_chunk(token, Layout(only, (name,)), frame()[name].to_frame)
         return staged, stored
 
     def _commit(

@@ -173,19 +173,21 @@ class _Body:
         start = offset = _start_of_line(data, first_line)
         stop = self._start_of_tail()
         schema = dict.fromkeys(map(str, range(width)), pl.String)
-        last = pl.DataFrame(schema=schema)
+        last: list[pl.DataFrame] = []  # the block above the last lines, which shows what totals are
         while offset < stop:
             end = block_end(data, offset, stop, self.dialect)
             if (frame := self._regular(data[offset:end])) is None:
                 break
-            yield last
-            offset, last = end, frame
+            if (offset := end) < stop:
+                yield frame
+            else:
+                last = [frame]
         line = first_line + occurrences(b"\n", data, start, offset)
         rows = (fields for _, fields in self._kept(records(data, self.dialect, offset, line)))
         while batch := _next_batch(rows, rows_per_part(width) // 2):
-            yield pl.concat([last, pl.DataFrame(batch, schema, orient="row")], rechunk=True)
-            last = last.clear()
-        yield last
+            yield pl.concat([*last, pl.DataFrame(batch, schema, orient="row")], rechunk=True)
+            last = []
+        yield from last
 
     def _regular(self, block: bytes) -> pl.DataFrame | None:
         if (frame := regular_block(block, self.dialect)) is None:

@@ -169,11 +169,11 @@ def occurrences(byte: bytes, data: Data, start: int = 0, stop: int | None = None
 
 def block_end(data: Data, start: int, stop: int, dialect: Dialect) -> int:
     """The first line end a block's length on, or at `stop`, that is by count outside quotes."""
-    # A wide table's blocks are longer, unless its cells are so short that they are too many.
+    # Long enough for a part's cells, unless those are long. A wide table's parts have more.
     width, separator = dialect.width, dialect.separator.encode()
     cells = rows_per_part(width) * width
     cell_bytes = BLOCK_BYTES // (1 + occurrences(separator, data, start, start + BLOCK_BYTES))
-    length = min(BLOCK_BYTES * (1 + min(width // 50, 16)), max(BLOCK_BYTES, cells * cell_bytes))
+    length = min(BLOCK_BYTES * min(4 + width // 50, 16), max(BLOCK_BYTES, cells * cell_bytes))
     end = data.find(b"\n", min(start + length, stop)) + 1 or len(data)
     quotes = occurrences(b'"', data, start, end)
     while quotes % 2 and end < min(len(data), start + 2 * length):

@@ -16,6 +16,7 @@ from spanfit.tables.formats.grid import (
     check_unpacked,
     damaged,
     is_unnested,
+    rows_per_part,
     unique_names,
 )
 from spanfit.tables.options import ReadOptions
@@ -151,7 +152,9 @@ def _parts(scan: pl.LazyFrame, height: int, step: int) -> Iterator[pl.DataFrame]
             plain = pl.DataFrame(list(map(_plain, part)))
         except _FAULTS as error:
             raise damaged("Parquet", error) from None
-        yield from plain.iter_slices(-(-step // (1 + size // _PART_BYTES)))
+        yield from plain.iter_slices(
+            min(-(-step // (1 + size // _PART_BYTES)), rows_per_part(plain.width))
+        )
 
 
 def _text_bytes(series: pl.Series) -> int:

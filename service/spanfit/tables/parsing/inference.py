@@ -67,9 +67,10 @@ class TypeInference:
     day_first: bool | None = None
     warnings: list[str] = field(default_factory=list)
 
-    def infer(self, name: str, cells: pl.Series, quoted: bool) -> TypedColumn:
+    def infer(self, name: str, cells: pl.Series, quoted: bool, decimal: str = ".") -> TypedColumn:
         """`quoted` is for strings that the format could have written as numbers or booleans.
 
+        `decimal` is the mark of numbers that have been parsed already.
         Raises CellError where a guess could be wrong.
         """
         column = Column(name, ColumnType.TEXT, missing_markers=self.options.missing)
@@ -84,7 +85,7 @@ class TypeInference:
         if cells.dtype == pl.String or is_mixed(cells):
             found = self._from_strings(column, cells, quoted)
         else:
-            found = self._from_values(column, cells)
+            found = self._from_values(replace(column, decimal=decimal), cells)
         if found[1].count():
             return found
         return replace(column, empty=True), pl.Series(dtype=pl.String).clear(len(cells))

@@ -4,9 +4,11 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from spanfit.errors import InvalidError
 from spanfit.tables.parsing.codes import PADDED
@@ -237,8 +239,12 @@ def not_finite(row: int, cell: object) -> CellError:
 
 
 def are_whole(values: pl.Series) -> bool:
-    numbers = values.to_numpy()
-    return not ((np.abs(numbers - np.rint(numbers)) > 0) | (np.abs(numbers) >= EXACT)).any()
+    return not _are_not_whole(values.to_numpy()).any()
+
+
+def _are_not_whole(numbers: NDArray[Any]) -> NDArray[np.bool_]:
+    """False for NaN, which stands for a missing value."""
+    return (numbers > np.floor(numbers)) | (numbers >= EXACT) | (numbers <= -EXACT)
 
 
 def first_identifier(cells: pl.Series, values: pl.Series) -> int | None:
@@ -247,27 +253,45 @@ def first_identifier(cells: pl.Series, values: pl.Series) -> int | None:
         return None
     if cells.dtype.is_integer() and -EXACT < cells.min() <= cells.max() < EXACT:  # type: ignore[operator]
         return None
+    return int(rows[0]) if len(rows := _identifiers(cells, values)) else None
+
+
+def _identifiers(cells: pl.Series, values: pl.Series) -> NDArray[np.intp]:
     sizes = np.abs(values.cast(pl.Float64).to_numpy())
     suspect = sizes >= EXACT
     if cells.dtype == pl.String:
         suspect |= cells.str.starts_with("0").fill_null(False).to_numpy() & (sizes >= 1)
-    if not suspect.any():
-        return None
-    rows = np.flatnonzero(suspect)
-    digits_only = cells[rows].cast(pl.String).str.contains(f"^[-+]?[0-9]+$|{PADDED}").arg_true()
-    return int(rows[digits_only[0]]) if len(digits_only) else None
+    if not len(rows := np.flatnonzero(suspect)):
+        return rows
+    is_digits = cells[rows].cast(pl.String).str.contains(f"^[-+]?[0-9]+$|{PADDED}")
+    return rows[is_digits.arg_true().to_numpy()]
 
 
-def compacted(cells: pl.Series) -> pl.Series:
-    """The strings as numbers, which take half the memory, unless that would lose anything."""
-    present = cells
-    values = cast_plain(cells, ".").rechunk()
-    if values.null_count() > cells.null_count():
-        if not values.count():
-            return cells
-        present = without_missing(cells, ())
-        values = cast_plain(present, ".")
-    is_plain = values.null_count() == present.null_count() and values.sum() * 0 == 0
-    if not is_plain or first_identifier(present, values) is not None:
-        return cells
-    return values.cast(pl.Int64) if are_whole(values) else values
+def compacted(columns: Sequence[pl.Series], mark: str | None) -> list[pl.Series | None]:
+    """Each column of strings as numbers, which are smaller, or None if that would lose anything.
+
+    They are parsed end to end, so that ten thousand short columns cost what one long one does.
+    """
+    cells, width, height = pl.concat(columns), len(columns), len(columns[0])
+    values = cast_plain(cells, mark).rechunk()
+
+    def by_column(series: pl.Series) -> NDArray[Any]:
+        return series.to_numpy().reshape(width, height)
+
+    is_read, is_plain = np.isfinite(by_column(values)), np.ones(width, bool)
+    if np.count_nonzero(is_read) < cells.count():
+        is_odd = by_column(cells.is_not_null()) & ~is_read
+        is_plain = is_read.any(axis=1) | ~is_odd.any(axis=1)
+        if len(rows := np.flatnonzero(is_odd & is_plain[:, None])):  # padded, or missing, or words
+            present = without_missing(cells[rows], ())
+            values = values.scatter(rows, again := cast_plain(present, mark))
+            is_word = present.is_not_null().to_numpy() & ~np.isfinite(again.to_numpy())
+            is_word[_identifiers(present, again)] = True
+            is_plain[rows[is_word] // height] = False
+    is_plain[_identifiers(cells, values) // height] = False
+    is_whole = is_plain & ~_are_not_whole(by_column(values)).any(axis=1)
+    integers = values.cast(pl.Int64, strict=False).shrink_dtype() if is_whole.any() else values
+    return [
+        (integers if whole else values).slice(at * height, height) if plain else None
+        for at, (plain, whole) in enumerate(zip(is_plain, is_whole, strict=True))
+    ]
