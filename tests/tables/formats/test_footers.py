@@ -19,6 +19,7 @@ def table(request):
         "\n(3 rows affected)\n\nCompletion time: 2024-01-13\n",
         "Source: the registry, 2024",
         "* provisional,,\n",
+        "```\n",
         "Notes\n1. Amounts are in euros\n",
         "\nGenerated on,2024-01-31\n",
         "\nCopyright 2024, Example Ltd, Rye\n",

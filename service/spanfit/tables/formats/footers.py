@@ -35,7 +35,7 @@ _SUMMARY = re.compile(
 _SUMMARY_ROWS, _LEAST_TERMS = 5, 5
 # What the command lines of databases print around their rows.
 TRIM = re.compile(r"\(\d+ (?:rows?|row\(s\))[ a-z]*\)|\d+ rows? (?:selected|in set).*|\+-[-+]+\+")
-_NOTE = re.compile(rf"{TRIM.pattern}|[*†©]|# |(?:sources?|notes?) ?(?::|$)", re.IGNORECASE)
+_NOTE = re.compile(rf"{TRIM.pattern}|[*†©]|# |```|(?:sources?|notes?) ?(?::|$)", re.IGNORECASE)
 
 
 def without_footer(rows: Iterable[Record], layout: HeaderLayout) -> Iterator[Record]:

@@ -14,7 +14,7 @@ _CODES = (
 CURRENCY = rf"\b[A-Z]{{1,3}}\$|\b(?:{_CODES}|Fr)\.|\b(?:{_CODES})\s|\s?(?:{_CODES})\b\.?|[円元]"
 JOINED_CURRENCY = rf"\b(?:{_CODES}|RM)"  # USD12.50, but not the code CAD001
 _UNIT = rf"{CURRENCY}|{JOINED_CURRENCY}|[\p{{Sc}}%]"
-# These count only if the whole column has them.
+# These count only if most of a column has them.
 _RARER = re.compile(
     "BGN|ISK|RSD|HRK|QAR|KWD|BHD|OMR|JOD|MAD|TND|DZD|GHS|UGX|TZS|XOF|XAF|BDT|LKR|NPR|KZT|PEN|UYU|"
     "RM|S/|K[Ss]hs?|Tk|Bs|Gs|Dhs?|S?Fr|Kr|lei|Ft|din|kn|[Ee]uros?|лв|руб|грн|원"  # noqa: RUF001
@@ -22,6 +22,7 @@ _RARER = re.compile(
 _DIGITS = r"-?\d(?:[\d.,'\s]*\d)?"
 _AMOUNT = re.compile(rf"[-+(]*([^\d\s(+-]{{0,5}}?)\.?\s?{_DIGITS}\s?([^\d\s)]{{0,6}}?)\.?\)?")
 _CENTS, _GROUPED = r"[0-9][.,][0-9]{2}\b|[0-9][ ,][0-9]{3}\b", r"[0-9][ ,.][0-9]{3}[.,][0-9]{2}\b"
+_ANY_CODE = re.compile("[A-Z]{3}")
 _DIAGNOSIS = r"^R[0-9]{2}(?:\.[0-9]+)?$"
 _MONEY_NAME = re.compile(r"price|amount|cost|total|balance|salary|revenue|fees?\b|paid", re.I)
 
@@ -39,7 +40,7 @@ def rarer_unit(name: str, cells: pl.Series, are_numbers: bool) -> str:
     before, after = match.groups()
     if not (are_numbers or _is_currency(name, before, after, cells)):
         return ""
-    is_shared = cells.str.contains(after or before, literal=True).all()
+    is_shared = cells.str.contains(after or before, literal=True).sum() * 2 > len(cells)
     return f"{before} {after}".strip() if is_shared else ""
 
 
@@ -49,10 +50,8 @@ def _is_currency(name: str, before: str, after: str, cells: pl.Series) -> bool:
     is_named, is_listed = _MONEY_NAME.search(name), _RARER.fullmatch(before or after)
     if (is_listed and after) or (is_named and (is_listed or before == "R")):
         return True
-    is_word = (
-        before.isalpha() and before[0].isupper() if before else re.fullmatch("[A-Z]{3}", after)
-    )
-    if not (is_listed or is_word):
-        return False
-    is_known = is_listed or (before == "R" and not cells.str.contains(_DIAGNOSIS).all())
-    return cells.str.contains(_CENTS if is_known or is_named else _GROUPED).any()
+    if is_listed or (before == "R" and not cells.str.contains(_DIAGNOSIS).all()):
+        return cells.str.contains(_CENTS).any()
+    # Any other word needs more to show for it, since V 1.10 is no amount.
+    is_word = before.isalpha() and before[0].isupper() if before else _ANY_CODE.fullmatch(after)
+    return bool(is_word) and cells.str.contains(_CENTS if is_named else _GROUPED).any()

@@ -9,7 +9,9 @@ from spanfit.tables.parsing.zones import ZONE
 
 _TWO_DIGITS = re.compile(r"\d\d")
 _NUMBER = re.compile(r"-?\d*[.,]?\d*")
-_WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*(?P<w>,? ))?"
+_WEEKDAYS = "mon|tue|wed|thu|fri|sat|sun"
+_WEEKDAY = rf"(?:(?:{_WEEKDAYS})[a-z]*(?P<w>,? ))?"
+_START = re.compile(rf"\d|{_WEEKDAYS}|{'|'.join(name[:3] for name in MONTHS)}", re.IGNORECASE)
 _MONTH = f"(?P<month>sept|{'|'.join(f'{name[:3]}(?:{name[3:]})?' for name in MONTHS)})"
 _DAY = r"\d\d?(?P<th>st|nd|rd|th)?"
 _YEAR, _LONG_YEAR = r"(?P<year>\d{4}|\d\d)", r"(?:19|20)\d\d"
@@ -55,7 +57,7 @@ COUNTS = {
 
 def formats_of(cell: str) -> list[str]:
     """No format if `cell` is not shaped like a date; two if day and month may be either way."""
-    for shape, formats in _SHAPES if _may_be_date(cell) else ():
+    for shape, formats in _SHAPES if _START.match(cell) and _may_be_date(cell) else ():
         if match := shape.fullmatch(cell):
             parts = match.groupdict("")
             year = "%y" if len(parts.get("year", "")) == 2 else "%Y"

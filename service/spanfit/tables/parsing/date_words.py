@@ -41,7 +41,7 @@ _WEEKDAY = (
     r"\w+(?:[td]ag|woch|-feira)|mo|di|mi|do|fr|s[ao]|(?:lun|mar|mer|mié|jeu|jue|gio|ven|vie|s[aá][bm]"
     r"|d[io]m)(?:\w*(?:d[iì]|es)|a[dt]o|anche|ingo|enica)?"
 )
-_QUARTER, _YEAR = r"[QT](?P<q>[1-4])", r"(?P<y>(?:19|20)\d\d)"
+_QUARTER, _YEAR = r"Q(?P<q>[1-4])", r"(?P<y>(?:19|20)\d\d)"
 _QUARTERS = [
     re.compile(shape, re.IGNORECASE)
     for shape in (
@@ -55,7 +55,7 @@ _REWRITES = {
     re.compile(written, re.IGNORECASE): meant
     for written, meant in {
         rf"^(?:{_WEEKDAY})\.?,? (?:den )?(?=\d\d?\D+\d{{4}})": "",
-        r"(?<=\d)(?:er|º)(?= )| del?(?= )| of(?= )| (?:um|à|om|alle|às|a las|kl\.)(?= \d)": "",
+        r"(?<=\d)(?:er|o)(?= )| del?(?= )| of(?= )| (?:um|à|om|alle|às|a las|kl\.)(?= \d)": "",
         r" ?(?:Uhr|[r\u0433]\.)$": "",
         r"\b([ap])\.\s?m\.": r"\1m",
         r"(?<=:\d\d),(?=\d+$)": ".",
@@ -71,6 +71,7 @@ def plainly(cell: str) -> str:
     """13 January 2024 for "samedi 13 janv. 2024", and April-2024 for 2024Q2."""
     if len(cell) > _LONGEST:
         return cell
+    cell = normalize("NFKC", cell)
     for shape in _QUARTERS:
         if match := shape.fullmatch(cell):
             return f"{MONTHS[3 * int(match['q']) - 3]}-{match['y']}"

@@ -146,7 +146,8 @@ def parse_numbers(
     bare = cells.str.normalize("NFKC").str.replace_many(_PLAIN_MARKS)
     unit = column.unit or (next(iter(units_in(bare)), "") if column.empty else "")
     for sign in unit.split():
-        bare = bare.str.replace(rf"\s*{re.escape(sign)}{'[.]?' * sign[0].isalpha()}\s*", "")
+        dot = "[.]?" * sign.rstrip("/").isalpha()  # as in kr. and S/., but not $.50
+        bare = bare.str.replace(rf"\s*{re.escape(sign)}{dot}\s*", "")
     if bare.str.contains(r"[-+)rR]\.?$|[-+]\s").any():
         bare, column = _with_plain_signs(bare, column)
     mark = hints.stated or _mark_shown_by(bare) or _presumed_mark(bare, column, hints)
