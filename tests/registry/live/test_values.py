@@ -58,3 +58,11 @@ def test_a_cell_that_a_column_cannot_hold_is_missing():
     assert values.converted(cells, number).to_list() == [1.5, None, None, 7]
     text = Column("t", ColumnType.TEXT)
     assert values.converted(pl.Series([7.0, None]), text).to_list() == ["7", None]
+
+
+def test_a_few_bad_cells_cost_no_other_its_value():
+    times = [datetime.fromtimestamp(1_800_000_000 + at, UTC) for at in range(5000)]
+    cells = [at.isoformat() for at in times]
+    for at in (0, 2500, 4999):
+        times[at], cells[at] = None, f"soon {at}"
+    assert values.converted(pl.Series(cells), Column("d", ColumnType.DATETIME)).to_list() == times

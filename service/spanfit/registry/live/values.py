@@ -22,7 +22,7 @@ Keys = NDArray[np.uint32]
 _AS_FLOAT = r"^(-?[0-9]+)\.0+$"  # how pandas writes whole numbers in a column with a gap
 _TEXT = Column("", ColumnType.TEXT)
 _HINTS = DecimalHints(seen=".")  # as JSON numbers are spelt
-_TRIED_ALONE = 1000  # distinct cells of a column in which some cannot be read
+_MOST_TRIES = 2000  # at a column in which some cells cannot be read
 
 
 def as_id(cell: str | None) -> str | None:
@@ -109,15 +109,26 @@ def converted(cells: pl.Series, column: Column) -> pl.Series:
     with suppress(CellError):
         return parse(cells, column, _HINTS)
     cells = as_strings(cells)
-    read = {}
-    for cell in cells.drop_nulls().unique(maintain_order=True).head(_TRIED_ALONE):
-        with suppress(CellError):
-            read[cell] = parse(pl.Series([cell]), column, _HINTS)[0]
+    read = _readable(cells.drop_nulls().unique(maintain_order=True), column)
     values = cells.replace_strict(read, default=None, return_dtype=dtype)
     if column.type is ColumnType.NUMBER:
         plain = cells.cast(dtype, strict=False)
         return values.zip_with(values.is_not_null() | ~plain.is_finite().fill_null(False), plain)
     return values
+
+
+def _readable(distinct: pl.Series, column: Column) -> dict[str, object]:
+    """Halves the cells around those that cannot be read, so that each costs only a few tries."""
+    read: dict[str, object] = {}
+    parts, tries = [distinct], 0
+    while parts and (tries := tries + 1) <= _MOST_TRIES:
+        part = parts.pop()
+        try:
+            read.update(zip(part, parse(part, column, _HINTS), strict=True))
+        except CellError:
+            if half := len(part) // 2:
+                parts += [part[half:], part[:half]]
+    return read
 
 
 def nulls(count: int, dtype: pl.DataType) -> pl.Series:
