@@ -51,14 +51,8 @@ def readable(
     parts: Sequence[CapturedRows], capture: Capture, version: TrainedVersion
 ) -> list[CapturedRows]:
     """Those with the features that the version needs, which another version may not have."""
-    return [
-        part
-        for part in parts
-        if all(
-            reading.cells_of(part, capture.id_column, name) is not None
-            for name in version.summary.required
-        )
-    ]
+    needed = version.summary.required
+    return [p for p in parts if len(reading.cells_of(p, capture.id_column, needed)) == len(needed)]
 
 
 def table_for(version: TrainedVersion, capture: Capture, parts: Sequence[CapturedRows]) -> Table:

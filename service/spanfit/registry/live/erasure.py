@@ -81,7 +81,8 @@ def _ids_with(
         ids = cells = chunks.ids_of(session, chunk.id)
     else:
         rows = chunks.load_whole(session, chunk)
-        ids, cells = rows.answers["id"], reading.cells_of(rows, capture.id_column, column.name)
+        ids = rows.answers["id"]
+        cells = reading.cells_of(rows, capture.id_column, [column.name]).get(column.name)
     if cells is None:
         return ids.clear()
     # As the dataset reads them, and as text, since a request may hold what the dataset cannot.

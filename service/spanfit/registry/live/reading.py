@@ -58,21 +58,20 @@ def newest(
     return parts
 
 
-def cells_of(rows: CapturedRows, id_column: str, name: str) -> pl.Series | None:
-    """The column of that name as it was captured, if it was."""
-    for frame in (rows.targets(), rows.features):
-        if frame is not None and name in frame.columns:
-            return frame.get_column(name)
-    return rows.answers["id"] if fold(name) == fold(id_column) else None
+def cells_of(rows: CapturedRows, id_column: str, names: Sequence[str]) -> dict[str, pl.Series]:
+    """Those of the named columns that were captured, as they were."""
+    id = fold(id_column)
+    captured = {name: rows.answers["id"] for name in names if fold(name) == id}
+    captured |= {} if rows.features is None else rows.features.to_dict()
+    captured |= rows.targets().to_dict()
+    return {name: captured[name] for name in names if name in captured}
 
 
 def frame_of(rows: CapturedRows, id_column: str, columns: Sequence[Column]) -> pl.DataFrame:
     """A column that was not captured is empty. All numbers are floats."""
-    frame, nothing = {}, pl.Series(dtype=pl.Null).clear(len(rows))
-    for column in columns:
-        cells = None if column.empty else cells_of(rows, id_column, column.name)
-        frame[column.name] = converted(nothing if cells is None else cells, column)
-    return pl.DataFrame(frame)
+    captured = cells_of(rows, id_column, [column.name for column in columns if not column.empty])
+    nothing = pl.Series(dtype=pl.Null).clear(len(rows))
+    return pl.DataFrame({c.name: converted(captured.get(c.name, nothing), c) for c in columns})
 
 
 def one_for_each_id(parts: Sequence[CapturedRows]) -> pl.Series:
