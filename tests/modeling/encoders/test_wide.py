@@ -199,6 +199,15 @@ def test_refreshes_follow_a_series_whose_cells_all_have_as_many_rows(shared_data
     assert predictions.mean() == pytest.approx(future["y"].mean(), rel=0.25)
 
 
+def test_a_repeated_fraction_keeps_its_effect_through_a_rounding_error():
+    dose = np.arange(3030) % 101
+    data = {
+        "dose": dose / 100,
+        "y": effects(101)[dose] + np.random.default_rng(0).normal(size=3030),
+    }
+    assert rmse(train(data).artifact, data | {"dose": data["dose"] * (1 - 1e-15)}) < 2
+
+
 def demand(rare_items, out_of_stock, seed):
     """Of 300 items over 100 days; the rarely sold ones come first. Also each item's mean."""
     rng, item = np.random.default_rng(seed), np.arange(30_000) % 300

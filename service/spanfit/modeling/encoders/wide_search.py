@@ -21,7 +21,7 @@ from spanfit.modeling.features.words import WORDY, mean_pieces
 GLANCE_ROWS = 1024
 KEY_CELLS = 2**19
 REPEATING = 0.9  # a fraction is a key if a glance shows fewer distinct values than this share
-FRACTION_STEPS = 1e6  # in its range
+FRACTION_STEPS = 2**19.5  # in its range; irrational, so that round values lie on no edge
 BANDED_VALUES = 24  # a number with more distinct values is also cut into bands
 LONG_LIST = 32  # levels; in a shorter list, words say nothing that the levels do not
 
