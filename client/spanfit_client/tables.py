@@ -44,20 +44,30 @@ def as_json(document: object) -> bytes:
 def body_of(table: Any, most_json_cells: int = 0) -> bytes | Path:
     """Parquet has every type exactly, and JSON is quicker for a few cells."""
     if is_pandas_dataframe(table):
-        if all(name and name not in table.columns for name in table.index.names):
-            table = table.reset_index()  # a named index holds data
+        table = _with_named_index(table)
     elif isinstance(table, str | PathLike):
         return Path(table)
     elif isinstance(table, Mapping | list | tuple):
         return as_json({"rows": [dict(table)] if isinstance(table, Mapping) else table})
     elif not is_polars_dataframe(table):
         raise TypeError(f"Pass a pandas or Polars DataFrame, rows or a path, not {type(table)}.")
-    if math.prod(table.shape) > most_json_cells:
+    if math.prod(table.shape) > most_json_cells or _has_short_floats(table):
         with suppress(*_NO_PARQUET):
             return _as_parquet(nw.from_native(table, eager_only=True))
     # pandas' own iteration over one row takes longer than its prediction.
     rows = table.to_numpy(object).tolist() if is_pandas_dataframe(table) else table.rows()
     return as_json({"columns": [*map(str, table.columns)], "rows": rows})
+
+
+def _with_named_index(frame: Any) -> Any:
+    """A named index holds data."""
+    is_named = all(name and name not in frame.columns for name in frame.index.names)
+    return frame.reset_index() if is_named else frame
+
+
+def _has_short_floats(frame: Any) -> bool:
+    """JSON would spell their 0.1 as 0.10000000149, which is another value."""
+    return any(str(dtype).lower().startswith(("float16", "float32")) for dtype in {*frame.dtypes})
 
 
 def _as_parquet(frame: nw.DataFrame[Any]) -> bytes:
@@ -83,7 +93,9 @@ def _for_polars(column: nw.Series[Any]) -> Any:
 
 def numerals(table: Any) -> list[str]:
     """The columns of text that look like numbers, and that the service would read as such."""
-    if not (is_pandas_dataframe(table) or is_polars_dataframe(table)):
+    if is_pandas_dataframe(table):
+        table = _with_named_index(table)
+    elif not is_polars_dataframe(table):
         return []
     frame = nw.from_native(table, eager_only=True)
     texts = (nw.String, nw.Categorical, nw.Enum)

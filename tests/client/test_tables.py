@@ -91,6 +91,23 @@ def test_a_named_index_is_a_column_and_rows_change_by_it(spanfit, name):
     assert sorted(spanfit.rows(name, "polars").rows()) == [("b", 9), ("c", 3.5)]
 
 
+def test_numerals_in_a_named_index_stay_text(spanfit, name):
+    spanfit.upload(name, pd.DataFrame({"x": [1.5, 2.5]}, pd.Index(["10001", "12345"], name="zip")))
+    assert spanfit.rows(name, "polars")["zip"].to_list() == ["10001", "12345"]
+
+
+@pytest.mark.parametrize("library", [pd, pl])
+def test_short_floats_get_the_same_answer_in_a_small_frame(spanfit, name, library):
+    rng = np.random.default_rng(0)
+    dose = np.arange(3030) % 101
+    y = rng.normal(0, 10, 101)[dose] + rng.normal(size=len(dose))
+    frame = library.DataFrame({"dose": np.float32(dose / 100), "y": y})
+    spanfit.upload(name, frame)
+    spanfit.train(name, dataset=name, target="y", holdout=0)
+    many, few = (spanfit.predict(name, rows)["prediction"] for rows in (frame, frame[:101]))
+    assert few.to_list() == pytest.approx(many[:101].to_list(), abs=1e-3)
+
+
 @pytest.mark.parametrize("labels", [("No", "Yes"), ("1", "2"), (False, True), (3, 7)])
 def test_predictions_have_the_kind_index_and_labels_of_the_frame(
     spanfit, sqlite_service, name, labels
