@@ -75,6 +75,27 @@ def test_days_of_late_commits_are_all_pulled(shop, puller, monkeypatch, kind):
         assert len(source.seen) < 8 * (len(expected) - 3)  # old rows are no longer listed
 
 
+@pytest.mark.parametrize(
+    ("kind", "day", "future", "is_mended"),
+    [
+        ("timestamp", "'2024-01-0{}'", "'9999-12-31'", False),
+        ("bigint", "170000000{}", "1700000000000", True),
+    ],
+)
+def test_a_cursor_from_the_future_hides_no_later_row(
+    shop, puller, monkeypatch, kind, day, future, is_mended
+):
+    shop.execute(f"CREATE TABLE t (id int, changed {kind}); INSERT INTO t VALUES (0, {future})")
+    puller.set(id=["id"], cursor="changed")
+    for n in range(1, 5):
+        monkeypatch.setattr(puller.db, "now", lambda _, n=n: datetime(2024, 1, n, 1, tzinfo=UTC))
+        shop.execute(f"INSERT INTO t VALUES ({n}, {day.format(n)})")
+        if is_mended and n == 2:
+            shop.execute(f"UPDATE t SET changed = {day.format(n)} WHERE id = 0")
+        puller.pull()
+    assert [id for id, _ in puller.rows()] == [0, 1, 2, 3, 4]
+
+
 def test_a_cursor_must_be_a_column_that_sorts(shop, puller):
     shop.fill()
     puller.set(id=["id"], cursor="change")

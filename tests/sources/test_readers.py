@@ -30,6 +30,13 @@ def test_values_keep_their_types_and_text_stays_text(shop, puller):
 
 
 @only_postgres
+def test_a_first_cell_that_begins_as_a_zlib_stream_does_is_text(shop, puller):
+    puller.set("select 'x^2' a, 1 b")
+    puller.pull()
+    assert puller.rows() == [("x^2", 1)]
+
+
+@only_postgres
 def test_the_servers_settings_change_no_value(shop, puller):
     shop.url += "?options=-c+DateStyle=German+-c+TimeZone=Asia/Kolkata+-c+extra_float_digits=-3"
     puller.set("""

@@ -67,12 +67,18 @@ def _summary(keys: pl.DataFrame, known: NDArray[np.uint64]) -> _Batch:
 
 
 def _advanced(last: Position, high: Any, now: datetime) -> Position:
-    """A value becomes the floor once a pull has looked below it for a whole LATEST_COMMIT."""
+    """A value becomes the floor once a pull has looked below it for a whole LATEST_COMMIT.
+
+    One row from the future must not hide those before it. A time is held to the clock. Of any
+    other value, only a higher one shows that the cursor has really come so far.
+    """
     if now.timestamp() - last.noted_at < LATEST_COMMIT.total_seconds():
         return last
     if isinstance(high, datetime):
-        high = min(high, now)  # one row from the future must not hide those before it
-    return Position(last.next_floor, _literal(high), now.timestamp())
+        return Position(last.next_floor, _literal(min(high, now)), now.timestamp())
+    is_passed = type(last.noted) is type(high) and high > last.noted
+    floor = last.next_floor if is_passed else last.floor
+    return Position(floor, _literal(high), now.timestamp(), high)
 
 
 def _literal(value: object) -> str:

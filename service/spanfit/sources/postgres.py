@@ -152,7 +152,8 @@ def _checked(result: PGresult) -> PGresult:
 def _parse(data: bytes, names: Sequence[str], types: Sequence[str]) -> list[pl.Series]:
     dtypes = dict.fromkeys(_INTEGERS, pl.Int64()) | dict.fromkeys(_FLOATS, pl.Float64())
     schema = {str(i): dtypes.get(kind, pl.String()) for i, kind in enumerate(types)}
-    frame = pl.read_csv(data, has_header=False, schema=schema)
+    # The header keeps Polars from taking a first cell such as "x^2" for compressed data.
+    frame = pl.read_csv(f"{','.join(schema)}\n".encode() + data, schema=schema)
     return list(map(_typed, frame, names, types))
 
 

@@ -31,11 +31,12 @@ class Plan(msgspec.Struct, frozen=True):
 
 
 class Position(msgspec.Struct, frozen=True):
-    """How far a cursor has come. Its values are SQL literals."""
+    """How far a cursor has come. Its floors are SQL literals."""
 
     floor: str | None = None  # every row below this has been pulled
     next_floor: str | None = None  # the highest value at the time below
     noted_at: float = 0.0
+    noted: int | float | str | None = None  # that value itself, unless it is a time
 
 
 def url_of(connections: Mapping[str, str], name: str) -> str:
