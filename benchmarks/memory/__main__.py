@@ -22,8 +22,9 @@ from benchmarks.markdown import print_table
 from benchmarks.memory import bodies
 from benchmarks.memory.bodies import CLASSES, WIDE, labelled, write_text
 from benchmarks.memory.node import cpu_seconds, memory, node, pss, send, watched
-from spanfit.jobs.pool import BRIEF_PAUSE_SECONDS
+from spanfit.jobs.pool import BRIEF_PAUSE_SECONDS, LONGEST_PAUSE_SECONDS
 from tests.samples import customers
+from tests.service import eventually
 
 PIECE_CELLS = 10_000_000
 # A writer, and the sizes in MB
@@ -162,7 +163,8 @@ def idle(file, scale, only):
             for name in "ab":
                 send(service, "PUT", f"/v1/datasets/{name}?id=id", file)
                 service.predict("c", rows)
-            yield row | {"After heavy work": after(service, pause)}
+            eventually(lambda: not service.trainers(), LONGEST_PAUSE_SECONDS + pause)
+            yield row | {"After heavy work": after(service, 4)}
 
 
 def main():

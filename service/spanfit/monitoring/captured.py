@@ -5,15 +5,20 @@ from operator import itemgetter
 from typing import Any
 
 from spanfit.learning.problem import Task
+from spanfit.memory import budget
 from spanfit.registry.db.database import Database, Document
 from spanfit.registry.live import captures, reading
 from spanfit.registry.live.captures import EPOCH, MICROSECOND
 from spanfit.registry.live.chunks import CapturedRows
 
+_CELL_BYTES = 150  # as a Python value under its name, and as text
+
 
 def newest_rows(db: Database, name: str, count: int) -> Document:
     with db.read() as session:
         parts = reading.newest(session, captures.find(session, name), count)
+    cells = sum(len(part) * part.features.width for part in parts if part.features is not None)
+    budget.need(cells * _CELL_BYTES, "Writing these rows as JSON")
     rows = [row for part in parts for row in _documents(part)]
     return {"rows": sorted(rows, key=itemgetter("at"), reverse=True)[:count]}
 

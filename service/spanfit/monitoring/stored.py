@@ -11,13 +11,16 @@ from spanfit.registry.models import artifacts, refs
 from spanfit.tables.table import Table
 
 ROWS_LOOKED_AT = 100_000  # the newest; more would not change an answer
-_BYTES_PER_CELL = 40
+_BYTES_PER_CELL, _LOADED_COPIES = 40, 3
 
 
 def load(db: Database, model: str, ref: str) -> tuple[Version, TrainedVersion]:
     with db.read() as session:
         version = refs.find(session, model, ref)
-        return version, TrainedVersion.load(artifacts.load(session, version))
+        artifact = artifacts.load(session, version)
+    size = len(artifact.weights) + len(artifact.fingerprint)
+    budget.need(_LOADED_COPIES * size, f"Loading version {version.number}")
+    return version, TrainedVersion.load(artifact)
 
 
 def present_rows(

@@ -10,6 +10,7 @@ from spanfit.api.http.context import db
 from spanfit.api.http.routing import Blueprint, json_response
 from spanfit.api.http.schemas import A_JOB, A_TIME, PageQuery, like
 from spanfit.api.resources.models import LabelsSchema
+from spanfit.memory import budget
 from spanfit.modeling.artifact.predictor import Predictor
 from spanfit.modeling.artifact.summary import Summary
 from spanfit.modeling.export.json_weights import weights_document
@@ -18,6 +19,8 @@ from spanfit.modeling.gate.rules import Verdict
 from spanfit.registry.db.database import Document
 from spanfit.registry.db.paging import Page
 from spanfit.registry.models import refs, versions
+
+_EXPORTED_COPIES = 5  # of the stored file, at most
 
 routes = Blueprint(
     "versions",
@@ -129,6 +132,7 @@ def export_weights(name: str, ref: str, format: str) -> Response:
     """Export a version's weights"""
     version_id, number = refs.resolve(db(), name, ref)
     weights = versions.weights(db(), version_id)
+    budget.need(_EXPORTED_COPIES * len(weights), "Exporting these weights")
     if format == "json":
         return json_response(weights_document(Predictor.load(weights)))
     if format == "onnx":

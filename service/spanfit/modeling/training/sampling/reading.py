@@ -40,6 +40,7 @@ ROWS_OF_RAREST = 30  # class, that a refresh would like to score
 RARE_GROWTH = 4  # times the usual holdout, at most, to find those
 UNLIKE = 0.15  # the targets' distance from the champion's, in shares of classes or in spreads
 WORKING_BYTES = 48  # for each cell that is held: its copies, its encoding, and the blocks that pass
+TABLE_COPIES = 3  # of all that is read, though a window may then keep little of it
 TEXT_BYTES = 32  # for each byte of distinct text, once it is in pieces
 SIDE_BYTES = 4  # for each row of the table
 ORDER_BYTES = {False: 20, True: 64}  # for each row of a table that is sorted; with a `key`
@@ -122,7 +123,7 @@ def _counted(table: Table) -> Table:
     """Until text is read, its length is a guess: from a few rows, or from the room it took."""
     if (size := memory_of(table.frame)) > MEGABYTE:
         cells = sum(_text_cells(column) for column in table.frame if column.dtype == pl.String)
-        budget.need(size + TEXT_BYTES * cells, _TRAINING)
+        budget.need(TABLE_COPIES * size + TEXT_BYTES * cells, _TRAINING)
     return table
 
 
