@@ -18,6 +18,7 @@ from tests.service import Service
 
 MB = 10**6
 APPENDS = 10_000
+PARQUET_ROWS = 1_000_000
 REPEATS = 3
 
 
@@ -90,19 +91,34 @@ def timed(action, *arguments):
     return action(*arguments), time.perf_counter() - start
 
 
+def upload_costs(body):
+    """The median time, and the memory of the first upload: later ones reuse what it freed."""
+    with fresh_service() as service:
+        runs = [measure(service, lambda i=i: service.upload(f"d{i}", body)) for i in range(REPEATS)]
+    _, seconds, memory = zip(*runs, strict=True)
+    return f"{median(seconds):.2f} s", f"{memory[0]:.0f} MB"
+
+
 def uploads(files):
     for name in files:
         row = {"Columns": name}
         for size in (10, 30, 100):
-            body = csv_of_size(size * MB, *FILES[name])
-            with fresh_service() as service:
-                runs = [
-                    measure(service, lambda i=i, body=body: service.upload(f"d{i}", body))
-                    for i in range(REPEATS)
-                ]
-            row[f"{size} MB"] = f"{median(seconds for _, seconds, _ in runs):.2f} s"
-        _, _, memory = runs[0]  # later uploads reuse what the first one freed
-        yield row | {"Memory for 100 MB": f"{memory:.0f} MB"}
+            row[f"{size} MB"], memory = upload_costs(csv_of_size(size * MB, *FILES[name]))
+        yield row | {"Memory for 100 MB": memory}
+
+
+def parquet_uploads():
+    for name, (make, dialect) in FILES.items():
+        if dialect:
+            continue
+        make(np.random.default_rng(0), PARQUET_ROWS).write_parquet(file := io.BytesIO())
+        seconds, memory = upload_costs(body := file.getvalue())
+        yield {
+            "Columns": name,
+            "Body": f"{len(body) / MB:.0f} MB",
+            "Time": seconds,
+            "Memory": memory,
+        }
 
 
 def appends():
@@ -174,11 +190,12 @@ def refusals():
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", choices=["uploads", "appends", "refusals"])
+    parser.add_argument("--only", choices=["uploads", "parquet", "appends", "refusals"])
     parser.add_argument("--file", choices=FILES, help="upload only this kind of file")
     arguments = parser.parse_args()
     parts = {
         "uploads": uploads([arguments.file] if arguments.file else FILES),
+        "parquet": parquet_uploads(),
         "appends": appends(),
         "refusals": refusals(),
     }

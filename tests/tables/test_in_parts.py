@@ -9,7 +9,7 @@ import pytest
 
 from spanfit import temporary
 from spanfit.errors import SpanfitError
-from spanfit.tables import spooling
+from spanfit.tables import gathering, spooling
 from spanfit.tables.formats import delimited, dialects, grid, json_text
 from spanfit.tables.formats import parquet as parquet_reader
 from spanfit.tables.reading import read_tables
@@ -90,6 +90,42 @@ def test_one_cell_decides_as_it_does_in_a_small_file(name):
     cells, expected = CELLS[name]
     first, *_ = same_in_parts(column_file(cells))
     assert expected == (first if isinstance(first, str) else first[1].type)
+
+
+ODD_NUMBERS = [
+    "",
+    "NA",
+    "NaN",
+    " 7 ",
+    " 07",
+    "07",
+    "0,5",
+    "-2,5",
+    "1.234",
+    "inf",
+    "9" * 17,
+    "70000",
+]
+
+
+@pytest.mark.parametrize("odd", ODD_NUMBERS)
+@pytest.mark.parametrize("beside", ["1,5", "1.5", "1"])
+def test_numbers_that_are_parsed_early_read_as_their_text_does(odd, beside, monkeypatch):
+    body = "a;b;c;d\n" + "".join(f"{beside};{cell};7;None\n" for cell in with_one(odd, whole))
+    early = same_in_parts(body)
+    monkeypatch.setattr(gathering, "compacted", lambda columns, _: [None] * len(columns))
+    assert outcome(body) == early
+
+
+def test_decimal_commas_are_remembered_for_appends():
+    columns, _, rows, _ = same_in_parts("a;b\n" + "".join(f"{n},25;{n}\n" for n in range(ROWS)))
+    assert rows[-1] == (ROWS - 0.75, ROWS - 1)
+    assert read("a;b\n1,250;3\n", columns).frame.rows() == [(1.25, 3)]
+
+
+def test_integers_that_grow_from_part_to_part_stay_exact():
+    numbers = [(-1) ** row * row**4 for row in range(ROWS)]
+    assert [row[1] for row in same_in_parts(column_file(numbers))[2]] == numbers
 
 
 @pytest.mark.parametrize("odd", ["2.5", "0123", "broken", "-200"])

@@ -1,5 +1,6 @@
 """What the stored rows cost, which the API's answers do not show."""
 
+import json
 from datetime import timedelta
 from functools import partial
 from hashlib import sha256
@@ -10,7 +11,7 @@ import pytest
 import sqlalchemy as sa
 
 from spanfit.errors import ConflictError, InvalidError
-from spanfit.registry.datasets import revisions, store, uploads
+from spanfit.registry.datasets import chunks, revisions, store, uploads
 from spanfit.registry.db import blobs, idempotency
 from spanfit.registry.db.database import Database
 from spanfit.registry.db.idempotency import Idempotency
@@ -61,6 +62,30 @@ def test_many_appends_leave_few_chunks(db):
     newest = partial(store.newest_rows, db, store.revision_of(db, "d"))
     assert newest().frame["n"].to_list() == list(range(150))
     assert newest(3).frame["n"].to_list() == [147, 148, 149]
+
+
+@pytest.mark.parametrize("backend", ["sqlite"])
+def test_rows_of_a_wide_table_are_merged_though_each_is_a_large_chunk(db, monkeypatch):
+    monkeypatch.setattr(chunks, "_CHUNK_BYTES", 8_000)
+    row = read_table(json.dumps([{f"x{i}": i for i in range(30)}]).encode())
+    uploads.replace(db, "d", row)
+    for _ in range(7):
+        uploads.append(db, "d", lambda known: row)
+    assert count(db, Chunk) == 1
+
+
+@pytest.mark.parametrize("backend", ["sqlite"])
+@pytest.mark.parametrize("id", [(), ("n",)])
+def test_chunks_that_were_encoded_early_take_the_types_of_later_rows(db, id, monkeypatch):
+    monkeypatch.setattr(chunks, "_chunk_bytes", lambda width: 1)
+    bodies = [b"n,x,t\n1,1,\n", b"n,x,t\n2,2,\n", b"n,x,t,new\n3,2.5,7,yes\n4,,8,no\n"]
+    uploads.replace(db, "d", map(read_table, bodies), id)
+    revision = store.revision_of(db, "d")
+    rows = [(1, 1.0, None, None), (2, 2.0, None, None), (3, 2.5, 7, True), (4, None, 8, False)]
+    assert store.newest_rows(db, revision).frame.rows() == rows
+    assert revision.missing == [0, 1, 2, 2]
+    again = uploads.replace(db, "d", map(read_table, bodies), id)
+    assert again["changes"] == {"added": 0, "updated": 0, "removed": 0}
 
 
 @pytest.mark.parametrize("backend", ["sqlite"])

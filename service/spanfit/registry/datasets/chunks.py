@@ -28,7 +28,7 @@ from spanfit.tables.table import Column, Table, memory_of
 
 _CHUNK_BYTES = 8 * MEGABYTE
 _MOST_MERGED_BYTES = 4 * _CHUNK_BYTES  # once decoded, for long text can take no room when stored
-_LEAST_COLUMN_BYTES = 4_000
+_LEAST_COLUMN_BYTES = 3_300  # so that the widest chunk may still be merged
 _MERGED_AT_ONCE = 8
 # Every write runs these, and building a statement costs more than running it.
 _START = sa.bindparam("start", type_=sa.BigInteger)

@@ -128,7 +128,9 @@ def typed_numbers(cells: pl.Series, column: Column, hints: DecimalHints) -> pl.S
 def cast_plain(cells: pl.Series, mark: str | None) -> pl.Series:
     """Floats for the cells that are just digits and that mark, and null for the others."""
     if mark == ",":
-        cells = cells.str.replace_many([",", "."], [".", ","])
+        if (has_point := cells.str.contains(".", literal=True)).any():
+            cells = cells.set(has_point, None)
+        cells = cells.str.replace(",", ".", literal=True)
     elif mark is None:
         cells = cells.cast(pl.Int64, strict=False)
     return cells.cast(pl.Float64, strict=False)
@@ -291,7 +293,9 @@ def compacted(columns: Sequence[pl.Series], mark: str | None) -> list[pl.Series 
             is_plain[rows[is_word] // height] = False
     is_plain[_identifiers(cells, values) // height] = False
     is_whole = is_plain & ~_are_not_whole(by_column(values)).any(axis=1)
-    integers = values.cast(pl.Int64, strict=False).shrink_dtype() if is_whole.any() else values
+    integers = (
+        values.cast(pl.Int64, wrap_numerical=True).shrink_dtype() if is_whole.any() else values
+    )
     return [
         (integers if whole else values).slice(at * height, height) if plain else None
         for at, (plain, whole) in enumerate(zip(is_plain, is_whole, strict=True))
