@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 GRAM_ROWS = 2048
 BLOCK_CELLS = 100_000
+LINE_FEATURES = 32
 
 
 @dataclass(frozen=True)
@@ -95,25 +96,49 @@ def solve_sets(
         ridges = np.vstack([ridges, sparse.ridges[:, None]])
         scales = 1 / (sparse.squares(dense.row_weights[:, None]) + ridges[width:])
         to_cells, to_features = sparse.cells.T, sparse.contents.T
+    sides = _Sides(len(ridges), mask.shape[1])
 
-    def gradient(errors: Matrix, dense_weights: Matrix | None = None) -> Matrix:
+    def gradient(errors: Matrix, dense_weights: Matrix | None = None) -> list[Matrix]:
         own = dense.gradient(errors, mask, dense_weights)
-        return np.vstack([own, to_features @ (to_cells @ errors)]) if sparse else own
+        return [own, to_features @ (to_cells @ errors)] if sparse else [own]
 
     def hessian(weights: Matrix) -> Matrix:
         scores = sparse.cells @ (sparse.contents @ weights[width:]) if sparse else 0 * mask
-        return gradient(scores, weights[:width]) + ridges * weights
+        bent = sides.joined(gradient(scores, weights[:width]))
+        sides.by_feature(bent)[:] += ridges * weights
+        return bent
 
-    descent = gradient(np.tile(goals, masks.shape[1]))
+    descent = sides.joined(gradient(np.tile(goals, masks.shape[1])))
     weights, direction = np.zeros_like(descent), np.zeros_like(descent)
-    previous = np.ones(mask.shape[1], np.float32)
+    left, previous = sides.by_feature(descent), np.float32(1)
     for _ in range(steps):
-        guess = np.vstack([dense.inverse @ descent[:width], scales * descent[width:]])
-        size = np.einsum("ij,ij->j", descent, guess) + 1e-12
+        guess = sides.joined([dense.inverse @ left[:width], scales * left[width:]])
+        size = sides.dot(descent, guess) + 1e-12
         direction *= size / previous
         direction += guess
-        bent, previous = hessian(direction), size
-        length = size / (np.einsum("ij,ij->j", direction, bent) + 1e-12)
+        bent, previous = hessian(sides.by_feature(direction)), size
+        length = size / (sides.dot(direction, bent) + 1e-12)
         weights += length * direction
         descent -= length * bent
-    return weights
+    return sides.by_feature(weights)
+
+
+@dataclass(frozen=True, slots=True)
+class _Sides:
+    """Features x sides, with several features to a line, since numpy is slow along short ones."""
+
+    features: int
+    count: int
+
+    def joined(self, blocks: list[Matrix]) -> Matrix:
+        padding = np.zeros((-self.features % LINE_FEATURES, self.count), np.float32)
+        return np.concatenate([*blocks, padding]).reshape(-1, LINE_FEATURES * self.count)
+
+    def by_feature(self, lines: Matrix) -> Matrix:
+        """A view."""
+        return lines.reshape(-1, self.count)[: self.features]
+
+    def dot(self, one: Matrix, other: Matrix) -> Matrix:
+        """Each side's, repeated to the length of a line."""
+        sums = np.einsum("ij,ij->j", one, other).reshape(LINE_FEATURES, -1).sum(axis=0)
+        return sums[None].repeat(LINE_FEATURES, axis=0).ravel()

@@ -91,7 +91,8 @@ def solve(
     by_set[width:] += prior[:, None]
     served = design.encoder(by_set[:, last], evidence[:, last], dense)
     # The holdout is scored by the mean of the folds, which takes the last solve's place.
-    by_set[:, last], evidence[:, last] = by_set[:, :last].mean(1), evidence[:, :last].mean(1)
+    for table in by_set, evidence:  # `mean` is slow along so short an axis
+        table[:, last] = sum(table[:, fold] for fold in range(last)) / last
     encoder = design.encoder(by_set[:, last], evidence[:, last] * last / max(last - 1, 1), dense)
 
     picks = design.places * (last + 1) + own
