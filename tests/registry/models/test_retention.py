@@ -1,5 +1,6 @@
 """What versions store, and what goes with them."""
 
+import json
 from hashlib import sha256
 
 import pytest
@@ -47,6 +48,10 @@ def test_a_refresh_stores_little_and_outlives_the_versions_before_it(service, db
     newest, *_, full = service.read(f"{model}/versions")["items"]
     assert newest["bytes"] < min(3000, full["bytes"] / 5)
     counted = service.metrics()["spanfit_jobs_total", "succeeded"]
+    if db.file:
+        both = sa.select(Version.summary, sa.func.length(Version.summary)).filter_by(job=jobs[-1])
+        summary, stored = db.select(both).one()
+        assert stored < len(json.dumps(summary)) / 2
 
     ok(service.patch(model, json={"keep_versions": 1}))
     weights = service.get(f"{model}/versions/4/weights?format=safetensors").content

@@ -1,9 +1,12 @@
 """Values that a column converts on the way in and out."""
 
+import zlib
+from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import Any
 
 import msgspec
+import orjson
 import sqlalchemy as sa
 
 
@@ -18,6 +21,25 @@ class UtcDateTime(sa.TypeDecorator[datetime]):
 
     def process_result_value(self, value: datetime | None, dialect: sa.Dialect) -> datetime | None:
         return value and (value.astimezone(UTC) if value.tzinfo else value.replace(tzinfo=UTC))
+
+
+class DeflatedJson(sa.types.UserDefinedType[Any]):
+    """For SQLite, which unlike Postgres compresses nothing. Release 0.1.0 stored plain text."""
+
+    cache_ok = True
+
+    def get_col_spec(self, **_: Any) -> str:
+        return "JSON"
+
+    def bind_processor(self, dialect: sa.Dialect) -> Callable[[Any], bytes]:
+        return lambda value: zlib.compress(orjson.dumps(value))
+
+    def result_processor(self, dialect: sa.Dialect, coltype: object) -> Callable[[Any], Any]:
+        def read(stored: bytes | str | None) -> Any:
+            text = zlib.decompress(stored) if isinstance(stored, bytes) else stored
+            return None if text is None else orjson.loads(text)
+
+        return read
 
 
 class Watermark(msgspec.Struct, frozen=True):

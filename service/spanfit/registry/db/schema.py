@@ -8,7 +8,7 @@ from typing import Annotated, Any, ClassVar
 import sqlalchemy as sa
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
 
-from spanfit.registry.db.column_types import UtcDateTime, Watermark, WatermarkJson
+from spanfit.registry.db.column_types import DeflatedJson, UtcDateTime, Watermark, WatermarkJson
 
 
 def utcnow() -> datetime:
@@ -204,7 +204,7 @@ class Version(Base):
     description: Mapped[str] = mapped_column(default="")
     tags: Mapped[Json]
     gate: Mapped[Json]
-    summary: Mapped[Json]
+    summary: Mapped[Json] = mapped_column(sa.JSON().with_variant(DeflatedJson(), "sqlite"))
     taint: Mapped[str | None] = mapped_column(index=True)
 
 
