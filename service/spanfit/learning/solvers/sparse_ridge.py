@@ -110,7 +110,7 @@ def solve_sets(
 
     descent = sides.joined(gradient(np.tile(goals, masks.shape[1])))
     weights, direction = np.zeros_like(descent), np.zeros_like(descent)
-    left, previous = sides.by_feature(descent), np.float32(1)
+    left, previous = sides.by_feature(descent), np.ones(1, np.float32)
     for _ in range(steps):
         guess = sides.joined([dense.inverse @ left[:width], scales * left[width:]])
         size = sides.dot(descent, guess) + 1e-12
@@ -140,5 +140,5 @@ class _Sides:
 
     def dot(self, one: Matrix, other: Matrix) -> Matrix:
         """Each side's, repeated to the length of a line."""
-        sums = np.einsum("ij,ij->j", one, other).reshape(LINE_FEATURES, -1).sum(axis=0)
+        sums: Matrix = np.einsum("ij,ij->j", one, other).reshape(LINE_FEATURES, -1).sum(axis=0)
         return sums[None].repeat(LINE_FEATURES, axis=0).ravel()

@@ -231,7 +231,7 @@ def _spread(source: RowSource, window: Window, stop: int, count: int) -> list[sl
     """So many parts, from all over either side of the rows before `stop`."""
     parts = [part for part in source.parts() if part.start < stop]
     counts = [
-        np.cumsum([0, *(window.count(side, part) for part in parts)])
+        np.cumsum([0, *(window.rows_on(side, part) for part in parts)])
         for side in (Side.TRAIN, Side.HOLDOUT)
     ]
     counts = [ends for ends in counts if ends[-1]]

@@ -40,7 +40,7 @@ class Window(NamedTuple):
     def inside(self) -> Mask:
         return self.sides.astype(bool)
 
-    def count(self, side: Side, rows: slice) -> int:
+    def rows_on(self, side: Side, rows: slice) -> int:
         # Beside an enum, numpy would first widen every byte to eight.
         return int(np.count_nonzero(self.sides[rows] == side.value))
 

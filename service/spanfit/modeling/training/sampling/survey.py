@@ -153,8 +153,8 @@ class Surveyor:
         """The old rows that were not read are taken to be like those that were."""
         old, read = slice(self.first_new), counts[:, Side.UNLABELLED :].sum(axis=1)
         whole = read.copy()
-        whole[_Age.OLD] = self.window.count(Side.TRAIN, old) - read[_Age.RELEASED]
-        whole[_Age.OLD_HOLDOUT] = self.window.count(Side.HOLDOUT, old)
+        whole[_Age.OLD] = self.window.rows_on(Side.TRAIN, old) - read[_Age.RELEASED]
+        whole[_Age.OLD_HOLDOUT] = self.window.rows_on(Side.HOLDOUT, old)
         scaled: Matrix = counts * (whole / read.clip(1))[:, None]
         return scaled
 
