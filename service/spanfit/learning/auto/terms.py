@@ -163,11 +163,8 @@ def _product_fit(keys: list[Key], residuals: Matrix) -> Matrix:
 
 def _left_out(cells: Index, residuals: Matrix) -> _LeftOut:
     """Each row guessed from the rest of its cell, shrunk as a random-effects model would."""
-    totals = np.zeros((1 + len(residuals), int(cells.max()) + 1), np.float32)
-    for own, line in zip(totals, [np.ones(len(cells), np.float32), *residuals], strict=True):
-        np.add.at(own, cells, line)  # `bincount` would go by way of double precision
-    by_row = totals.take(cells, axis=1)
-    sizes, others = by_row[0], by_row[1:]
+    sizes = np.bincount(cells).take(cells).astype(np.float32)
+    others = np.array([np.bincount(cells, line).take(cells) for line in residuals], np.float32)
     others -= residuals
     total, shares = float(np.vdot(residuals, residuals)) + 1e-20, 1 / sizes
     shared = float(np.vdot(others * shares, residuals)) / (len(cells) - float(shares.sum()) + 1)
