@@ -199,10 +199,11 @@ def test_refreshes_follow_a_series_whose_cells_all_have_as_many_rows(shared_data
     assert predictions.mean() == pytest.approx(future["y"].mean(), rel=0.25)
 
 
-def test_a_repeated_fraction_keeps_its_effect_through_a_rounding_error():
+@pytest.mark.parametrize("unit", [0.01, 1])
+def test_a_repeated_number_keeps_its_effect_through_a_rounding_error(unit):
     dose = np.arange(3030) % 101
     data = {
-        "dose": dose / 100,
+        "dose": dose * unit,
         "y": effects(101)[dose] + np.random.default_rng(0).normal(size=3030),
     }
     assert rmse(train(data).artifact, data | {"dose": data["dose"] * (1 - 1e-15)}) < 2

@@ -106,6 +106,18 @@ def test_a_long_table_is_learnt_as_well_as_in_memory_and_remembered_alike(monkey
     assert streamed.summary.metrics.rmse == pytest.approx(rmse(streamed, fresh), rel=0.06)
 
 
+def test_rarely_sold_items_keep_their_level_when_streamed_and_refreshed():
+    rng, item = np.random.default_rng(0), np.arange(ROWS + 600) % 200
+    means = np.where(np.arange(200) < 20, 0.1, rng.lognormal(5, 1.5, 200))
+    data = {"item": np.char.add("k", (item * 7919 % 10_007).astype(str))}
+    data |= {"x": rng.normal(size=len(item)), "y": rng.poisson(means[item]) * 1.0}
+    version = train({name: cells[:ROWS] for name, cells in data.items()})
+    refreshed = retrain(Counted(data), version, 600).candidate.version
+    assert refreshed.summary.mode == "refresh"
+    for each in (version, refreshed):
+        assert outputs(each, data)[item < 20].mean() == pytest.approx(0.1, rel=0.5)
+
+
 def with_a_step(rows):
     columns = plain(rows)
     return columns | {"y": columns["y"] + 9 * (columns["a"] > 0.5)}

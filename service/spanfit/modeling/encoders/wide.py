@@ -32,6 +32,7 @@ FARTHEST_KEY = 2.0**62
 _PIECE_BYTES = 200  # of memory, while a text is scored
 _KEY_BOUNDS = np.array(-FARTHEST_KEY), np.array(FARTHEST_KEY)
 MISSING_KEY = -1009.0  # seldom a value, yet near the usual ones, whose range then stays small
+ROUNDING = 1e-6  # of a step, so that 28.999999999999996 has the key of 29
 PADDING = np.float32(20)  # added to a text's squared length, so that one common word counts less
 NO_NAME = np.iinfo(np.int64).max
 
@@ -86,6 +87,7 @@ class Terms(NamedTuple):
             else:
                 values[key] = parts[at - first_part]
         values /= self.steps[:, None]
+        values += ROUNDING
         values[np.isnan(values)] = MISSING_KEY
         return np.floor(values, out=values).clip(*_KEY_BOUNDS, out=values).astype(np.int64)
 
@@ -101,7 +103,8 @@ class Terms(NamedTuple):
         """Rows x terms."""
         columns = [*inputs.numbers, *(graph.cast(codes, float) for codes in inputs.codes)]
         columns += [part for at in self.times for part in calendar(columns[at])]
-        values = graph.op("Floor", graph.beside(*(columns[at] for at in self.sources)) / self.steps)
+        values = graph.beside(*(columns[at] for at in self.sources)) / self.steps
+        values = graph.op("Floor", values + np.array(ROUNDING))
         farthest = np.array(FARTHEST_KEY)
         known = graph.op("Where", graph.op("IsNaN", values), np.array(MISSING_KEY), values)
         keys = graph.cast(graph.clip(known, -farthest, farthest), np.int64)
