@@ -1,6 +1,7 @@
 """Storing a dataset's source, and how its last pull went. jobs/scheduler.py starts the pulls."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import msgspec
 import sqlalchemy as sa
@@ -36,7 +37,7 @@ class Position(msgspec.Struct, frozen=True):
     floor: str | None = None  # every row below this has been pulled
     next_floor: str | None = None  # the highest value at the time below
     noted_at: float = 0.0
-    noted: int | float | str | None = None  # that value itself, unless it is a time
+    noted: Any = None  # that value itself, if it is a number or text
 
 
 def url_of(connections: Mapping[str, str], name: str) -> str:
