@@ -27,6 +27,7 @@ def small_memory():
         patch.setattr(json_text, "BLOCK_BYTES", 3_001)
         patch.setattr(grid, "_CELLS_PER_PART", 1_000)
         patch.setattr(parquet_reader, "_CELLS_PER_PART", 1_000)
+        patch.setattr(parquet_reader, "_QUERY_BYTES", 1_000)
         yield
 
 

@@ -118,7 +118,8 @@ def spooled(tables: Tables) -> Rows:
     if isinstance(tables, Table):
         return Rows.of(tables)
     columns: tuple[Column, ...] = ()
-    count, warnings, place = 0, dict[str, None](), by_row
+    place: Callable[[int], str] = by_row
+    count, warnings = 0, dict[str, None]()
 
     def frames() -> Iterator[pl.DataFrame]:
         nonlocal columns, count, place

@@ -19,7 +19,7 @@ from spanfit.tables.table import by_row
 Rows = Sequence[Sequence[Any]]
 Part = pl.DataFrame | Rows
 
-_CELLS_PER_PART, _LEAST_ROWS_PER_PART = 500_000, 200
+_CELLS_PER_PART, _LEAST_ROWS_PER_PART = 500_000, 160
 _BYTES_PER_CELL, _READING_BYTES = 80, 280 * limits.MEGABYTE
 USE_BINARY = "With curl, send a file with -T or --data-binary: -d drops its line ends."
 

@@ -37,6 +37,7 @@ _PERIODS = {
     for freq, unit in {"Y-DEC": "y", "A-DEC": "y", "Q-DEC": "q", "M": "mo", "D": "d"}.items()
 }
 _CELLS_PER_PART, _PART_BYTES = 2_000_000, 16 * MEGABYTE
+_QUERY_BYTES = 64 * MEGABYTE
 _FAULTS = (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError)
 # The way to a value: a field's number in a struct, and a position in a list, or EACH.
 Path = tuple[int, ...]
@@ -47,7 +48,7 @@ _SCHEMA, _TYPE, _INT96 = 2, 1, 3
 
 def read_parquet(data: Data, options: ReadOptions, expected: Sequence[str]) -> Grid:
     try:
-        sizes = _integers(data, _ROW_GROUPS, EACH, _COLUMNS, EACH, _METADATA, _UNPACKED)
+        sizes = list(_integers(data, _ROW_GROUPS, EACH, _COLUMNS, EACH, _METADATA, _UNPACKED))
         check_unpacked(unpacked := sum(sizes))
         source = data if isinstance(data, bytes) else data.file
         schema = pl.scan_parquet(source).collect_schema()
@@ -61,13 +62,17 @@ def read_parquet(data: Data, options: ReadOptions, expected: Sequence[str]) -> G
             found.update(_columns(name, pl.nth(position), dtype, expected))
         height = scan.select(pl.len()).collect().item()
         check_cells(height, len(found))
-        # Polars maps a whole row group, however few of its rows are asked for.
+        # Polars loads a row group's whole columns for any of its rows, so it is asked for a few.
         largest = max(_integers(data, _ROW_GROUPS, EACH, _ROWS), default=0)
-        budget.need(unpacked * largest // max(height, 1), "Reading this file's row groups")
+        group_bytes = unpacked * largest // max(height, 1)
+        at_once = max(len(found) // (1 + group_bytes // _QUERY_BYTES), 1)
+        loaded = at_once * max(sizes, default=0) * max(map(_leaves, schema.values()), default=0)
+        budget.need(min(loaded, group_bytes), "Reading this file's row groups")
         _check_clock_times(data, scan, schema)
         read = {name: column for name, column in found.items() if column is not None}
-        scan = scan.select(column.alias(str(i)) for i, column in enumerate(read.values()))
-        dtypes = scan.collect_schema().dtypes()
+        named = [column.alias(str(i)) for i, column in enumerate(read.values())]
+        queries = [scan.select(named[at : at + at_once]) for at in range(0, len(named), at_once)]
+        dtypes = scan.select(named).collect_schema().dtypes()
     except (*_FAULTS, IndexError, RecursionError, ValueError) as error:
         raise damaged("Parquet", error) from None
     warnings = []
@@ -78,7 +83,7 @@ def read_parquet(data: Data, options: ReadOptions, expected: Sequence[str]) -> G
     step = min(_CELLS_PER_PART // max(len(read), 1), 1 + height * _PART_BYTES // max(unpacked, 1))
     return Grid(
         unique_names(list(read), warnings),
-        lambda: _parts(scan, height, step),
+        lambda: _parts(queries, height, step),
         hints=DecimalHints(options.decimal),
         warnings=warnings,
         quoted={i for i, dtype in enumerate(dtypes) if not dtype.is_numeric()},
@@ -142,11 +147,11 @@ def _leaves(dtype: pl.DataType | DataTypeClass) -> int:
     return _leaves(dtype.inner) if isinstance(dtype, pl.List | pl.Array) else 1
 
 
-def _parts(scan: pl.LazyFrame, height: int, step: int) -> Iterator[pl.DataFrame]:
+def _parts(queries: Sequence[pl.LazyFrame], height: int, step: int) -> Iterator[pl.DataFrame]:
     text_bytes = 0
-    for start in range(0, height, step):
+    for start in range(0, height if queries else 0, step):
         try:
-            part = scan.slice(start, step).collect()
+            part = [cells for query in queries for cells in query.slice(start, step).collect()]
             size = sum(map(_text_bytes, part))
             check_unpacked(text_bytes := text_bytes + size)
             plain = pl.DataFrame(list(map(_plain, part)))

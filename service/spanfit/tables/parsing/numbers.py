@@ -247,7 +247,7 @@ def are_whole(values: pl.Series) -> bool:
 
 def _are_not_whole(numbers: NDArray[Any]) -> NDArray[np.bool_]:
     """False for NaN, which stands for a missing value."""
-    return (numbers > np.floor(numbers)) | (numbers >= EXACT) | (numbers <= -EXACT)
+    return np.logical_or(numbers > np.floor(numbers), np.abs(numbers) >= EXACT)
 
 
 def first_identifier(cells: pl.Series, values: pl.Series) -> int | None:
@@ -267,7 +267,7 @@ def _identifiers(cells: pl.Series, values: pl.Series) -> NDArray[np.intp]:
     if not len(rows := np.flatnonzero(suspect)):
         return rows
     is_digits = cells[rows].cast(pl.String).str.contains(f"^[-+]?[0-9]+$|{PADDED}")
-    return rows[is_digits.arg_true().to_numpy()]
+    return rows.take(is_digits.arg_true().to_numpy())
 
 
 def compacted(columns: Sequence[pl.Series], mark: str | None) -> list[pl.Series | None]:
