@@ -247,7 +247,9 @@ def are_whole(values: pl.Series) -> bool:
 
 def _are_not_whole(numbers: NDArray[Any]) -> NDArray[np.bool_]:
     """False for NaN, which stands for a missing value."""
-    return np.logical_or(numbers > np.floor(numbers), np.abs(numbers) >= EXACT)
+    has_fraction: NDArray[np.bool_] = numbers > np.floor(numbers)
+    is_inexact: NDArray[np.bool_] = np.abs(numbers) >= EXACT
+    return is_inexact | has_fraction
 
 
 def first_identifier(cells: pl.Series, values: pl.Series) -> int | None:
