@@ -33,6 +33,11 @@ def units_in(cells: pl.Series) -> pl.Series:
     return units.str.strip_chars(". \xa0").unique(maintain_order=True)
 
 
+def first_unit(cells: pl.Series) -> str:
+    rows = cells.str.contains(_UNIT).arg_true()  # far cheaper than extracting from each
+    return units_in(cells[rows[:1]])[0] if len(rows) else ""
+
+
 def rarer_unit(name: str, cells: pl.Series, are_numbers: bool) -> str:
     """What `units_in` would miss in a new column: R 12.50 or $5 USD, but not the code A 12."""
     if not (match := _AMOUNT.fullmatch(cells[0])) or not any(match.groups()):

@@ -11,6 +11,7 @@ from spanfit.tables.parsing.words import fold
 
 FEW_LEVELS = 20
 _NUMBER_LIKE = r"^[\W\d]+(?:[eE][-+]?\d+)?$"
+_LETTERED = f"{JOINED_CURRENCY}|{CURRENCY}|(?:{CREDIT})|(?:{DEBIT})"
 _WITH_UNIT = r"^[-+]?\p{Sc}?[0-9][0-9.,]* ?[\pL°/]{1,6}[23²³]?$"
 _WITH_WORD = r"^(?:\pL+[.:]? [-+]?[0-9][0-9.,]*|[-+]?[0-9][0-9.,]* \pL+\.?)$"
 _CODE = r"^\p{Lu}+ [0-9]+$|^\pL+ 0[0-9]+$"  # AB 123, or Invoice 0012
@@ -65,6 +66,8 @@ def doubt_about_text(levels: pl.Series) -> str | None:
 def are_amounts(cells: pl.Series) -> pl.Series:
     if (are_plain := cells.str.contains(_NUMBER_LIKE)).all():
         return are_plain
+    if not cells.str.contains(_LETTERED).any():
+        return are_plain
     cells = cells.str.replace(f"{JOINED_CURRENCY}([0-9]+[.,][0-9][0-9])", "${1}")
     return cells.str.replace_all(f"{CURRENCY}|(?:{CREDIT})|(?:{DEBIT})", "").str.contains(
         _NUMBER_LIKE
@@ -73,6 +76,8 @@ def are_amounts(cells: pl.Series) -> pl.Series:
 
 def _have_units(levels: pl.Series) -> bool:
     """Whether all are amounts in several currencies, or many numbers with a unit or one word."""
+    if not levels.str.contains("[0-9]").any():
+        return False
     if len(units_in(levels)) > 1 and are_amounts(levels).all():
         return True
     if len(levels) <= FEW_LEVELS:

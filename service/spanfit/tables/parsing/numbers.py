@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from spanfit.errors import InvalidError
 from spanfit.tables.parsing.codes import PADDED
-from spanfit.tables.parsing.currencies import units_in
+from spanfit.tables.parsing.currencies import first_unit, units_in
 from spanfit.tables.parsing.durations import EITHER, NOTATIONS, lengths_in
 from spanfit.tables.parsing.mixed import except_for, spelling_of, typed
 from spanfit.tables.parsing.words import (
@@ -146,7 +146,7 @@ def parse_numbers(
     if column.unit in NOTATIONS:
         return lengths_in(cells, column.unit).fill_null(cast_plain(cells, mark or ".")), column
     bare = cells.str.normalize("NFKC").str.replace_many(_PLAIN_MARKS)
-    unit = column.unit or (next(iter(units_in(bare)), "") if column.empty else "")
+    unit = column.unit or (first_unit(bare) if column.empty else "")
     for sign in unit.split():
         dot = "[.]?" * sign.rstrip("/").isalpha()  # as in kr. and S/., but not $.50
         bare = bare.str.replace(rf"\s*{re.escape(sign)}{dot}\s*", "")
