@@ -67,8 +67,8 @@ def fresh_service():
 
 
 def measure(service, action):
-    """The action's result and seconds, and how far the service's resident memory rose, in MB."""
-    processes, done = service.family(), threading.Event()
+    """The action's result and seconds, and how far the web processes' memory rose, in MB."""
+    processes, done = service.web_processes(), threading.Event()  # an idle trainer may leave
 
     def resident():
         return sum(process.memory_info().rss for process in processes)
