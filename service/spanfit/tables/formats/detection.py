@@ -72,7 +72,7 @@ def read_grid(body: Data, options: ReadOptions, expected: Sequence[str]) -> Grid
         data, warnings = as_utf8(data, options.charset)
         grid = (_recognise(data, options, binary=False) or read_delimited)(data, options, expected)
         grid.warnings += warnings
-    need_memory(grid.height * len(grid.names))
+    need_memory(grid.height * len(grid.names), len(grid.names))
     return grid
 
 

@@ -21,6 +21,7 @@ Part = pl.DataFrame | Rows
 
 _CELLS_PER_PART, _LEAST_ROWS_PER_PART = 500_000, 160
 _BYTES_PER_CELL, _READING_BYTES = 80, 280 * limits.MEGABYTE
+_BYTES_PER_COLUMN = 8_000
 USE_BINARY = "With curl, send a file with -T or --data-binary: -d drops its line ends."
 
 
@@ -139,9 +140,10 @@ def rows_per_part(width: int) -> int:
     return max(_CELLS_PER_PART // max(width, 1), _LEAST_ROWS_PER_PART)
 
 
-def need_memory(cells: int) -> None:
-    """Parts bound what a table of any size takes."""
-    budget.need(min(cells * _BYTES_PER_CELL, _READING_BYTES), "Reading this table")
+def need_memory(cells: int, width: int = 0) -> None:
+    """Parts bound what a table of any length takes. Each column costs a little of its own."""
+    most = _READING_BYTES + width * _BYTES_PER_COLUMN
+    budget.need(min(cells * _BYTES_PER_CELL, most), "Reading this table")
 
 
 def damaged(kind: str, cause: object) -> UnparsableError:
