@@ -66,3 +66,19 @@ def test_a_few_bad_cells_cost_no_other_its_value():
     for at in (0, 2500, 4999):
         times[at], cells[at] = None, f"soon {at}"
     assert values.converted(pl.Series(cells), Column("d", ColumnType.DATETIME)).to_list() == times
+
+
+@pytest.mark.parametrize(
+    ("kind", "bad", "good", "value"),
+    [
+        *((ColumnType.NUMBER, bad, "1,234.5", 1234.5) for bad in ("soon {}", "1{}e999")),
+        (ColumnType.BOOLEAN, "soon {}", "Yes", True),
+        *(
+            (ColumnType.DATETIME, bad, "13 Jan 2024 01:00 CET", datetime(2024, 1, 13, tzinfo=UTC))
+            for bad in ("soon {}", "{}-13-45", "01/02/{}", "13 Jan {} 01:00 IST")
+        ),
+    ],
+)
+def test_thousands_of_bad_cells_cost_no_other_its_value(kind, bad, good, value):
+    cells = pl.Series([*map(bad.format, range(2000, 5000)), good])
+    assert values.converted(cells, Column("v", kind)).to_list() == [None] * 3000 + [value]

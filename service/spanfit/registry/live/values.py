@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from spanfit.modeling.features.hashing import mix
 from spanfit.tables.cells import Cells
+from spanfit.tables.parsing.date_shapes import shape_of
 from spanfit.tables.parsing.numbers import DecimalHints
 from spanfit.tables.parsing.typed_columns import as_strings, parse
 from spanfit.tables.parsing.words import CellError, read_text
@@ -22,7 +23,6 @@ Keys = NDArray[np.uint32]
 _AS_FLOAT = r"^(-?[0-9]+)\.0+$"  # how pandas writes whole numbers in a column with a gap
 _TEXT = Column("", ColumnType.TEXT)
 _HINTS = DecimalHints(seen=".")  # as JSON numbers are spelt
-_MOST_TRIES = 2000  # at a column in which some cells cannot be read
 
 
 def as_id(cell: str | None) -> str | None:
@@ -118,16 +118,25 @@ def converted(cells: pl.Series, column: Column) -> pl.Series:
 
 
 def _readable(distinct: pl.Series, column: Column) -> dict[str, object]:
-    """Halves the cells around those that cannot be read, so that each costs only a few tries."""
+    """Reads the cells at fault apart from the others, until only those at fault are left."""
     read: dict[str, object] = {}
-    parts, tries = [distinct], 0
-    while parts and (tries := tries + 1) <= _MOST_TRIES:
+    parts = [distinct]
+    if column.type is ColumnType.DATETIME:  # one reading tries only a few shapes
+        shapes = [shape_of(cell.strip()) for cell in distinct]
+        parts = [
+            part.to_series()
+            for part in pl.DataFrame({"cell": distinct, "shape": shapes}).partition_by("shape")
+        ]
+    while parts:
         part = parts.pop()
         try:
             read.update(zip(part, parse(part, column, _HINTS), strict=True))
-        except CellError:
-            if half := len(part) // 2:
-                parts += [part[half:], part[:half]]
+        except CellError as error:
+            at_fault = part == part[error.row]
+            if error.alike is not None:
+                at_fault |= error.alike.fill_null(False)
+            if not at_fault.all():
+                parts += [part.filter(at_fault), part.filter(~at_fault)]
     return read
 
 

@@ -69,7 +69,12 @@ def formats_of(cell: str) -> list[str]:
 
 def is_date(cell: str) -> bool:
     """Whether it is shaped like one, in any language."""
-    return bool(_may_be_date(cell) and (formats_of(cell) or formats_of(plainly(cell))))
+    return bool(shape_of(cell))
+
+
+def shape_of(cell: str) -> str:
+    """Equal for dates that are written alike, and empty for what is no date."""
+    return "".join(formats_of(cell) or formats_of(plainly(cell))) if _may_be_date(cell) else ""
 
 
 def _may_be_date(cell: str) -> bool:

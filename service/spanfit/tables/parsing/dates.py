@@ -43,7 +43,8 @@ def read_dates(cells: pl.Series, column: Column) -> pl.Series:
         values = values.fill_null(_from_counts(cells))
     if (row := first_unread(cells, values)) is not None:
         fix = "Write it as 2024-01-31, or pass ?date_format=: %s for Unix time, excel for a serial."
-        raise CellError(row, cells[row], f"is not a date like {column.date_format}. {fix}")
+        problem = f"is not a date like {column.date_format}. {fix}"
+        raise CellError(row, cells[row], problem, alike=values.is_null())
     return values
 
 
@@ -97,7 +98,7 @@ def parse_dates(cells: pl.Series, column: Column, order: bool | None) -> tuple[p
             if order is None and _year_may_be_first(unread, chosen, found):
                 raise _ambiguous(unread, row, chosen, _with_year_first(chosen))
             if "%Z" in chosen and found[row] is None:
-                check_zone(row, unread[row])
+                check_zone(row, unread)
             values = values.fill_null(found)
             if len(formats) > 1:
                 order, remembered = day_first(chosen), chosen
@@ -154,7 +155,8 @@ def _disorder(times: pl.Series) -> int:
 
 def _ambiguous(cells: pl.Series, row: int, chosen: str, other: str) -> CellError:
     fix = f"Pass ?date_format={chosen[:8]} or ?date_format={other[:8]} to say which."
-    return CellError(row, cells[row], f"can be read as two dates. {fix}", "ambiguous_date")
+    problem = f"can be read as two dates. {fix}"
+    return CellError(row, cells[row], problem, "ambiguous_date", cells.is_not_null())
 
 
 def _with_year_first(date_format: str) -> str:

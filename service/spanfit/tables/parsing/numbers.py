@@ -101,13 +101,13 @@ def read_numbers(cells: pl.Series, column: Column, hints: DecimalHints) -> pl.Se
             elif units_in(cells[row : row + 1]).to_list() not in ([], [column.unit]):
                 unit = f"is in {column.unit}" if column.unit else "has no unit"
                 problem = f"is not a number like the column's, which {unit}. Convert it."
-            raise CellError(row, cells[row], problem)
+            raise CellError(row, cells[row], problem, alike=values.is_null())
     if markers := marker_values(column):
         values = values.set(values.is_in(markers), None)
     if values.sum() * 0 == 0:  # all are finite: far cheaper than looking at each
         return values
     if len(infinite := values.is_infinite().arg_true()):
-        raise not_finite(infinite[0], cells[infinite[0]])
+        raise replace(not_finite(infinite[0], cells[infinite[0]]), alike=values.is_infinite())
     return values.fill_nan(None)
 
 
@@ -180,7 +180,7 @@ def _mark_shown_by(cells: pl.Series) -> str | None:
 
 def _presumed_mark(cells: pl.Series, column: Column, hints: DecimalHints) -> str:
     """The mark for a column in which 1,234 or 1.234 could be read either way."""
-    doubtful = cells.str.contains(_EITHER_MARK).arg_true()
+    doubtful = (is_doubtful := cells.str.contains(_EITHER_MARK)).arg_true()
     if doubtful.is_empty() or (column.empty and hints.seen):
         return hints.seen or column.decimal
     row = doubtful[0]
@@ -191,7 +191,7 @@ def _presumed_mark(cells: pl.Series, column: Column, hints: DecimalHints) -> str
             return written
     elif column.thousands or hints.seen or (column.empty and hints.separator == ","):
         return column.decimal
-    raise either_mark(row, cells[row])
+    raise replace(either_mark(row, cells[row]), alike=is_doubtful)
 
 
 def first_likely_thousand(values: pl.Series) -> int | None:

@@ -8,7 +8,7 @@ from spanfit.tables.options import ReadOptions
 from spanfit.tables.parsing.dates import read_dates, read_times, spell_times
 from spanfit.tables.parsing.mixed import except_for, is_mixed, spelling_of, typed
 from spanfit.tables.parsing.numbers import DecimalHints, read_numbers
-from spanfit.tables.parsing.words import CellError, read_booleans, read_text, spell
+from spanfit.tables.parsing.words import TRUTH, CellError, read_booleans, read_text, spell
 from spanfit.tables.table import Column, ColumnType
 
 
@@ -71,5 +71,6 @@ def _read_booleans(cells: pl.Series, column: Column) -> pl.Series:
     try:
         truths = read_booleans(distinct, column.missing_markers)
     except CellError as error:
-        raise replace(error, row=cells.index_of(distinct[error.row]) or 0) from None
+        alike = ~cells.str.strip_chars().str.to_lowercase().is_in(list(TRUTH))
+        raise replace(error, row=cells.index_of(distinct[error.row]) or 0, alike=alike) from None
     return cells.replace_strict(truths, default=None, return_dtype=pl.Boolean)

@@ -26,7 +26,7 @@ FIX_OR_MARK_MISSING = "Correct it, or pass ?missing= with that value."
 _WRAPPED = r'^="([^"]*)"$'  # as exports write 0123, so that Excel keeps its zero
 _DEEPEST_CELL = 200  # orjson stops at 255, counting the answer around the cell
 BOOLEAN_PAIRS = (("false", "true"), ("no", "yes"), ("f", "t"), ("n", "y"))
-_TRUTH = {
+TRUTH = {
     word: bool(i)
     for pair in (*BOOLEAN_PAIRS, ("0", "1"), ("0.0", "1.0"))
     for i, word in enumerate(pair)
@@ -41,6 +41,7 @@ class CellError(Exception):
     value: object
     problem: str
     code: str = "invalid_cell"
+    alike: pl.Series | None = None  # true for every cell that has this fault
 
 
 def fold(text: str) -> str:
@@ -98,10 +99,10 @@ def read_booleans(cells: list[Any], markers: Collection[str]) -> dict[Any, bool 
     for cell in truths:
         word = (spell(cell) or "").strip()
         if word not in markers and word not in _MISSING_SPELT:
-            if word.lower() not in _TRUTH:
+            if word.lower() not in TRUTH:
                 problem = f"is not true or false. {FIX_OR_MARK_MISSING}"
                 raise CellError(cells.index(cell), cell, problem)
-            truths[cell] = _TRUTH[word.lower()]
+            truths[cell] = TRUTH[word.lower()]
     return truths
 
 

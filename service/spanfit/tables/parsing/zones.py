@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import timedelta
 from functools import cache
 from zoneinfo import available_timezones
@@ -70,10 +71,11 @@ def with_stated_zones(cells: pl.Series, zones: Sequence[str]) -> pl.Series:
     return cells
 
 
-def check_zone(row: int, cell: str) -> None:
-    """For a cell that gave no time."""
+def check_zone(row: int, cells: pl.Series) -> None:
+    """For a row that gave no time."""
+    cell = cells[row]
     if not re.search(_KNOWN, cell) and (names := re.findall(_NAME, cell)):
-        raise _unclear(row, cell, names[-1])
+        raise replace(_unclear(row, cell, names[-1]), alike=~cells.str.contains(_KNOWN))
 
 
 def check_central_time(cells: pl.Series) -> None:
