@@ -83,3 +83,16 @@ def test_only_the_cells_that_are_shown_in_percent_are_scaled(shown):
 def test_a_duration_in_seconds_is_not_taken_for_hours_or_minutes():
     columns = read("v\n26:45\n").columns
     assert "h:mm or m:ss" in refusal(scored, formatted([1.5], "[h]:mm"), columns).detail
+
+
+def test_a_document_that_is_no_workbook_is_not_called_damaged():
+    sheet = (FILES / "stock.xls").read_bytes()
+    bodies = [sheet.replace("Workbook".encode("utf-16-le"), "Contents".encode("utf-16-le"))]
+    for parts in (["[Content_Types].xml", "word/document.xml"], ["mimetype", "content.xml"]):
+        with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
+            for name in parts:
+                archive.writestr(name, "application/vnd.oasis.opendocument.text")
+        bodies.append(file.getvalue())
+    for body in bodies:
+        assert "no workbook" in refusal(read, body).detail
+    assert refusal(read, sheet[:700]).code == "damaged_file"

@@ -16,7 +16,7 @@ from spanfit.tables.formats.delimited import read_delimited
 from spanfit.tables.formats.documents import read_json, read_json_lines
 from spanfit.tables.formats.grid import Grid, check_unpacked, damaged, need_memory
 from spanfit.tables.formats.parquet import read_parquet
-from spanfit.tables.formats.workbooks import ARCHIVE_FAULTS, read_workbook
+from spanfit.tables.formats.workbooks import ARCHIVE_FAULTS, no_workbook, read_workbook
 from spanfit.tables.options import ReadOptions
 from spanfit.temporary import Data, collect, pieces, stream
 
@@ -112,6 +112,8 @@ def _zipped_table(source: IO[bytes], member: str | None) -> IO[bytes] | None:
     names = [name for name in archive.namelist() if not _NO_TABLE.search(name)]
     if not _WORKBOOK_PARTS.isdisjoint(names):
         return None
+    if "[Content_Types].xml" in names:  # every Office file has it
+        raise no_workbook()
     kinds = (list(filter(re.compile(kind).search, names)) for kind in _TABLE_NAMES)
     tables = [member] if member and member in archive.namelist() else next(filter(None, kinds), [])
     if len(tables) != 1:

@@ -48,6 +48,8 @@ ARCHIVE_FAULTS = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueE
 _READING, _TIMES_FILE, _TIMES_UNPACKED, _BYTES_PER_CELL = "Reading this workbook", 20, 5, 150
 _LONGEST_UNSTYLED = 60 * 86_400  # seconds. Excel's dates are sound only from March 1900
 _ENCRYPTED = "EncryptedPackage".encode("utf-16-le")
+_OPEN_DOCUMENT = re.compile(rb"opendocument\.(?!spreadsheet)")
+_SECTOR = 512
 _DATE = r"^\d{4}-\d\d-\d\d"
 
 
@@ -66,6 +68,8 @@ def read_workbook(data: Data, options: ReadOptions, expected: Sequence[str]) -> 
         if _ENCRYPTED in data[: limits.MEGABYTE] or "password" in str(error):
             problem = "The workbook has a password. Save it without one."
             raise UnparsableError("unknown_format", problem) from None
+        if _is_another_document(data):
+            raise no_workbook() from None
         raise damaged("Excel", error) from None
     # The header and the data rows are found from the cells' text, as in a CSV file.
     spelt = pl.DataFrame([spelling_of(cells).alias(cells.name) for cells in sheet])
@@ -96,6 +100,17 @@ def read_workbook(data: Data, options: ReadOptions, expected: Sequence[str]) -> 
         return f"Row {rows[row] + 1}"
 
     return Grid(names, lambda: parts, place, hints, warnings + layout.warnings, (), layout.unnamed)
+
+
+def no_workbook() -> UnparsableError:
+    problem = "The body is an Office file, such as Word's, with no workbook that can be read."
+    return UnparsableError("unknown_format", f"{problem} Save its table as CSV or xlsx.")
+
+
+def _is_another_document(data: Data) -> bool:
+    """Word and Outlook use the container of xls, whose sectors are whole unless it was cut."""
+    is_container = data.startswith(b"\xd0\xcf\x11\xe0") and len(data) % _SECTOR == 0
+    return is_container or bool(_OPEN_DOCUMENT.search(data[:100]))
 
 
 def _check_archive(data: Data) -> None:
