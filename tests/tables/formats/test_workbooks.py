@@ -96,3 +96,13 @@ def test_a_document_that_is_no_workbook_is_not_called_damaged():
     for body in bodies:
         assert "no workbook" in refusal(read, body).detail
     assert refusal(read, sheet[:700]).code == "damaged_file"
+
+
+def test_leading_zeros_that_a_sheet_shows_are_kept_as_from_csv():
+    sheet, text = formatted([1234, 98765, 7], "00000"), "v\n01234\n98765\n00007\n"
+    codes = [{"v": "01234"}, {"v": "98765"}, {"v": "00007"}]
+    assert records(sheet) == records(sheet, read(text).columns) == codes
+    numbers = read("v\n1234\n").columns
+    assert records(sheet, numbers) == [{"v": 1234}, {"v": 98765}, {"v": 7}]
+    assert scored(sheet, numbers) == [[1234], [98765], [7]]
+    assert records(formatted([1.5, 2], "00")) == [{"v": 1.5}, {"v": 2}]

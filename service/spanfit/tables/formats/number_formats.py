@@ -1,4 +1,4 @@
-"""Which cells of an xlsx sheet are shown as percentages or durations. fastexcel does not say."""
+"""Which cells of an xlsx sheet show percentages, durations or zeros. fastexcel does not say."""
 
 import re
 from array import array
@@ -11,12 +11,13 @@ from zipfile import ZipFile
 
 from spanfit import limits
 
-Shown = Literal["percent", "duration"]
+Shown = Literal["percent", "duration"] | int  # a width that leading zeros fill
 ShownRows = Mapping[tuple[int, Shown], Sequence[int]]
 
 _BUILT_IN = {"9": "0%", "10": "0.00%", "45": "[m]:ss", "46": "[h]:mm:ss", "47": "[m]:ss.0"}
 _LITERAL = re.compile(r'"[^"]*"|[\\_*].')
 _MARKS: dict[Shown, str] = {"percent": "%", "duration": r"(?i)\[(?:h+|m+|s+)\]|^m+:s"}
+_PADDED = re.compile(r"(0{2,20})(?:;@)?")
 _NUMBER_CELL = (
     rb"""<(?:\w+:)?c(?=[^>]*\ss="(?:%b)")(?![^>]*\st="[^n])[^>]*\sr="([A-Z]+)(\d{1,7})[^>/]*>"""
 )
@@ -27,18 +28,26 @@ def rows_shown(archive: ZipFile, sheet: str) -> ShownRows:
     """The rows in which each column shows a number in each of those ways. Both count from 0."""
     styles = _parsed(archive, "xl/styles.xml")
     codes = _BUILT_IN | {
-        each.get("numFmtId", ""): _LITERAL.sub("", each.get("formatCode", ""))
+        each.get("numFmtId", ""): each.get("formatCode", "")
         for each in styles.iterfind("{*}numFmts/{*}numFmt")
     }
     used = [codes.get(each.get("numFmtId", ""), "") for each in styles.iterfind("{*}cellXfs/{*}xf")]
     rows = defaultdict[tuple[int, Shown], "array[int]"](lambda: array("i"))
-    for shown, mark in _MARKS.items():
-        if numbers := [b"%d" % i for i, code in enumerate(used) if re.search(mark, code)]:
-            cell = re.compile(_NUMBER_CELL % b"|".join(numbers))
-            for piece in _pieces(archive, sheet):
-                for letters, row in cell.findall(piece):
-                    rows[column_number(letters) - 1, shown].append(int(row) - 1)
+    ways = list(map(_shown_by, used))
+    for shown in filter(None, set(ways)):
+        numbers = [b"%d" % i for i, way in enumerate(ways) if way == shown]
+        cell = re.compile(_NUMBER_CELL % b"|".join(numbers))
+        for piece in _pieces(archive, sheet):
+            for letters, row in cell.findall(piece):
+                rows[column_number(letters) - 1, shown].append(int(row) - 1)
     return rows
+
+
+def _shown_by(code: str) -> Shown | None:
+    if zeros := _PADDED.fullmatch(code):
+        return len(zeros[1])
+    code = _LITERAL.sub("", code)
+    return next((shown for shown, mark in _MARKS.items() if re.search(mark, code)), None)
 
 
 @lru_cache(maxsize=1024)

@@ -195,16 +195,24 @@ def _cells(book: "ExcelReader", name: str, shown: ShownRows) -> pl.DataFrame:
             others.append(times.cast(UTC_TIME).alias("time"))
         elif (percents := _percents(numbers, shown.get((at, "percent"), ()))) is not None:
             others.append(percents.alias("percent"))
+        for (column, width), rows in shown.items():
+            if column == at and isinstance(width, int):
+                is_padded = _is_among(rows, len(spelt)) & spelt.str.contains("^[0-9]+$")
+                spelt = spelt.str.zfill(width).zip_with(is_padded.fill_null(False), spelt)
         cells = mixed(spelt, numbers, *others) if numbers.count() or others else spelt
         columns.append(cells.alias(text.name))
     return pl.DataFrame(columns)
+
+
+def _is_among(rows: Sequence[int], height: int) -> pl.Series:
+    return pl.int_range(height, eager=True).is_in(list(rows))
 
 
 def _percents(numbers: pl.Series, rows: Sequence[int]) -> pl.Series | None:
     """45 for a cell that is shown as 45%. The fractions in a column all go the way of most."""
     if not rows:
         return None
-    is_shown = pl.int_range(len(numbers), eager=True).is_in(list(rows))
+    is_shown = _is_among(rows, len(numbers))
     scaled = (numbers * 100).round_sig_figs(15)
     if (numbers.filter(~is_shown).abs() > 1).any():
         return scaled.zip_with(is_shown, numbers)
