@@ -190,3 +190,26 @@ def test_a_zone_is_never_guessed_or_ignored():
     assert refusal(values, cells, columns).code == "ambiguous_date"
     assert refusal(values, cells, date_format="%Y-%m-%d %H:%M %Z").code == "ambiguous_date"
     assert refusal(values, cells, zones=("IST=Asia/Bombay",)).code == "unknown_zone"
+
+
+@pytest.mark.parametrize(
+    ("name", "cells", "first"),
+    [
+        ("app_version", "10.10.10 1.2.10", "10.10.10"),
+        ("Firmware", "10.10.10 10.11.12", "10.10.10"),
+        ("v", "10.10.10 1.2.10 1.2.11 1.3.12 2.0.1", "10.10.10"),
+        ("v", "31.12.24 30.11.24", "2024-12-31"),
+        ("v", "31.12.24 1.2.24", "2024-12-31"),
+        ("v", "10.10.24 01.02.24", "2024-10-10"),
+        ("version_date", "10.10.24 1.2.24", "2024-10-10"),
+    ],
+)
+def test_versions_are_told_from_dates(name, cells, first):
+    assert records("\n".join([name, *cells.split()]))[0][name][:10] == first
+
+
+def test_what_may_be_versions_or_dates_is_refused():
+    cells = ["10.10.10", "1.2.10"]
+    assert "?text=v or ?dates=v" in refusal(values, cells).detail
+    assert values(cells, text=("v",)) == cells
+    assert [day[:10] for day in values(cells, dates=("v",))] == ["2010-10-10", "2010-02-01"]

@@ -7,7 +7,7 @@ import polars as pl
 from spanfit.errors import excerpt
 from spanfit.tables.options import ReadOptions
 from spanfit.tables.parsing.centuries import in_century, years_ahead_of
-from spanfit.tables.parsing.codes import first_code, may_be_codes
+from spanfit.tables.parsing.codes import are_versions, first_code, may_be_codes
 from spanfit.tables.parsing.currencies import CURRENCY, rarer_unit, units_in
 from spanfit.tables.parsing.date_shapes import (
     COUNTS,
@@ -20,6 +20,7 @@ from spanfit.tables.parsing.date_shapes import (
 )
 from spanfit.tables.parsing.dates import are_likely, parse_as, parse_dates, read_times
 from spanfit.tables.parsing.doubts import (
+    DATE_NAME,
     FEW_LEVELS,
     are_amounts,
     doubt_about_numbers,
@@ -158,6 +159,10 @@ class TypeInference:
             if not is_shaped or are_no_months(sample):
                 return None
         present = without_missing(spelling_of(cells), column.missing_markers)
+        is_dated = is_named or stated or DATE_NAME.search(column.name.lower())
+        if not is_dated and are_versions(column.name, present):
+            self._warn(column, f"is text, as versions are. For dates, pass ?dates={column.name}.")
+            return self._as_text(column, spelling_of(cells), sample)
         order = day_first(stated) if stated else self.day_first
         column = replace(column, zones=self.options.zones)
         values, date_format = parse_dates(present, replace(column, date_format=stated), order)
