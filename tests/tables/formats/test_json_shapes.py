@@ -78,3 +78,11 @@ def test_an_index_that_is_left_out_is_reported():
     body = '{"columns": ["a"], "index": %s, "data": [[1]]}'
     assert "reset_index" in read(body % '["x"]').warnings[0]
     assert not read(body % "[0]").warnings
+
+
+def test_a_series_is_a_column_unless_its_keys_are_known_columns():
+    body = '{"0": 1.5, "1": null, "2": 3}'
+    assert records(body) == [{"value": 1.5}, {"value": None}, {"value": 3}]
+    columns = read('[{"0": 1.5, "1": 2, "2": 3}]').columns
+    assert scored(body, columns) == [[1.5, None, 3]]
+    assert records(body, columns) == [{"0": 1.5, "1": None, "2": 3}]

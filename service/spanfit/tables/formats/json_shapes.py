@@ -47,6 +47,9 @@ def rows_of(document: Any) -> tuple[Any, Any]:
 
 def find_rows(document: Any, expected: Sequence[str], warnings: list[str]) -> tuple[Any, Any]:
     """As `rows_of`, for pandas' other orientations and an API's wrapped table too."""
+    if not expected and (series := _series_in(document)):
+        warnings.append("Read a pandas Series, with a row for each of its values.")
+        return _indexed_rows(series, expected), None
     rows, names = rows_of(document)
     if rows is _OTHER:
         rows, names = _other_rows(document, expected, warnings)
@@ -57,6 +60,13 @@ def find_rows(document: Any, expected: Sequence[str], warnings: list[str]) -> tu
     if names is None and type(rows) is list and _begins_with_names(rows[:HEAD_ROWS], expected):
         return rows[1:], rows[0]
     return rows, names
+
+
+def _series_in(document: Any) -> JsonObject | None:
+    """As {column: {index: value}}. Only an index of numbers or times tells it from one row."""
+    if type(document) is not dict or len(document) < 2 or not all(map(str.isdecimal, document)):
+        return None
+    return {"value": document} if _NESTED.isdisjoint(map(type, document.values())) else None
 
 
 def _index_of(document: JsonObject) -> list[str]:

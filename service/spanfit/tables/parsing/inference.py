@@ -38,6 +38,7 @@ from spanfit.tables.parsing.numbers import (
     parse_numbers,
     read_numbers,
     typed_numbers,
+    with_cr_and_dr,
 )
 from spanfit.tables.parsing.typed_columns import as_strings, parse
 from spanfit.tables.parsing.words import (
@@ -206,6 +207,7 @@ class TypeInference:
     def _as_numbers(
         self, column: Column, cells: pl.Series, sample: pl.Series, quoted: bool
     ) -> TypedColumn | None:
+        sample = with_cr_and_dr(sample)
         unit = rarer_unit(column.name, sample, column.name in self.options.numbers)
         if not unit and are_amounts(sample).sum() * 2 < len(sample):
             return None
@@ -236,7 +238,10 @@ class TypeInference:
                 "If that is wrong, pass ?decimal= or ?text=."
             )
         if column.credit:
-            self._warn(column, f"has {'DR' if column.credit > 0 else 'CR'} for negative amounts.")
+            self._warn(
+                column,
+                f"has negative amounts for its {'debits' if column.credit > 0 else 'credits'}.",
+            )
         if column.decimal == "." and column.name not in self.options.numbers:
             self._warn(column, doubt_about_spellings(sample.unique()))
         return replace(column, quoted=quoted and column.whole and written.count() > 0), values

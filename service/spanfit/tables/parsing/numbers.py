@@ -26,6 +26,8 @@ from spanfit.tables.table import Column
 
 EXACT = 2**53  # from here on, floats skip whole numbers
 CREDIT, DEBIT = r"(?i)\s*cr\.?$", r"(?i)\s*dr\.?$"
+_LETTER_PAIRS = ("CD", "HS")  # credit and debit, Haben and Soll
+_CENTS_BEFORE = r"([.,][0-9]{2})\s*"  # without them, 34C and 34D are seats or sizes
 _EITHER_MARK = r"^[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
 # How accounts write signs and round sums, and what each means.
 _IN_ACCOUNTS = {
@@ -146,6 +148,8 @@ def parse_numbers(
     if column.unit in NOTATIONS:
         return lengths_in(cells, column.unit).fill_null(cast_plain(cells, mark or ".")), column
     bare = cells.str.normalize("NFKC").str.replace_many(_PLAIN_MARKS)
+    if column.credit or column.empty:
+        bare = with_cr_and_dr(bare, bool(column.credit))
     unit = column.unit or (first_unit(bare) if column.empty else "")
     for sign in unit.split():
         dot = "[.]?" * sign.rstrip("/").isalpha()  # as in kr. and S/., but not $.50
@@ -157,6 +161,15 @@ def parse_numbers(
     is_grouped = bare.str.contains(gaps) & bare.str.contains(_WRITTEN_WITH[mark])
     values = cast_plain(bare.str.replace_all(gaps, "").zip_with(is_grouped, bare), mark)
     return values, replace(column, decimal=mark, thousands=is_grouped.any(), unit=unit)
+
+
+def with_cr_and_dr(cells: pl.Series, is_known: bool = False) -> pl.Series:
+    """In place of a bank's single letters. A new column must have both letters of a pair."""
+    for pair in _LETTER_PAIRS:
+        credit, debit = (f"{_CENTS_BEFORE}{letter}$" for letter in pair)
+        if is_known or all(cells.str.ends_with(letter).any() for letter in pair):
+            cells = cells.str.replace(credit, "${1} CR").str.replace(debit, "${1} DR")
+    return cells
 
 
 def _with_plain_signs(cells: pl.Series, column: Column) -> tuple[pl.Series, Column]:
