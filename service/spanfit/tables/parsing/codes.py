@@ -39,8 +39,10 @@ def first_code(cells: pl.Series) -> str | None:
 
 def are_versions(name: str, cells: pl.Series) -> bool:
     """Whether 10.10.10 and 1.2.10 are no dates. Raises CellError if they may be either."""
-    if not cells.str.contains(_DOTTED).all():
+    is_dotted = cells.str.contains(_DOTTED)
+    if is_dotted.sum() * 2 <= cells.count():
         return False
+    cells = cells.set(~is_dotted.fill_null(False), None)
     if _VERSION_NAME.search(name):
         return True
     if cells.str.contains(r"\b0[0-9]").any():  # only dates are padded

@@ -20,7 +20,7 @@ _DATE_LIKE = (
     rf"^.{{0,30}}(?:{_YEAR}.{{0,20}}{_CLOCK}|{_CLOCK}.{{0,20}}{_YEAR}).{{0,30}}$|"
     rf"^[0-9]{{1,2}}\W+\pL{{3}}[\pL. ]{{0,15}}\W{_YEAR}$|^{_YEAR}\W+[0-9]{{1,2}}\W+[0-9]{{1,2}}\W*$"
 )
-DATE_NAME = re.compile(r"(?<![a-z])date|Date|DATE|_at$|stamp|datum|fecha|^(?:time|day|when)$")
+DATE_NAME = re.compile(r"(?<![a-z])date|Date|DATE|_at$|stamp|(?i:datum|fecha)|^(?:time|day|when)$")
 # Excel's serials, days such as 20240131, and Unix times in seconds, from about 1955 or 1990 on.
 _DATE_RANGES = ((20_000, 60_000), (19_000_101, 21_000_101), (6e8, 2.5e9))
 _MILLISECONDS = (1e12, 2.2e12)

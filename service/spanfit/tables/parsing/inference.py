@@ -160,7 +160,7 @@ class TypeInference:
             if not is_shaped or are_no_months(sample):
                 return None
         present = without_missing(spelling_of(cells), column.missing_markers)
-        is_dated = is_named or stated or DATE_NAME.search(column.name.lower())
+        is_dated = is_named or stated or DATE_NAME.search(column.name)
         if not is_dated and are_versions(column.name, present):
             self._warn(column, f"is text, as versions are. For dates, pass ?dates={column.name}.")
             return self._as_text(column, spelling_of(cells), sample)
