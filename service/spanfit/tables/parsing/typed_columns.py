@@ -11,6 +11,9 @@ from spanfit.tables.parsing.numbers import DecimalHints, read_numbers
 from spanfit.tables.parsing.words import TRUTH, CellError, read_booleans, read_text, spell
 from spanfit.tables.table import Column, ColumnType
 
+_FEW_TEXTS = 500  # Python reads as many in the time that Polars takes to begin
+_UNTIDY = r"^$|^=|^[^!-~]|[^!-~]$|[^\x00-\x7f]"
+
 
 def overridden(column: Column, options: ReadOptions) -> Column:
     """`column` as this one request says to read it."""
@@ -52,18 +55,12 @@ def as_strings(cells: pl.Series) -> pl.Series:
 
 
 def _read_texts(cells: pl.Series, column: Column) -> pl.Series:
-    markers = column.missing_markers
-    # Only these can change, which spares Python a million identifiers.
-    untidy = cells.filter(
-        cells.str.contains("^$|^=|^[^!-~]|[^!-~]$|[^\\x00-\\x7f]") | cells.is_in(list(markers))
-    )
-    if untidy.is_empty():
-        return cells
-    distinct = untidy.unique()
-    tidy = pl.Series(
-        [read_text(cell, markers, column.unwraps) for cell in distinct], dtype=pl.String
-    )
-    return cells if tidy.equals(distinct) else cells.replace(distinct, tidy)
+    markers, distinct = column.missing_markers, cells.unique().drop_nulls()
+    if len(distinct) > _FEW_TEXTS:  # only these can change, which spares Python a million ids
+        distinct = distinct.filter(distinct.str.contains(_UNTIDY) | distinct.is_in(list(markers)))
+    tidy = {cell: read_text(cell, markers, column.unwraps) for cell in distinct.to_list()}
+    changes = {cell: text for cell, text in tidy.items() if text != cell}
+    return cells.replace(changes) if changes else cells
 
 
 def _read_booleans(cells: pl.Series, column: Column) -> pl.Series:
