@@ -91,7 +91,7 @@ def test_a_job_under_way_starts_again_without_the_rows(launch, database_url):
     assert not training.execute(db, attempt, erase_once)
     assert training.execute(db, attempt, erase_once)
     with db.read() as session:
-        _, champion = training._champion(session, "d")
+        _, champion, _ = training._champion(session, "d")
     assert champion.fingerprint.rows == len(TABLE) - 8
     db.close()
 
