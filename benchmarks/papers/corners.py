@@ -13,10 +13,10 @@ from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from benchmarks.papers.problems import read
 from spanfit.learning.corners import packed
 from spanfit.learning.problem import Targets, Task
+from spanfit.memory.allocators import keep_freed_memory
 from spanfit.modeling.algorithms.base import Algorithm, Fit
 from spanfit.modeling.algorithms.corners import CC1, CC2, CC4
 from spanfit.modeling.features.inputs import Inputs
-from spanfit.server.http.tuning import keep_freed_memory
 
 SEEDS = 5
 REPEATS = 7
