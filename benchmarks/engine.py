@@ -34,13 +34,9 @@ def added_milliseconds(service: Service) -> float:
 
 def idle_load(service: Service) -> float:
     """The percentage of a core that all of the service's processes use."""
-
-    def cpu_seconds() -> float:
-        return sum(sum(process.cpu_times()[:2]) for process in service.family())
-
-    before = cpu_seconds()
+    before = service.cpu_seconds()
     time.sleep(IDLE_SECONDS)
-    return 100 * (cpu_seconds() - before) / IDLE_SECONDS
+    return 100 * (service.cpu_seconds() - before) / IDLE_SECONDS
 
 
 def stored_rows(db: Database) -> int:

@@ -63,8 +63,7 @@ def pipe(service, shop, dataset, query):
 
 def cpu_seconds(service):
     """Of the service, psql and curl. The source's server is left out."""
-    ours = os.times().children_user + os.times().children_system
-    return ours + sum(sum(process.cpu_times()[:2]) for process in service.family())
+    return os.times().children_user + os.times().children_system + service.cpu_seconds()
 
 
 def run(service, action):

@@ -95,6 +95,10 @@ class Process:
         root = psutil.Process(self.process.pid)
         return [root, *root.children(recursive=True)]
 
+    def cpu_seconds(self):
+        """Of the whole family, with the processes that have ended, as an idle trainer does."""
+        return sum(sum(process.cpu_times()[:4]) for process in self.family())
+
     def running(self, kind):
         """Those of the family that are of this kind: "web", "worker", "forks" or "trainer"."""
         found = []

@@ -50,10 +50,6 @@ def serving(
         yield service
 
 
-def cpu_seconds(service: Service) -> float:
-    return sum(sum(process.cpu_times()[:4]) for process in service.family())
-
-
 @contextmanager
 def watching(service: Service) -> Iterator[SimpleNamespace]:
     """Of all its processes together."""
@@ -66,11 +62,11 @@ def watching(service: Service) -> Iterator[SimpleNamespace]:
 
     (watcher := threading.Thread(target=watch)).start()
     time.sleep(0.1)
-    seen, cpu, started = SimpleNamespace(), cpu_seconds(service), time.perf_counter()
+    seen, cpu, started = SimpleNamespace(), service.cpu_seconds(), time.perf_counter()
     try:
         yield seen
     finally:
-        seen.seconds, seen.cpu = time.perf_counter() - started, cpu_seconds(service) - cpu
+        seen.seconds, seen.cpu = time.perf_counter() - started, service.cpu_seconds() - cpu
         done.set()
         watcher.join()
     seen.idle, seen.peak = samples[0], max(samples)
@@ -183,7 +179,7 @@ def totals(service: Service, folder: Path, name: str) -> np.ndarray:
             for pragma in ("page_count", "freelist_count", "page_size")
         )
     blobs, rows = (service.read(f"/v1/{kind}/{name}")["bytes"] for kind in ("models", "datasets"))
-    return np.array([cpu_seconds(service), blobs / KB, rows / KB, (pages - free) * size / KB])
+    return np.array([service.cpu_seconds(), blobs / KB, rows / KB, (pages - free) * size / KB])
 
 
 def ticks(folder: Path, lengths: list[int], count: int) -> Iterator[dict]:
