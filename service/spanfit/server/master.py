@@ -65,8 +65,8 @@ class Master(Arbiter):  # type: ignore[misc]
         pid, self._worker, self._may_start_at = self._worker, None, math.inf
         if pid:
             children.kill(pid, signal.SIGTERM)
+        deadline = time.monotonic() + _STOP_SECONDS  # it stops while the web processes drain
         super().stop(graceful)
-        deadline = time.monotonic() + _STOP_SECONDS
         while pid and _exit_status(pid) is None:
             if time.monotonic() > deadline:
                 children.kill(pid)

@@ -79,7 +79,7 @@ def _backlog(workload: JobStats) -> Iterator[Metric]:
     yield _gauge("queue_wait_seconds", "Age of the oldest queued job.", workload.longest_wait)
     yield _gauge("schedule_lag_seconds", "How overdue a schedule is.", workload.schedule_lag)
     yield _gauge("worker_nodes", "Worker nodes that are alive.", workload.nodes)
-    yield _gauge("trainers", "Training processes on those nodes.", workload.trainers)
+    yield _gauge("trainers", "Training processes that those nodes may run.", workload.trainers)
 
 
 def _outcomes(ended: JobDurations) -> Iterator[Metric]:
