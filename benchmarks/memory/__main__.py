@@ -34,6 +34,7 @@ UPLOADS = {
     "CSV, single letters": (partial(write_text, make=bodies.letters), [1000]),
     "CSV, long text": (partial(write_text, make=bodies.long_text), [79, 1000]),
     "CSV, 10,000 columns": (partial(write_text, make=bodies.wide), [60, 1000]),
+    "CSV, 10,000 columns of letters": (partial(write_text, make=bodies.wide_letters), [1000]),
     "JSON Lines": (partial(write_text, make=mixed, write=pl.DataFrame.write_ndjson), [1000]),
     "Parquet": (bodies.write_parquet, [1000]),
     "JSON lists": (bodies.write_lists, [21, 210]),

@@ -28,6 +28,10 @@ def letters(random, rows, width=20):
     return pl.DataFrame({f"c{i}": random.choice(list("abcdeg"), rows) for i in range(width)})
 
 
+def wide_letters(random, rows):
+    return letters(random, rows, WIDE)
+
+
 def long_text(random, rows):
     words = np.array(["".join(random.choice(list("abcdefghé"), 7)) for _ in range(5_000)])
     return pl.DataFrame({"text": [" ".join(random.choice(words, 600)) for _ in range(rows)]})
