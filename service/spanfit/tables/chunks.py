@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 
 import polars as pl
 
-from spanfit.tables.table import Column, Table, schema_of
+from spanfit.tables.table import Column, Table, nulls, schema_of
 
 _SMALL_BYTES = 200_000  # reading all of so little is quicker than choosing columns
 
@@ -37,9 +37,9 @@ def _decode(chunk: bytes, names: Collection[str] | None) -> pl.DataFrame:
 def conformed(frame: pl.DataFrame, schema: Mapping[str, pl.DataType]) -> pl.DataFrame:
     if frame.columns == list(schema) and frame.dtypes == list(schema.values()):
         return frame
-    nulls = pl.Series(dtype=pl.Null).clear(frame.height)
+    absent = nulls(frame.height)
     columns = {}
     for name, dtype in schema.items():
-        stored = frame.get_column(name, default=nulls)
-        columns[name] = (stored if stored.count() else nulls).cast(dtype, strict=False)
+        stored = frame.get_column(name, default=absent)
+        columns[name] = (stored if stored.count() else absent).cast(dtype, strict=False)
     return pl.DataFrame(columns, height=frame.height)

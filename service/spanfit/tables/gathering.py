@@ -11,7 +11,7 @@ from spanfit.tables.parsing.mixed import is_mixed, mixed
 from spanfit.tables.parsing.numbers import EXACT, compacted
 from spanfit.tables.parsing.typed_columns import as_strings
 from spanfit.tables.spooling import SpooledFrames
-from spanfit.tables.table import frame_of
+from spanfit.tables.table import frame_of, nulls
 
 Marks = Mapping[int, str | None]  # the decimal mark of the column at each position, if it is sure
 
@@ -98,7 +98,7 @@ def _in_type(cells: pl.Series, dtype: pl.DataType) -> pl.Series:
     if cells.dtype == dtype:
         return cells
     if not isinstance(dtype, pl.Struct):
-        return (cells if cells.count() else pl.Series().clear(len(cells))).cast(dtype)
+        return (cells if cells.count() else nulls(len(cells))).cast(dtype)
     assert not is_mixed(cells)
-    numbers = pl.Series().clear(len(cells)) if cells.dtype == pl.String else cells
+    numbers = nulls(len(cells)) if cells.dtype == pl.String else cells
     return mixed(as_strings(cells), numbers.cast(pl.Float64))

@@ -155,6 +155,11 @@ def frame_of(columns: Iterable[tuple[str, pl.Series]]) -> pl.DataFrame:
     return pl.DataFrame([cells.alias(name) for name, cells in columns])
 
 
+def nulls(length: int, dtype: pl.DataType | type[pl.DataType] = pl.Null) -> pl.Series:
+    """`Series.clear` takes ten times as long, which shows in a wide table with few values."""
+    return pl.Series([None], dtype=dtype).new_from_index(0, length)
+
+
 def memory_of(frame: pl.DataFrame) -> int:
     """Polars leaves out the 16 bytes that point to a string, and a smaller cell soon takes 8."""
     strings = sum(isinstance(dtype, pl.String) for dtype in frame.dtypes)

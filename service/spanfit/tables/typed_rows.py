@@ -12,7 +12,7 @@ from spanfit.tables.parsing.mixed import is_mixed, spelling_of, typed
 from spanfit.tables.parsing.numbers import DecimalHints, first_identifier
 from spanfit.tables.parsing.typed_columns import parse
 from spanfit.tables.parsing.words import CellError
-from spanfit.tables.table import Column, ColumnType, Table
+from spanfit.tables.table import Column, ColumnType, Table, nulls
 
 _HINTS = DecimalHints(".")
 
@@ -34,7 +34,7 @@ def read_batches(frames: Iterable[pl.DataFrame], known: Sequence[Column]) -> Ite
 
 def _extend(column: Column, cells: pl.Series) -> TypedColumn:
     if not spelling_of(cells).count():
-        return column, pl.Series(dtype=column.dtype).clear(len(cells))
+        return column, nulls(len(cells), column.dtype)
     found, values = _read(column.name, cells)
     if found.empty:  # all were NaN
         values = values.clear(len(values))

@@ -14,7 +14,7 @@ from spanfit.registry.live.captures import WAITING
 from spanfit.registry.live.chunks import CapturedRows
 from spanfit.registry.live.values import converted
 from spanfit.tables.parsing.words import fold
-from spanfit.tables.table import Column, ColumnType, Table, memory_of
+from spanfit.tables.table import Column, ColumnType, Table, memory_of, nulls
 
 Filter = Callable[[CapturedRows], pl.Series]
 
@@ -70,7 +70,7 @@ def cells_of(rows: CapturedRows, id_column: str, names: Sequence[str]) -> dict[s
 def frame_of(rows: CapturedRows, id_column: str, columns: Sequence[Column]) -> pl.DataFrame:
     """A column that was not captured is empty. All numbers are floats."""
     captured = cells_of(rows, id_column, [column.name for column in columns if not column.empty])
-    nothing = pl.Series(dtype=pl.Null).clear(len(rows))
+    nothing = nulls(len(rows))
     return pl.DataFrame({c.name: converted(captured.get(c.name, nothing), c) for c in columns})
 
 

@@ -50,7 +50,7 @@ from spanfit.tables.parsing.words import (
     without_missing,
 )
 from spanfit.tables.parsing.zones import check_central_time, with_stated_zones
-from spanfit.tables.table import Column, ColumnType
+from spanfit.tables.table import Column, ColumnType, nulls
 
 TypedColumn = tuple[Column, pl.Series]
 
@@ -90,7 +90,7 @@ class TypeInference:
             found = self._from_values(replace(column, decimal=decimal), cells)
         if found[1].count():
             return found
-        return replace(column, empty=True), pl.Series(dtype=pl.String).clear(len(cells))
+        return replace(column, empty=True), nulls(len(cells), pl.String)
 
     def _from_values(self, column: Column, cells: pl.Series) -> TypedColumn:
         if cells.dtype == pl.Boolean:

@@ -31,7 +31,7 @@ from spanfit.tables.parsing.mixed import spelling_of
 from spanfit.tables.parsing.typed_columns import as_strings, overridden, parse
 from spanfit.tables.parsing.words import CellError, fold, writable
 from spanfit.tables.prediction_input.rows import Place, RowReader, by_digits
-from spanfit.tables.table import Column, ColumnType, Table
+from spanfit.tables.table import Column, ColumnType, Table, nulls
 from spanfit.temporary import Data
 
 _AS_USUAL = (NO_OPTIONS, ReadOptions(charset="utf-8"))
@@ -181,7 +181,7 @@ class CellReader:
 
     def _read_frame(self, frame: pl.DataFrame, grid: Grid, place: Place) -> Cells:
         positions = grid.locate(self._names, self.optional)
-        absent = pl.Series(dtype=pl.String).clear(frame.height)
+        absent = nulls(frame.height, pl.String)
         typed = {}
         for column in self.columns:
             cells = frame.to_series(positions[column.name]) if column.name in positions else absent
