@@ -78,6 +78,7 @@ class Process:
     def __init__(self, command, database, **settings):
         self.command, self.database, self.settings = command, database, settings
         self.process = None
+        self._cpu_seconds = {}
         self._log = tempfile.TemporaryFile("a+")  # noqa: SIM115
 
     def start(self):
@@ -96,8 +97,11 @@ class Process:
         return [root, *root.children(recursive=True)]
 
     def cpu_seconds(self):
-        """Of the whole family, with the processes that have ended, as an idle trainer does."""
-        return sum(sum(process.cpu_times()[:4]) for process in self.family())
+        """Of the whole family. A trainer that has left counts as it was at the last call."""
+        for process in self.family():
+            with suppress(psutil.NoSuchProcess):
+                self._cpu_seconds[process] = sum(process.cpu_times()[:2])
+        return sum(self._cpu_seconds.values())
 
     def running(self, kind):
         """Those of the family that are of this kind: "web", "worker", "forks" or "trainer"."""

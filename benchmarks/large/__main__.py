@@ -198,6 +198,7 @@ def ticks(folder: Path, lengths: list[int], count: int) -> Iterator[dict]:
                     number = service.retrain(name)["result"]["version"]
                     version = service.read(f"/v1/models/{name}/versions/{number}")
                     refreshed.append(version["mode"] == "refresh")
+                    service.cpu_seconds()  # so that a trainer which comes and goes is counted
                 after[stop] = totals(service, folder, name)
                 cpu, blobs, appended, database = (after[stop] - after[start]) / (stop - start)
                 yield {
