@@ -6,12 +6,13 @@ import io
 import threading
 import time
 import zipfile
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from statistics import median
 from tempfile import TemporaryDirectory
 
 import numpy as np
 import polars as pl
+import psutil
 
 from benchmarks.markdown import print_table
 from tests.service import Service
@@ -67,11 +68,14 @@ def fresh_service():
 
 
 def measure(service, action):
-    """The action's result and seconds, and how far the web processes' memory rose, in MB."""
-    processes, done = service.web_processes(), threading.Event()  # an idle trainer may leave
+    """The action's result and seconds, and how far the service's resident memory rose, in MB."""
+    sizes, done = dict.fromkeys(service.family(), 0), threading.Event()
 
     def resident():
-        return sum(process.memory_info().rss for process in processes)
+        for process in sizes:
+            with suppress(psutil.NoSuchProcess):  # a trainer that leaves must not hide the rise
+                sizes[process] = process.memory_info().rss or sizes[process]
+        return sum(sizes.values())
 
     def watch():
         while not done.wait(0.01):
