@@ -1,6 +1,6 @@
 """Job records, as users see them. The engine only decides when and where a job runs."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, fields
 from typing import Any
 
 import sqlalchemy as sa
@@ -32,10 +32,14 @@ class JobResult:
     metrics: Document | None = None  # release 0.1.0 stored neither of these
     warnings: list[Any] | None = None
 
+    def document(self) -> Document:
+        """`asdict` would copy every point of the metrics' curves."""
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
     def stored(self) -> Document:
         """Without the metrics' tables and curves, which are read from the version itself."""
         metrics = self.metrics or {}
-        return asdict(self) | {
+        return self.document() | {
             "metrics": _scores(metrics) | {"baseline": _scores(metrics["baseline"])}
         }
 
@@ -112,4 +116,5 @@ def _document(row: sa.Row[*tuple[Any, ...]]) -> Document:
         job["result"]["metrics"] = job["result"].get("metrics") and summary["metrics"]
     if dataset := pulled_dataset(job["model"]):
         return job | {"model": None, "dataset": dataset}
-    return job | {"dataset": None, "result": job["result"] and asdict(JobResult(**job["result"]))}
+    result = job["result"] and JobResult(**job["result"]).document()
+    return job | {"dataset": None, "result": result}

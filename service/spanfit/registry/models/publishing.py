@@ -1,6 +1,5 @@
 """Storing a version, moving the champion and finishing the job, in one transaction."""
 
-from dataclasses import asdict
 from hashlib import sha256
 
 import sqlalchemy as sa
@@ -68,7 +67,7 @@ def publish(
             session, JobState.SUCCEEDED, attempt.holds_job, result=result.stored(), progress=1
         )
 
-        event = {"job": job.key, **asdict(result)}
+        event = {"job": job.key, **result.document()}
         if drift:
             subscriptions.emit(session, Event.DRIFT_DETECTED, model.name, drift)
         subscriptions.emit(session, Event.VERSION_CREATED, model.name, event)
