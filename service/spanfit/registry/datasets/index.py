@@ -5,10 +5,11 @@ stored: Polars keeps its hashes stable only within one of its versions.
 """
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
+from sys import getsizeof
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -30,7 +31,7 @@ Transactions = Callable[[], AbstractContextManager[Session]]
 
 NO_HASHES: Hashes = np.empty(0, np.uint64)
 LISTING_BYTES, _MATCHING_BYTES = 24, 50  # for each row
-_ENTRY_BYTES = 1000  # what an index costs beside its arrays
+_ENTRY_BYTES = 2000  # the most that an index costs beside its arrays and names
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,14 +65,17 @@ class Base:
                 yield detached(frame[here - start], frame)
 
 
-class Layout(NamedTuple):
+@dataclass(frozen=True)
+class Layout:
     """What is hashed. Hashes of two layouts cannot be compared."""
 
     columns: tuple[Column, ...]
     id: tuple[str, ...]
 
-    def types(self) -> tuple[tuple[str, str, bool], ...]:
-        return tuple((column.name, column.type, column.whole) for column in self.columns)
+    @cached_property
+    def digest(self) -> int:
+        """Stands for it in the cache's keys, which would otherwise grow with the columns."""
+        return hash((self.id, *((c.name, c.type, c.whole) for c in self.columns)))
 
 
 def keys_of(frame: pl.DataFrame, names: Sequence[str]) -> Hashes:
@@ -118,28 +122,30 @@ class _ChunkIndex:
         for at, values in enumerate(sparse):
             nulls[:, at] = values.alias("").is_null().to_numpy()
         offsets, bits = order.astype(np.int32), np.packbits(nulls, axis=1)
-        return cls(keys[order], offsets, contents_of(frame), [v.name for v in sparse], bits)
+        contents = contents_of(frame).copy()  # a view would keep Polars' memory too
+        return cls(keys[order], offsets, contents, [values.name for values in sparse], bits)
 
     def size(self) -> int:
         arrays = self.keys, self.offsets, self.contents, self.nulls
-        return _ENTRY_BYTES + sum(array.nbytes for array in arrays)
+        names = getsizeof(self.sparse) + sum(map(getsizeof, self.sparse))
+        return _ENTRY_BYTES + names + sum(array.nbytes for array in arrays)
 
     def missing(self, offsets: NDArray[np.int32]) -> dict[str, int]:
         counts = np.unpackbits(self.nulls[offsets], axis=1, count=len(self.sparse)).sum(axis=0)
         return dict(zip(self.sparse, counts.tolist(), strict=True))
 
 
-_indexes = Cache[Hashable, _ChunkIndex](limits.INDEX_BYTES)
+_indexes = Cache[tuple[int, int], _ChunkIndex](limits.INDEX_BYTES)
 
 
 def of_chunk(token: int, layout: Layout, rows: Callable[[], pl.DataFrame]) -> _ChunkIndex:
     """`rows` is called only if this process has no index of that chunk."""
 
-    def build(_key: Hashable) -> tuple[_ChunkIndex, int]:
+    def build(_key: tuple[int, int]) -> tuple[_ChunkIndex, int]:
         index = _ChunkIndex.of(rows(), layout.id)
         return index, index.size()
 
-    return _indexes.get((token, layout.id, layout.types()), build)
+    return _indexes.get((token, layout.digest), build)
 
 
 class Found(NamedTuple):
