@@ -7,9 +7,12 @@ from functools import partial
 import numpy as np
 import polars as pl
 import pytest
+import sqlalchemy as sa
 
 from spanfit.api.predict import tensors
 from spanfit.errors import TooLargeError
+from spanfit.jobs import erasing
+from spanfit.jobs.queue import JobQueue
 from spanfit.limits import MEGABYTE
 from spanfit.memory.budget import Share, Use
 from spanfit.modeling.pipeline import train
@@ -17,7 +20,7 @@ from spanfit.registry.datasets import erasure, store, uploads
 from spanfit.registry.db import entities
 from spanfit.registry.db.database import Database
 from spanfit.registry.db.migration import migrate
-from spanfit.registry.db.schema import Dataset
+from spanfit.registry.db.schema import Dataset, Revision
 from spanfit.tables.options import NO_OPTIONS
 from spanfit.tables.reading import read_table
 from spanfit.tables.table import Column, ColumnType, Table
@@ -106,3 +109,29 @@ def test_free_text_counts_by_its_length(ledger):
     ledger.capacity[Use.JOB_MEMORY] = 50 * MEGABYTE
     with Share(is_job=True), pytest.raises(TooLargeError, match="Training on these rows"):
         train(table, {"dataset": "d", "target": "y"}, None, float)
+
+
+def test_erasing_does_not_hold_a_long_history_at_once(database_url):
+    migrate(db := Database(database_url))
+    uploads.replace(db, "d", read_table(b"id,n\n1,1\n2,2\n3,3\n"), ["id"])
+    with db.write() as session:
+        dataset = entities.find(session, Dataset, "d")
+        first = session.execute(sa.select(Revision.__table__)).mappings().one()
+        same = {name: value for name, value in first.items() if name != "id"}
+        more = [same | {"number": n, "warnings": ["'2' is odd."]} for n in range(2, 5_001)]
+        session.execute(sa.insert(Revision.__table__), more)
+        dataset.revision = 5_000
+    erasing.erase(JobQueue(db), "d", erasing.Erasure("id", [4]), "test")  # imports and compiles
+
+    tracemalloc.start()
+    try:
+        erasing.erase(JobQueue(db), "d", erasing.Erasure("id", [2]), "test")
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert peak < 4 * MEGABYTE
+    with db.read() as session:
+        revisions = session.scalars(sa.select(Revision)).all()
+        assert {revision.rows for revision in revisions} == {2}
+        assert {text for r in revisions for text in r.warnings} == {"'(erased)' is odd."}
+    db.engine.dispose()

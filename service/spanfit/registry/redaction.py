@@ -7,6 +7,7 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.orm import InstrumentedAttribute, Session
 
+from spanfit.registry.db import paging
 from spanfit.registry.db.schema import (
     Dataset,
     Delivery,
@@ -38,7 +39,7 @@ def redact(session: Session, dataset: Dataset, cells: Collection[str]) -> None:
 
     def rewrite(column: InstrumentedAttribute[Any], *which: sa.ColumnElement[bool]) -> None:
         quoting = sa.select(column.class_).where(sa.cast(column, sa.Text).contains("'"), *which)
-        for record in session.scalars(quoting):
+        for record in paging.walk(session, quoting):
             setattr(record, column.key, redacted(getattr(record, column.key)))
 
     on_dataset = sa.type_coerce(Job.watermark, sa.JSON)["dataset_id"].as_integer() == dataset.id

@@ -6,7 +6,6 @@ Each leaves an empty row in its chunk, and a tombstone older than any revision. 
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import groupby
 
 import numpy as np
 import orjson
@@ -18,7 +17,7 @@ from spanfit.errors import InvalidError, near_miss
 from spanfit.memory import budget
 from spanfit.registry.datasets import chunks, tombstones
 from spanfit.registry.datasets.tombstones import Positions
-from spanfit.registry.db import blobs
+from spanfit.registry.db import blobs, paging
 from spanfit.registry.db.schema import Blob, Chunk, Dataset, Revision, new_token
 from spanfit.tables.chunks import decode_chunks, encode_chunk
 from spanfit.tables.reading import read_table
@@ -48,20 +47,22 @@ def erase(
     may_lack: bool = False,
 ) -> Erased:
     """The rows of a locked dataset that have one of `values` in the column `name`."""
-    stored = sa.select(Revision).filter_by(dataset_id=dataset.id).order_by(Revision.number)
-    generations = [[*g] for _, g in groupby(session.scalars(stored), lambda r: r.generation)]
+    ours = Revision.dataset_id == dataset.id
     # A generation's newest columns can hold all of its rows.
-    columns = [{c.name: c for c in chunks.columns_of(g[-1])} for g in generations]
+    last = sa.select(sa.func.max(Revision.number)).where(ours).group_by(Revision.generation)
+    query = sa.select(Revision).where(ours, Revision.number.in_(last)).order_by(Revision.number)
+    generations = session.scalars(query).all()
+    columns = [{c.name: c for c in chunks.columns_of(newest)} for newest in generations]
     wanted = _typed({known[name] for known in columns if name in known}, values)
     if not (wanted or may_lack):
         hint = near_miss(name, columns[-1])
         raise InvalidError("unknown_column", f"No revision has a column {name!r}.{hint}")
     erased = Erased(cells=set(map(str, values)))
-    for revisions, known in zip(generations, columns, strict=True):
-        erased.clean |= {revision.number for revision in revisions}
+    erased.clean.update(session.scalars(sa.select(Revision.number).where(ours)))
+    for newest, known in zip(generations, columns, strict=True):
         if column := known.get(name):
             erased.column = column
-            _erase_generation(session, revisions, column, wanted[column], erased)
+            _erase_generation(session, newest, column, wanted[column], erased)
     _delete_strays(session, wanted)
     return erased
 
@@ -102,9 +103,9 @@ def _without_loss(values: pl.Series, column: Column) -> pl.Series:
 
 
 def _erase_generation(
-    session: Session, revisions: list[Revision], column: Column, values: pl.Series, erased: Erased
+    session: Session, newest: Revision, column: Column, values: pl.Series, erased: Erased
 ) -> None:
-    newest, found, frames = revisions[-1], [], []
+    found, frames = [], []
     ours = sa.select(Chunk).filter_by(dataset_id=newest.dataset_id, generation=newest.generation)
     for chunk in session.scalars(ours).all():
         stored = chunks.fetch(session, newest, chunk.start, chunk.stop)
@@ -129,7 +130,7 @@ def _erase_generation(
         return
     rows, positions = pl.concat(frames), np.concatenate(found)
     erased.frames.append(rows)
-    erased.clean -= _recount(session, revisions, positions, rows)
+    erased.clean -= _recount(session, newest, positions, rows)
     tombstones.add(session, newest, positions, _BEFORE_ANY_REVISION)
 
 
@@ -139,15 +140,17 @@ def _matches(chunk: bytes, column: Column, values: pl.Series) -> pl.Series:
 
 
 def _recount(
-    session: Session, revisions: list[Revision], positions: Positions, rows: pl.DataFrame
+    session: Session, newest: Revision, positions: Positions, rows: pl.DataFrame
 ) -> set[int]:
     """Takes the rows out of each revision's counts, and tells which revisions had any."""
-    buried = tombstones.of_generation(session, revisions[-1])
+    buried = tombstones.of_generation(session, newest)
     since = dict(buried[np.isin(buried[:, 0], positions)].tolist())
-    gone_since = np.array([since.get(at, revisions[-1].number + 1) for at in positions.tolist()])
+    gone_since = np.array([since.get(at, newest.number + 1) for at in positions.tolist()])
     nulls = {cells.name: cells.alias("").is_null().to_numpy() for cells in rows.get_columns()}
     affected = set()
-    for revision in revisions:
+    numbers = Revision.number.between(newest.generation, newest.number)
+    query = sa.select(Revision).filter_by(dataset_id=newest.dataset_id).where(numbers)
+    for revision in paging.walk(session, query.where(Revision.stop > int(positions.min()))):
         had = (positions >= revision.start) & (positions < revision.stop)
         had &= gone_since > revision.number
         if had.any():

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from spanfit.errors import NotFoundError
-from spanfit.registry.db import blobs, entities, purges
+from spanfit.registry.db import blobs, entities, paging, purges
 from spanfit.registry.db.database import Database, Document
 from spanfit.registry.db.schema import Dataset, Model, Taint, Version
 from spanfit.registry.models import aliases, versions
@@ -33,7 +33,7 @@ def mark(
     """
     query = sa.select(Version).filter_by(model_id=model.id, dataset=dataset.name)
     spared, marked = set[int](), []
-    for version in session.scalars(query.order_by(Version.number)):
+    for version in paging.walk(session, query.order_by(Version.number)):
         is_clean = version.watermark.dataset_id == dataset.id and version.revision in clean
         if is_clean and (version.summary["mode"] == "full" or version.parent in spared):
             spared.add(version.number)
