@@ -67,19 +67,19 @@ class Deployment:
 
 
 @contextmanager
-def deployed(backend):
+def deployed(backend, **settings):
     """On Postgres an API node and two worker nodes; on SQLite one node with two trainers."""
     with ExitStack() as stack:
         if backend == "postgres":
             postgres = stack.enter_context(Postgres())
-            workers = [Process("worker", postgres.url, workers=1) for _ in range(2)]
+            workers = [Process("worker", postgres.url, workers=1, **settings) for _ in range(2)]
             workers = [stack.enter_context(worker) for worker in workers]
             yield Deployment(
-                stack.enter_context(Service(postgres.url, workers=0)), workers, postgres
+                stack.enter_context(Service(postgres.url, workers=0, **settings)), workers, postgres
             )
             return
         file = Path(stack.enter_context(TemporaryDirectory()), "spanfit.db")
-        with Service(f"sqlite:///{file}", workers=2) as service:
+        with Service(f"sqlite:///{file}", workers=2, **settings) as service:
             yield Deployment(service)
         with closing(sqlite3.connect(file)) as connection:
             assert connection.execute("PRAGMA integrity_check").fetchall() == [("ok",)]

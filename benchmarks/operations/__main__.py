@@ -22,6 +22,7 @@ from tests.service import Process, Service, eventually, ok
 BACKENDS = {"sqlite": "SQLite", "postgres": "Postgres"}
 ROUNDS = 11
 SOAK_SECONDS = 60
+SOAK_MEMORY = "600MB"  # for each node, so that its caches fill within minutes
 BATCH = 20
 
 
@@ -42,7 +43,7 @@ def faults(backend, seed):
 
 
 def soak(backend, seed, seconds):
-    with deployed(backend) as deployment:
+    with deployed(backend, memory=SOAK_MEMORY) as deployment:
         with Crowd(deployment.service, seed) as crowd:
             memory = []
             for _ in range(6):
