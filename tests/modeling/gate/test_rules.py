@@ -255,3 +255,14 @@ def test_a_forecast_may_miss_a_turn_but_not_by_orders_of_magnitude(factor, promo
     verdict = retrain(data, champion, mode="full").verdict
     assert verdict.challenger > 2 * verdict.champion
     assert verdict.promoted == promoted
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_small_table_tells_a_real_change_from_noise(seed):
+    """Only about ten of the new rows are held out, too few to show a change."""
+    old, new = sales(150, seed), sales(100, seed + 10)
+    champion = train(old).artifact
+    changed = new | {"y": (500 + 85 * new["unrelated"]).round(2)}  # as spread as before
+    assert "noise" not in retrain(joined(old, changed), champion).verdict.reason
+    shuffled = joined(old, with_shuffled_labels(changed))
+    assert "100 new rows look like noise" in retrain(shuffled, champion).verdict.reason

@@ -18,7 +18,7 @@ from spanfit.modeling.evaluation.metrics import constant_outputs, for_constant_g
 from spanfit.modeling.evaluation.paired import PairedLosses
 from spanfit.modeling.evaluation.version_on_data import VersionOnData
 from spanfit.modeling.features.labels import Labels, Truth
-from spanfit.modeling.gate.cross_validation import cross_validate
+from spanfit.modeling.gate.cross_validation import ENOUGH_ROWS, cross_validate
 from spanfit.modeling.spec import Retrain
 from spanfit.modeling.training.candidate import Candidate, train_in_full
 from spanfit.modeling.training.training_set import prepare
@@ -41,6 +41,7 @@ class Rival(NamedTuple):
 
 @dataclass(frozen=True)
 class Comparison:
+    candidate: Candidate
     challenger: VersionOnData
     champion: VersionOnData | None  # None if it cannot read these rows
     metric: str
@@ -66,7 +67,9 @@ class Comparison:
         rival = _champion(other, own, rows) if other else None
         if other and thorough and not (rival or is_retraining):
             rival = _stand_in(champion, candidate, rows)
-        return cls(own, other, metric, rows, outputs, not is_held, labels, is_retraining, rival)
+        return cls(
+            candidate, own, other, metric, rows, outputs, not is_held, labels, is_retraining, rival
+        )
 
     def by_cost(self) -> Self | None:
         """If the challenger has costs, and both mean the same class by `positive`."""
@@ -74,6 +77,13 @@ class Comparison:
             return None
         positive = self.rival.labels.positive_class
         return replace(self, metric="cost") if positive == self.labels.positive_class else None
+
+    def on_more_rows(self) -> Self:
+        """A small table's holdout has too few of the new rows to show that they can be learnt."""
+        if self.cross_validated or len(self.challenger.labelled) > ENOUGH_ROWS:
+            return self
+        rows, outputs = cross_validate(self.candidate)
+        return replace(self, rows=rows, outputs=outputs, cross_validated=True, rival=None)
 
     @property
     def ordered(self) -> bool:

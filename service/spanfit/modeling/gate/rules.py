@@ -140,7 +140,8 @@ def _noisy_labels(comparison: Comparison, champion: VersionOnData) -> str | None
     rows = NewRows(champion).labelled
     if count := champion.version.suspect_rows:
         rows = rows[champion.data.stored_last(count)[rows]]
-    if noise.suspicion(champion, rows) <= noise.BROKEN or comparison.association(rows) > CERTAIN:
+    is_suspect = noise.suspicion(champion, rows) > noise.BROKEN
+    if not is_suspect or comparison.on_more_rows().association(rows) > CERTAIN:
         return None
     return (
         f"The labels of {champion.data.count(rows):,} new rows look like noise: neither it nor "
