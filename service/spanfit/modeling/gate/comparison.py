@@ -48,7 +48,6 @@ class Comparison:
     rows: Index  # on which the challenger has honest outputs
     outputs: Outputs
     cross_validated: bool
-    labels: Labels  # with the constant guess of the challenger's training rows
     is_retraining: bool  # it learns as the champion did
     rival: Rival | None = None
 
@@ -57,7 +56,6 @@ class Comparison:
         """None if the candidate has no holdout, and cross-validation was not wanted."""
         data, metric = candidate.training.data, criteria.metric_for(candidate.version, champion)
         own, bound = VersionOnData(candidate.version, data), candidate.training.beside(champion)
-        labels = candidate.labels
         other = None if bound.unreadable() else bound
         is_held = len(candidate.training.holdout) >= FEWEST_ROWS
         if not (is_held or thorough):
@@ -67,9 +65,7 @@ class Comparison:
         rival = _champion(other, own, rows) if other else None
         if other and thorough and not (rival or is_retraining):
             rival = _stand_in(champion, candidate, rows)
-        return cls(
-            candidate, own, other, metric, rows, outputs, not is_held, labels, is_retraining, rival
-        )
+        return cls(candidate, own, other, metric, rows, outputs, not is_held, is_retraining, rival)
 
     def by_cost(self) -> Self | None:
         """If the challenger has costs, and both mean the same class by `positive`."""
@@ -84,6 +80,11 @@ class Comparison:
             return self
         rows, outputs = cross_validate(self.candidate)
         return replace(self, rows=rows, outputs=outputs, cross_validated=True, rival=None)
+
+    @property
+    def labels(self) -> Labels:
+        """With the constant guess of the challenger's training rows."""
+        return self.candidate.labels
 
     @property
     def ordered(self) -> bool:
