@@ -175,6 +175,9 @@ class Service(Process):
     def web_processes(self):
         return eventually(lambda: len(web := self.running("web")) >= web_processes() and web)
 
+    def web_cpu_seconds(self):
+        return sum(sum(process.cpu_times()[:2]) for process in self.web_processes())
+
     def metrics(self):
         """By name and label values, as in `metrics["spanfit_jobs_total", "failed"]`."""
         response = self.get("/metrics")

@@ -21,7 +21,7 @@ from benchmarks.large.tables import parquet
 from benchmarks.markdown import print_table
 from benchmarks.memory import bodies
 from benchmarks.memory.bodies import CLASSES, WIDE, labelled, write_text
-from benchmarks.memory.node import cpu_seconds, memory, node, pss, send, watched
+from benchmarks.memory.node import memory, node, pss, send, watched
 from spanfit.jobs.pool import BRIEF_PAUSE_SECONDS, LONGEST_PAUSE_SECONDS
 from tests.samples import customers
 from tests.service import eventually
@@ -130,7 +130,7 @@ def wide_appends(file, scale, only):
         frame.write_csv(file)
         with node() as service:
             upload = watched(service, file, ("PUT", "/v1/datasets/d"))
-            stored, uploaded = service.read("/v1/datasets/d")["bytes"], cpu_seconds(service)
+            stored, uploaded = service.read("/v1/datasets/d")["bytes"], service.web_cpu_seconds()
             service.append("d", frame[:1].write_csv())
             yield {
                 "Cells": f"{frame.height * width:,}",
@@ -138,7 +138,7 @@ def wide_appends(file, scale, only):
                 "Upload's CPU": upload["CPU"],
                 "Over idle": upload["Over idle"],
                 "Stored": f"{stored / MB:.0f} MB",
-                "One more row": f"{cpu_seconds(service) - uploaded:.2f} CPU s",
+                "One more row": f"{service.web_cpu_seconds() - uploaded:.2f} CPU s",
                 **service.cap(),
             }
 

@@ -36,11 +36,6 @@ def pss(service):
     return total / MB
 
 
-def cpu_seconds(service):
-    """Of the web processes."""
-    return sum(sum(process.cpu_times()[:2]) for process in service.web_processes())
-
-
 @contextmanager
 def node():
     with (
@@ -64,7 +59,7 @@ def send(service, method, path, file):
 
 def watched(service, file, *requests, idle=None):
     """A row for these requests, which are sent at once. The memory is sampled every 0.1 s."""
-    samples, done, before = [pss(service)], threading.Event(), cpu_seconds(service)
+    samples, done, before = [pss(service)], threading.Event(), service.web_cpu_seconds()
 
     def watch():
         while not done.wait(0.1):
@@ -81,7 +76,7 @@ def watched(service, file, *requests, idle=None):
         "Body": f"{file.stat().st_size / MB:,.1f} MB",
         "Status": ", ".join(str(status) for status, _, _ in answers),
         "Time": f"{max(seconds for _, seconds, _ in answers):.2f} s",
-        "CPU": f"{cpu_seconds(service) - before:.1f} s",
+        "CPU": f"{service.web_cpu_seconds() - before:.1f} s",
         "Over idle": f"{max(samples) - (idle or samples[0]):,.0f} MB",
         "Peak": f"{max(samples):,.0f} MB",
         **service.cap(),

@@ -55,9 +55,9 @@ def _endless(service, model):
 def _measure(service, callers):
     row, web = customers(1), service.web_processes()
     time.sleep(SETTLE_SECONDS)
-    spent = _cpu_seconds(web)
+    spent = service.web_cpu_seconds()
     time.sleep(IDLE_SECONDS)
-    idle_share = (_cpu_seconds(web) - spent) / IDLE_SECONDS
+    idle_share = (service.web_cpu_seconds() - spent) / IDLE_SECONDS
 
     taken, end = [], time.perf_counter() + PHASE_SECONDS
     while (began := time.perf_counter()) < end or len(taken) < 2:
@@ -71,10 +71,6 @@ def _measure(service, callers):
         "Web threads": sum(process.num_threads() for process in web),
         "Open connections": sum(map(_connections, web)),
     }
-
-
-def _cpu_seconds(processes):
-    return sum(sum(process.cpu_times()[:2]) for process in processes)
 
 
 def _connections(process):

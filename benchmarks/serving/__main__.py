@@ -281,13 +281,10 @@ VARIANTS = {
 
 def with_cpu(service: Service, call: Call, connections: int) -> tuple[float, float, int]:
     """Requests a second, the web processes' microseconds of CPU for each, and errors."""
-
-    def used() -> float:
-        return sum(sum(process.cpu_times()[:2]) for process in service.web_processes())
-
-    before = used()
+    before = service.web_cpu_seconds()
     result = load(call, connections, 1)
-    return result.per_second, 1e6 * (used() - before) / result.requests, result.errors
+    used = service.web_cpu_seconds() - before
+    return result.per_second, 1e6 * used / result.requests, result.errors
 
 
 def mechanisms(arguments: argparse.Namespace) -> Iterator[dict]:
